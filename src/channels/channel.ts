@@ -1,0 +1,48 @@
+import type { Digest } from '../model/digest.ts';
+import type { Issue } from '../model/issue.ts';
+
+export type Content = { kind: 'issue'; issue: Issue } | { kind: 'digest'; digest: Digest };
+
+/** Where an earlier message is, in the channel's own terms. It is stored as JSON. */
+export type MessageRef = Record<string, string>;
+
+export type Message = {
+  /** The same on every attempt at one delivery, so that a channel can recognise its own earlier try. */
+  deliveryId: string;
+  content: Content;
+  now: number;
+};
+
+/** One receiver's way out. Each call is one attempt, and throws only `DeliveryError`. */
+export type Channel = {
+  /** The first message about something. */
+  post(message: Message): Promise<MessageRef>;
+  /** Brings an earlier message up to date without notifying: an edit in Slack, and elsewhere word of the end. */
+  update(ref: MessageRef, message: Message): Promise<void>;
+  /** Notifies again about an earlier message. `note` says why, in plain text. */
+  followUp(ref: MessageRef, message: Message, note: string): Promise<void>;
+  /** Looks for a post or follow-up that may have arrived although its attempt, at `attemptedAt`, failed. */
+  find?(deliveryId: string, attemptedAt: number, under?: MessageRef): Promise<MessageRef | undefined>;
+  close?(): void;
+};
+
+export type Failure =
+  /** Nothing was sent, and no process may call `method` again for `retryAfterMs`. */
+  | { kind: 'throttled'; method: string; retryAfterMs: number }
+  /** It may have arrived. */
+  | { kind: 'ambiguous' }
+  /** It did not arrive, and may next time. */
+  | { kind: 'transient' }
+  /** It will not arrive until a person acts. */
+  | { kind: 'permanent' }
+  /** The message to update is gone. */
+  | { kind: 'lost' };
+
+export class DeliveryError extends Error {
+  readonly failure: Failure;
+
+  constructor(message: string, failure: Failure) {
+    super(message);
+    this.failure = failure;
+  }
+}

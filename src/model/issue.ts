@@ -1,0 +1,111 @@
+import type { Reason } from './reasons.ts';
+
+export const SEVERITIES = ['info', 'warning', 'critical'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export const CATEGORIES = [
+  'drift',
+  'stale',
+  'comparison',
+  'sync',
+  'health',
+  'coverage',
+  'ownership',
+  'ignore',
+  'policy',
+  'self',
+] as const;
+export type Category = (typeof CATEGORIES)[number];
+
+export type Subject = { cluster: string; kind: string; namespace: string; name: string };
+
+/** What routes match on, beside the subject. */
+export type Traits = {
+  project?: string;
+  destination?: string;
+  destinationNamespace?: string;
+  labels?: Record<string, string>;
+};
+
+/** What a person is told. Every string may hold text from the cluster, so channels escape all of it. */
+export type Story = {
+  /** The sentence up to its age, such as "shop has been out of sync". */
+  what: string;
+  /** The rest of the sentence, such as ", and auto-sync is off". */
+  why?: string;
+  action: string;
+  /** Short lines of supporting fact, most telling first. */
+  details?: string[];
+};
+
+/** Only `recovered` may be shown as good news. `excluded` means that the subject is no longer checked. */
+export type Resolution = 'recovered' | 'deleted' | 'excluded';
+
+/** `by` is a Slack user ID when `via` is `slack`, and otherwise free text. */
+export type Actor = { by: string; via: 'slack' | 'cli' };
+
+/** One occurrence of a problem. All times are epoch milliseconds. */
+export type Issue = {
+  /** Names this occurrence: a recurrence under the same key has another id. */
+  id: string;
+  key: string;
+  /** Rises with every stored change, and guards the next one. */
+  version: number;
+  /** The unit of evaluation that judges this issue. */
+  scope: string;
+  reason: Reason;
+  category: Category;
+  /** The rule's own severity. */
+  ruleSeverity: Severity;
+  /** The rule's severity, or that of the worst open issue that this one covers. */
+  severity: Severity;
+  state: 'pending' | 'open' | 'resolved';
+  subject: Subject;
+  uid?: string;
+  traits: Traits;
+  story: Story;
+  firstSeen: number;
+  firstSeenExact: boolean;
+  /** When a pending issue opens. */
+  dueAt: number;
+  openedAt?: number;
+  /** Set while an open issue is clear, but not yet for long enough. */
+  clearSince?: number;
+  resolvedAt?: number;
+  resolution?: Resolution;
+  /** The time of the last watched transition that has been applied. */
+  replayedTo?: number;
+  affected: number;
+  /** Keys of the issues that speak for this one when they exist, in order of preference. */
+  coverKeys: string[];
+  coveredBy?: string;
+  /** Receivers that are owed news of this occurrence. It only grows, so whoever was told also hears the end. */
+  audience: string[];
+  ack?: Actor & { at: number };
+};
+
+export type NotChecked = { what: string; why: string };
+
+export function severityRank(severity: Severity): number {
+  return SEVERITIES.indexOf(severity);
+}
+
+export function worseOf(a: Severity, b: Severity): Severity {
+  return severityRank(b) > severityRank(a) ? b : a;
+}
+
+export function worstFirst(a: Issue, b: Issue): number {
+  return severityRank(b.severity) - severityRank(a.severity) || a.firstSeen - b.firstSeen || (a.key < b.key ? -1 : 1);
+}
+
+export function issueKey(category: Category, { cluster, kind, namespace, name }: Subject): string {
+  return [cluster, category, kind, namespace, name].filter((part) => part !== '').join('/');
+}
+
+export function occurrenceId(key: string, createdAt: number): string {
+  return `${key}@${createdAt.toString(36)}`;
+}
+
+export function keyOfOccurrence(id: string): string {
+  return id.slice(0, id.lastIndexOf('@'));
+}

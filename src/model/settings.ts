@@ -1,0 +1,42 @@
+import type { Severity } from './issue.ts';
+import type { Reason } from './reasons.ts';
+
+export const MATCH_KEYS = [
+  'severity',
+  'reason',
+  'category',
+  'cluster',
+  'namespace',
+  'name',
+  'kind',
+  'project',
+  'destination',
+  'destinationNamespace',
+] as const;
+
+/** Every key given must match one of its globs. */
+export type Matcher = { [key in (typeof MATCH_KEYS)[number]]?: string[] } & { labels?: Record<string, string[]> };
+
+export type Route = { match: Matcher; to: string[]; continue: boolean };
+
+export type RuleOverride = { for?: number; severity?: Severity; enabled?: boolean };
+
+export type ClusterSettings = {
+  name: string;
+  /** Absent means all. */
+  namespaces?: string[];
+  /** The server URLs and names that Argo CD knows this cluster by. */
+  destinations: string[];
+};
+
+/** The part of the configuration that pure code reads. Durations are milliseconds. */
+export type Settings = {
+  clusters: ClusterSettings[];
+  rules: { [reason in Reason]?: RuleOverride };
+  staleAfter: number;
+  resolveAfter: number;
+  routes: Route[];
+};
+
+/** Takes the issues that match no route. */
+export const CONSOLE_RECEIVER = 'console';
