@@ -1,0 +1,18 @@
+import type { Subject } from '../model/issue.ts';
+import { plainLine } from './text.ts';
+
+/** No Kubernetes name or namespace is longer, so a longer one has no page. */
+const LONGEST_PATH = 253 + 1 + 63;
+
+/** An Application's own page, and for anything else the list of Applications. */
+export function argocdLink(argocdUrl: string | undefined, subject?: Subject): string | undefined {
+  if (!argocdUrl) return undefined;
+  const { origin, pathname } = new URL(argocdUrl);
+  const list = `${origin}${pathname.replace(/\/+$/, '')}/applications`;
+  if (subject?.kind !== 'Application') return list;
+  const path = [subject.namespace, subject.name]
+    .filter((part) => part !== '')
+    .map((part) => encodeURIComponent(plainLine(part)))
+    .join('/');
+  return path.length > LONGEST_PATH ? list : `${list}/${path}`;
+}

@@ -1,0 +1,49 @@
+import type { Issue } from '../../model/issue.ts';
+import { attempt } from '../attempt.ts';
+import type { Channel, Message } from '../channel.ts';
+import { digestText } from '../digest-text.ts';
+import { issueLines } from '../issue-text.ts';
+import { acknowledgement, issueView, type Tone } from '../issue-view.ts';
+import { shortLine } from '../text.ts';
+
+export type ConsoleOptions = { write: (text: string) => void; color: boolean };
+
+const ANSI_COLORS: Record<Tone, number> = { critical: 31, warning: 33, info: 36, good: 32, neutral: 39 };
+
+export function consoleChannel({ write, color }: ConsoleOptions): Channel {
+  function entry(issue: Issue, now: number, lines: string[]): string {
+    const { tone, status, title } = issueView(issue, now);
+    const label = color ? `\x1b[1;${ANSI_COLORS[tone]}m${status}\x1b[0m` : status;
+    const time = `${new Date(now).toISOString().slice(0, 19)}Z`;
+    return `${time} ${label} ${title}\n${lines.map((line) => `  ${line}\n`).join('')}\n`;
+  }
+
+  function inFull({ content, now }: Message, note?: string): string {
+    if (content.kind === 'digest') return `${digestText(content.digest)}\n`;
+    const view = issueView(content.issue, now);
+    const lines = [note, view.summary, acknowledgement(content.issue), ...issueLines(view)];
+    return entry(
+      content.issue,
+      now,
+      lines.filter((line) => line !== undefined),
+    );
+  }
+
+  /** A terminal cannot be edited, so only the two changes that matter are printed. */
+  function update({ content, now }: Message): void {
+    if (content.kind !== 'issue') return;
+    const { summary, key } = issueView(content.issue, now);
+    const news = content.issue.state === 'resolved' ? summary : acknowledgement(content.issue);
+    if (news !== undefined) write(entry(content.issue, now, [news, `Key: ${key}`]));
+  }
+
+  return {
+    post: (message) =>
+      attempt(() => {
+        write(inFull(message));
+        return {};
+      }),
+    update: (_ref, message) => attempt(() => update(message)),
+    followUp: (_ref, message, note) => attempt(() => write(inFull(message, shortLine(note, 300)))),
+  };
+}

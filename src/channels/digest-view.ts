@@ -1,0 +1,69 @@
+import type { Digest, DigestSection } from '../model/digest.ts';
+import type { Subject } from '../model/issue.ts';
+import { count } from '../model/wording.ts';
+import { issueView, type Tone } from './issue-view.ts';
+import { shortLine } from './text.ts';
+
+export type DigestEntry = { tone: Tone; label: string; text: string; key?: string; subject?: Subject };
+
+/** `more` counts the entries that are not listed. */
+export type DigestPart = { title: string; entries: DigestEntry[]; more: number };
+
+/** What every channel says in a digest, as bounded plain lines. */
+export type DigestView = { tone: Tone; headline: string; period: string; parts: DigestPart[] };
+
+/** Lists up to `most` entries in each part. */
+export function digestView(digest: Digest, most = Infinity): DigestView {
+  const issues = (title: string, section: DigestSection): DigestPart =>
+    part(
+      title,
+      section.total,
+      section.issues.slice(0, most).map((issue) => {
+        const { tone, status, summary, key } = issueView(issue, digest.to);
+        const taken = issue.ack && issue.state !== 'resolved' ? ', acknowledged' : '';
+        return { tone, label: status + taken, text: shortLine(summary, 300), key, subject: issue.subject };
+      }),
+    );
+  const notChecked = digest.notChecked
+    .slice(0, most)
+    .map(({ what, why }): DigestEntry => ({ tone: 'neutral', label: shortLine(what, 150), text: shortLine(why, 300) }));
+  return {
+    ...verdict(digest),
+    period: periodOf(digest),
+    parts: [
+      issues('New', digest.opened),
+      issues('Still open', digest.stillOpen),
+      issues('Ended', digest.resolved),
+      part('Not checked', digest.notChecked.length, notChecked),
+    ].filter(({ entries, more }) => entries.length + more > 0),
+  };
+}
+
+/** Renders the fullest view that `fits`. Totals stay true however few entries are listed. */
+export function fitDigest<T>(digest: Digest, render: (view: DigestView) => T, fits: (rendered: T) => boolean): T {
+  for (let most = 50; ; most = Math.floor(most * 0.8)) {
+    const rendered = render(digestView(digest, most));
+    if (most === 0 || fits(rendered)) return rendered;
+  }
+}
+
+function part(title: string, total: number, entries: DigestEntry[]): DigestPart {
+  return { title: `${title} (${total})`, entries, more: Math.max(0, total - entries.length) };
+}
+
+function verdict({ opened, stillOpen, resolved, notChecked }: Digest): { tone: Tone; headline: string } {
+  const ended = resolved.total > 0 ? `, ${resolved.total} ended` : '';
+  const unseen = notChecked.length > 0 ? `; ${count(notChecked.length, 'thing')} not checked` : '';
+  if (opened.total + stillOpen.total > 0) {
+    const critical = [...opened.issues, ...stillOpen.issues].some(({ severity }) => severity === 'critical');
+    const headline = `${opened.total} new, ${stillOpen.total} still open${ended}${unseen}`;
+    return { tone: critical ? 'critical' : 'warning', headline };
+  }
+  if (unseen) return { tone: 'neutral', headline: `Nothing open in what could be checked${ended}${unseen}` };
+  return { tone: 'good', headline: `All clear: nothing open${ended}` };
+}
+
+function periodOf({ from, to, timezone }: Digest): string {
+  const clock = new Intl.DateTimeFormat('en-GB', { timeZone: timezone, dateStyle: 'medium', timeStyle: 'short' });
+  return `${clock.format(from)} to ${clock.format(to)} (${timezone})`;
+}

@@ -1,0 +1,49 @@
+import { attempt, fingerprint } from '../attempt.ts';
+import type { Channel, Message, MessageRef } from '../channel.ts';
+import { shortLine } from '../text.ts';
+import { renderDigest, renderIssue, type Mail } from './render.ts';
+import { smtpSender } from './smtp.ts';
+
+export type EmailOptions = { url: string; from: string; to: string[]; argocdUrl?: string };
+
+export function emailChannel({ url, from, to, argocdUrl }: EmailOptions): Channel {
+  const smtp = smtpSender(url, from, to);
+  const domain = /@([\w.-]+)>?\s*$/.exec(from)?.[1] ?? 'driftbell.invalid';
+
+  function render({ content, now }: Message, note?: string): Mail {
+    return content.kind === 'issue'
+      ? renderIssue(content.issue, now, argocdUrl, note)
+      : renderDigest(content.digest, argocdUrl);
+  }
+
+  /** `role` keeps a reply's Message-ID apart from that of the mail it answers, even under one delivery ID. */
+  async function send(role: string, deliveryId: string, mail: Mail, inReplyTo?: string): Promise<MessageRef> {
+    const messageId = `<${role}.${fingerprint(deliveryId)}@${domain}>`;
+    // A mail reader would decode "=?charset?…?=" into any characters at all.
+    const subject = shortLine(mail.subject, 180).replaceAll('=?', '= ?');
+    const refused = await smtp.send({ ...mail, subject, messageId, inReplyTo });
+    return { messageId, subject, ...(refused.length > 0 && { refused: refused.join(', ') }) };
+  }
+
+  return {
+    post: (message) => attempt(() => send('post', message.deliveryId, render(message))),
+    update: (ref, message) =>
+      attempt(async () => {
+        const { content, deliveryId } = message;
+        if (content.kind !== 'issue' || content.issue.state !== 'resolved') return;
+        await send('end', deliveryId, render(message), ref.messageId);
+      }),
+    followUp: (ref, message, note) =>
+      attempt(async () => {
+        const mail = render(message, shortLine(note, 300));
+        // Some mail readers thread only under the same subject.
+        await send(
+          'again',
+          message.deliveryId,
+          { ...mail, subject: `Re: ${ref.subject ?? mail.subject}` },
+          ref.messageId,
+        );
+      }),
+    close: () => smtp.close(),
+  };
+}

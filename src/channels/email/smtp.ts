@@ -1,0 +1,75 @@
+import { createTransport } from 'nodemailer';
+import { DeliveryError, type Failure } from '../channel.ts';
+import { shortLine } from '../text.ts';
+import type { Mail } from './render.ts';
+
+export type Outgoing = Mail & { messageId: string; inReplyTo?: string };
+
+type SmtpError = Error & { code?: string; responseCode?: number; syscall?: string; recipient?: string };
+
+const MOST_REMEMBERED = 1000;
+
+/** `send` makes one attempt, and gives the addresses that were refused for good while others took the mail. */
+export function smtpSender(
+  url: string,
+  from: string,
+  to: string[],
+): { send(mail: Outgoing): Promise<string[]>; close(): void } {
+  // No pool: a pooled transport resends on its own. A slow server may take 30 s over any one step.
+  const transport = createTransport({
+    url,
+    connectionTimeout: 20_000,
+    greetingTimeout: 60_000,
+    socketTimeout: 90_000,
+    disableFileAccess: true,
+    disableUrlAccess: true,
+  });
+  /** By Message-ID, who is still owed a mail that others have. If this is lost, those others get it twice. */
+  const owed = new Map<string, string[]>();
+
+  async function send(mail: Outgoing): Promise<string[]> {
+    const rest = owed.get(mail.messageId);
+    let refusals: SmtpError[];
+    try {
+      const sent = await transport.sendMail({
+        ...mail,
+        from,
+        to,
+        envelope: rest && { from, to: rest },
+        references: mail.inReplyTo,
+        textEncoding: 'base64',
+        headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'All' },
+      });
+      refusals = sent.rejectedErrors ?? [];
+    } catch (error) {
+      const failed = smtpFailure(error as SmtpError);
+      if (!rest || failed.failure.kind !== 'permanent') throw failed;
+      owed.delete(mail.messageId);
+      return rest;
+    }
+    owed.delete(mail.messageId);
+    const deferred = refusals.filter((refusal) => kindOf(refusal) === 'transient');
+    if (!deferred[0]) return addressesOf(refusals);
+    owed.set(mail.messageId, addressesOf(deferred));
+    if (owed.size > MOST_REMEMBERED) owed.delete(owed.keys().next().value ?? '');
+    throw smtpFailure(deferred[0]);
+  }
+
+  return { send, close: () => transport.close() };
+}
+
+function addressesOf(refusals: SmtpError[]): string[] {
+  return refusals.flatMap(({ recipient }) => recipient ?? []);
+}
+
+function smtpFailure(error: SmtpError): DeliveryError {
+  return new DeliveryError(`SMTP: ${shortLine(error.message, 300)}`, { kind: kindOf(error) });
+}
+
+function kindOf({ responseCode, code, syscall }: SmtpError): Exclude<Failure['kind'], 'throttled'> {
+  if (responseCode) return responseCode >= 500 ? 'permanent' : 'transient';
+  if (code === 'EENVELOPE' || code === 'EAUTH' || code === 'EMESSAGE') return 'permanent';
+  if (code === 'EDNS' || code === 'ETLS' || syscall === 'connect') return 'transient';
+  // The connection broke, perhaps after the server had taken the mail.
+  return 'ambiguous';
+}

@@ -1,0 +1,82 @@
+import type { Issue, Resolution, Severity } from '../model/issue.ts';
+import { count, subjectName, summaryOf } from '../model/wording.ts';
+import { shortLine } from './text.ts';
+
+export type Tone = Severity | 'good' | 'neutral';
+
+export type Fact = { label: string; value: string };
+
+/** What every channel says about an issue. Each string is one bounded plain line, still to be escaped for its medium. */
+export type IssueView = {
+  tone: Tone;
+  status: string;
+  /** The reason and the subject's name. */
+  title: string;
+  summary: string;
+  facts: Fact[];
+  times: { label: string; at: number }[];
+  /** Absent once the issue has ended. */
+  action?: string;
+  details: string[];
+  key: string;
+};
+
+const MOST_DETAILS = 8;
+
+const SEVERITY_WORDS: Record<Severity, string> = { info: 'Info', warning: 'Warning', critical: 'Critical' };
+
+const ENDINGS: Record<Resolution, string> = {
+  recovered: 'Resolved',
+  deleted: 'Closed (deleted)',
+  excluded: 'Closed (no longer checked)',
+};
+
+export function issueView(issue: Issue, now: number): IssueView {
+  const ended = issue.state === 'resolved';
+  return {
+    ...standing(issue),
+    title: shortLine(`${issue.reason} · ${issue.subject.name || issue.subject.cluster}`, 120),
+    summary: shortLine(summaryOf(issue, now), 600),
+    facts: factsOf(issue),
+    times: [
+      { label: issue.firstSeenExact ? 'Since' : 'At least since', at: issue.firstSeen },
+      ...(issue.resolvedAt === undefined ? [] : [{ label: 'Ended', at: issue.clearSince ?? issue.resolvedAt }]),
+    ],
+    action: ended ? undefined : shortLine(issue.story.action, 600),
+    details: ended ? [] : detailsOf(issue.story.details ?? []),
+    key: shortLine(issue.key, 500),
+  };
+}
+
+export function utcTime(at: number): string {
+  return `${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+export function acknowledgement({ ack }: Issue): string | undefined {
+  if (!ack) return undefined;
+  return `Acknowledged by ${shortLine(ack.by, 100)}${ack.via === 'slack' ? ' in Slack' : ''} at ${utcTime(ack.at)}`;
+}
+
+/** Facts and times together, for media that cannot show a time in the reader's zone. */
+export function factsInUtc({ facts, times }: IssueView): Fact[] {
+  return [...facts, ...times.map(({ label, at }) => ({ label, value: utcTime(at) }))];
+}
+
+function standing({ state, severity, resolution }: Issue): { tone: Tone; status: string } {
+  if (state !== 'resolved') return { tone: severity, status: SEVERITY_WORDS[severity] };
+  return { tone: resolution === 'recovered' ? 'good' : 'neutral', status: resolution ? ENDINGS[resolution] : 'Closed' };
+}
+
+function factsOf({ subject, affected, coveredBy, state }: Issue): Fact[] {
+  const where = `${shortLine(subjectName(subject), 340)} in cluster ${shortLine(subject.cluster, 60)}`;
+  const facts = [{ label: 'Where', value: where }];
+  if (affected > 1) facts.push({ label: 'Affects', value: count(affected, 'Application') });
+  if (coveredBy && state !== 'resolved') facts.push({ label: 'Part of', value: shortLine(coveredBy, 300) });
+  return facts;
+}
+
+function detailsOf(details: string[]): string[] {
+  const shown = details.slice(0, MOST_DETAILS).map((line) => shortLine(line, 300));
+  const rest = details.length - shown.length;
+  return [...shown.filter((line) => line !== ''), ...(rest > 0 ? [`and ${rest} more`] : [])];
+}

@@ -1,0 +1,104 @@
+import type { KnownBlock } from '@slack/web-api';
+import { attempt, fingerprint } from '../attempt.ts';
+import { DeliveryError, type Channel, type Message, type MessageRef } from '../channel.ts';
+import { slackCode, slackFailure, webClient, type SlackAccess } from './api.ts';
+import type { Rendered } from './blocks.ts';
+import { findMarked } from './find.ts';
+import { renderDigest } from './render-digest.ts';
+import { renderIssue, renderNote } from './render-issue.ts';
+
+export type SlackOptions = SlackAccess & { channel: string; argocdUrl?: string; buttons: boolean };
+
+type Body = { text: string; blocks: KnownBlock[]; parse: 'none' };
+
+const PAYLOAD_ERROR = /^(msg_too_long|msg_blocks_too_long|invalid_blocks|invalid_blocks_format|no_text)$|metadata/;
+
+export function slackChannel(options: SlackOptions): Channel {
+  const client = webClient(options);
+  // History takes only an ID. If the config gives a name, the first post tells us the ID.
+  let channelId = options.channel;
+
+  function render({ content, now }: Message): Rendered {
+    return content.kind === 'issue'
+      ? renderIssue(content.issue, now, options)
+      : renderDigest(content.digest, options.argocdUrl);
+  }
+
+  async function post(rendered: Rendered, deliveryId: string, channel: string, thread?: string): Promise<MessageRef> {
+    const mark = markOf(deliveryId);
+    const metadata = { event_type: 'driftbell_delivery', event_payload: { delivery: mark } };
+    const posted = await send('chat.postMessage', rendered, mark, (body, refusal) =>
+      client.chat.postMessage({
+        ...body,
+        channel,
+        thread_ts: thread,
+        metadata: refusal?.includes('metadata') ? undefined : metadata,
+        mrkdwn: false,
+        unfurl_links: false,
+        unfurl_media: false,
+      }),
+    );
+    if (!posted.channel || !posted.ts) {
+      throw new DeliveryError('Slack chat.postMessage: the answer names no message', { kind: 'ambiguous' });
+    }
+    return { channel: posted.channel, ts: posted.ts };
+  }
+
+  return {
+    post: (message) =>
+      attempt(async () => {
+        const ref = await post(render(message), message.deliveryId, options.channel);
+        channelId = ref.channel ?? channelId;
+        return ref;
+      }),
+    // Sends no metadata, so that the post's own stays and can still be found.
+    update: (ref, message) =>
+      attempt(async () => {
+        const place = placeOf(ref);
+        await send('chat.update', render(message), markOf(message.deliveryId), (body) =>
+          client.chat.update({ ...body, ...place }),
+        );
+      }),
+    followUp: (ref, message, note) =>
+      attempt(async () => {
+        const { channel, ts } = placeOf(ref);
+        await post(renderNote(note), message.deliveryId, channel, ts);
+      }),
+    find: (deliveryId, attemptedAt, under) =>
+      findMarked(client, {
+        channel: under?.channel ?? channelId,
+        thread: under?.ts,
+        mark: markOf(deliveryId),
+        attemptedAt,
+      }),
+  };
+}
+
+function markOf(deliveryId: string): string {
+  return `driftbell-${fingerprint(deliveryId)}`;
+}
+
+/** A receiver that was once another kind of channel leaves references that mean nothing here. */
+function placeOf({ channel, ts }: MessageRef): { channel: string; ts: string } {
+  if (!channel || !ts) throw new DeliveryError('The earlier message is not in Slack', { kind: 'lost' });
+  return { channel, ts };
+}
+
+/** A refused payload was not posted, so sending it again as plain text cannot duplicate it. */
+async function send<T>(
+  method: string,
+  { text, blocks, fallback }: Rendered,
+  mark: string,
+  call: (body: Body, refusal?: string) => Promise<T>,
+): Promise<T> {
+  const marked = blocks.map((block, index) => (index === 0 ? { ...block, block_id: mark } : block));
+  try {
+    return await call({ text, blocks: marked, parse: 'none' }).catch((error: unknown) => {
+      const refusal = slackCode(error);
+      if (!refusal || !PAYLOAD_ERROR.test(refusal)) throw error;
+      return call({ text: fallback, blocks: [], parse: 'none' }, refusal);
+    });
+  } catch (error) {
+    throw slackFailure(method, error);
+  }
+}

@@ -1,0 +1,21 @@
+import { stripVTControlCharacters } from 'node:util';
+
+const BREAKS = /[\t\n\v\f\r\u0085\u2028\u2029]+/g;
+/** Controls, bidi marks and overrides, and halves of surrogate pairs, which no encoder accepts. */
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Cs}]/gu;
+
+/** One line that cannot move a cursor, start a header or reorder what is around it. */
+export function plainLine(text: string): string {
+  return stripVTControlCharacters(text).replace(BREAKS, ' ').replace(UNPRINTABLE, '\ufffd').trim();
+}
+
+/** At most `most` UTF-16 units, the ellipsis included. */
+export function shorten(text: string, most: number): string {
+  if (text.length <= most) return text;
+  if (most < 1) return '';
+  return `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export function shortLine(text: string, most: number): string {
+  return shorten(plainLine(text), most);
+}
