@@ -1,0 +1,37 @@
+import type { KubeClient } from './kube-client.ts';
+import { eventually } from './wait.ts';
+
+export type CustomKind = { group: string; version: string; kind: string; plural: string; statusSubresource?: boolean };
+
+/** Like Argo CD's own, these have no status subresource. */
+export const APPLICATION = { group: 'argoproj.io', version: 'v1alpha1', kind: 'Application', plural: 'applications' };
+export const APP_PROJECT = { group: 'argoproj.io', version: 'v1alpha1', kind: 'AppProject', plural: 'appprojects' };
+
+/** Installs a namespaced kind that validates nothing, and waits until it is served. */
+export async function installCrd(api: KubeClient, custom: CustomKind): Promise<void> {
+  const { group, version, kind, plural, statusSubresource } = custom;
+  await api.apply({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.${group}` },
+    spec: {
+      group,
+      scope: 'Namespaced',
+      names: { kind, plural },
+      versions: [
+        {
+          name: version,
+          served: true,
+          storage: true,
+          schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+          subresources: statusSubresource ? { status: {} } : undefined,
+        },
+      ],
+    },
+  });
+  await eventually(() => api.list(`${group}/${version}`, kind));
+}
+
+export async function installArgoCrds(api: KubeClient): Promise<void> {
+  await Promise.all([installCrd(api, APPLICATION), installCrd(api, APP_PROJECT)]);
+}

@@ -1,0 +1,5 @@
+import { ensurePackages } from './setup/project.mjs';
+import { ensureTools } from './setup/tools.mjs';
+
+ensurePackages();
+ensureTools();

@@ -1,0 +1,20 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { networkNamespacePrefix } from './setup/isolate.mjs';
+import { build, ensurePackages } from './setup/project.mjs';
+import { root, say } from './setup/shell.mjs';
+import { ensureTools } from './setup/tools.mjs';
+
+ensurePackages();
+ensureTools();
+build();
+
+const isolated = networkNamespacePrefix();
+if (isolated.length === 0) {
+  say("No network namespace is available, so Argo CD's metrics port listens on every interface during its tests.");
+}
+const vitest = [process.execPath, join(root, 'node_modules/vitest/vitest.mjs'), 'run', ...process.argv.slice(2)];
+const [command, ...args] = [...isolated, ...vitest];
+const child = spawn(command, args, { cwd: root, stdio: 'inherit' });
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => child.kill(signal));
+child.on('exit', (code) => process.exit(code ?? 1));

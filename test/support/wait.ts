@@ -1,0 +1,1 @@
+export { eventually, sleep, waitFor } from '../../scripts/rig/wait.ts';
