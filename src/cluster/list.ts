@@ -1,0 +1,43 @@
+import { STATUS_CODES } from 'node:http';
+import { z } from 'zod';
+import type { ApiServer } from './connect.ts';
+import { requestJson } from './request.ts';
+
+/** About 2 MB of usual Applications. At etcd's limit of 1.5 MiB each, a page still fits a response's 256 MiB. */
+const PAGE_SIZE = 150;
+
+export type Source = { path: string; fieldSelector?: string; labelSelector?: string };
+export type Page = { items: unknown[]; resourceVersion: string };
+
+const Status = z.object({ message: z.string().min(1) });
+const List = z.object({
+  metadata: z.object({ resourceVersion: z.string().min(1), continue: z.string().optional() }),
+  items: z.array(z.unknown()).nullable(),
+});
+
+/** The API server answered, and said no. */
+export class ApiError extends Error {
+  readonly status: number;
+
+  constructor(status: number, body: unknown) {
+    super(`HTTP ${status}: ${Status.safeParse(body).data?.message ?? STATUS_CODES[status] ?? 'no reason given'}`);
+    this.status = status;
+  }
+}
+
+/** One consistent snapshot, page by page. It asks for no resourceVersion, as "0" makes the server ignore the limit. */
+export async function* listPages(api: ApiServer, source: Source, signal?: AbortSignal): AsyncGenerator<Page> {
+  const { path, fieldSelector, labelSelector } = source;
+  let next: string | undefined;
+  do {
+    const query = { fieldSelector, labelSelector, limit: PAGE_SIZE, continue: next };
+    const { status, body } = await requestJson(api, { path, query, signal });
+    if (status !== 200) throw new ApiError(status, body);
+    // A proxy's login page must not pass for an empty list, which would say that everything was deleted.
+    const list = List.safeParse(body).data;
+    if (!list) throw new Error('the answer is not a Kubernetes list');
+    if (next && list.metadata.continue === next) throw new Error('the server sent the same page twice');
+    next = list.metadata.continue;
+    yield { items: list.items ?? [], resourceVersion: list.metadata.resourceVersion };
+  } while (next);
+}

@@ -1,0 +1,65 @@
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import type { z } from 'zod';
+import { UserError } from '../model/user-error.ts';
+import { readDocument } from './document.ts';
+import { ConfigFile } from './schema.ts';
+import type { Config } from './schema.ts';
+
+export type ConfigFlags = { config?: string; kubeconfig?: string; context?: string };
+
+function wrongType(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'invalid_key') return issue.issues[0]?.message;
+  if (issue.code !== 'invalid_type') return undefined;
+  if (issue.input === undefined) return 'is required';
+  if (issue.input === null) return 'has no value; give it one, in quotes if it starts with "#"';
+  if (issue.expected === 'array') return 'must be a list, with "- " before each entry';
+  return issue.expected === 'string' ? 'must be a single value' : 'must be a mapping of "key: value" lines';
+}
+
+function parseFile(file: string, env: NodeJS.ProcessEnv): z.output<typeof ConfigFile> {
+  const document = readDocument(file, env);
+  const result = ConfigFile.safeParse(document.data, { error: wrongType });
+  if (result.success) return result.data;
+
+  // A misspelt key also makes the right one missing, and is the cause of the two.
+  const { issues } = result.error;
+  const misspelt = issues.find((issue) => issue.code === 'unrecognized_keys');
+  const { path = [], message = '' } = misspelt ?? issues[0] ?? {};
+  const where = path.map((step) => (typeof step === 'number' ? `[${step}]` : `.${String(step)}`)).join('');
+  throw document.errorAt([...path, ...(misspelt?.keys ?? [])], where ? `${where.slice(1)}: ${message}` : message);
+}
+
+export function loadConfig(flags: ConfigFlags, env: NodeJS.ProcessEnv = process.env): Config {
+  const home = (): string => env.HOME || homedir();
+  const expandHome = (path: string): string => (/^~(\/|$)/.test(path) ? join(home(), path.slice(1)) : path);
+  const file = expandHome(flags.config || env.DRIFTBELL_CONFIG || '');
+  const config = file ? parseFile(file, env) : ConfigFile.parse({});
+  const besideFile = (path: string): string => resolve(dirname(file), expandHome(path));
+
+  if ((flags.kubeconfig || flags.context) && config.clusters.length > 1) {
+    throw new UserError(`${file} has several clusters, so set kubeconfig and context there and not by flag.`);
+  }
+  for (const cluster of config.clusters) {
+    if (flags.kubeconfig) cluster.kubeconfig = resolve(expandHome(flags.kubeconfig));
+    else if (cluster.kubeconfig) cluster.kubeconfig = besideFile(cluster.kubeconfig);
+    if (flags.context) cluster.context = flags.context;
+  }
+  const dataDir = config.redis.dataDir
+    ? besideFile(config.redis.dataDir)
+    : resolve(env.XDG_STATE_HOME || join(home(), '.local', 'state'), 'driftbell');
+  return { ...config, redis: { ...config.redis, dataDir } };
+}
+
+function secretsOfUrl(url: string | undefined): string[] {
+  if (!url) return [];
+  const { password, searchParams } = new URL(url);
+  const inQuery = [...searchParams].filter(([key]) => /pass|secret|token|key$/i.test(key)).map(([, value]) => value);
+  return [password, decodeURIComponent(password), ...inQuery];
+}
+
+/** Every value that must never be printed. */
+export function secretsOf({ slack, redis, email }: Config): string[] {
+  const all = [slack?.token, slack?.appToken, slack?.signingSecret, ...[redis.url, email?.url].flatMap(secretsOfUrl)];
+  return [...new Set(all)].filter((secret): secret is string => Boolean(secret));
+}

@@ -1,0 +1,124 @@
+import { z } from 'zod';
+import { CATEGORIES, SEVERITIES } from '../model/issue.ts';
+import { REASONS } from '../model/reasons.ts';
+import { CONSOLE_RECEIVER, MATCH_KEYS } from '../model/settings.ts';
+import * as field from './fields.ts';
+import { listOf, mapping, orEmpty, text } from './fields.ts';
+
+function optionalKeys<Key extends string, Value>(
+  keys: readonly Key[],
+  value: z.ZodType<Value>,
+): Record<Key, z.ZodOptional<z.ZodType<Value>>> {
+  return Object.fromEntries(keys.map((key) => [key, value.optional()])) as Record<Key, z.ZodOptional<z.ZodType<Value>>>;
+}
+
+const Cluster = mapping({
+  name: field.name.default('default'),
+  kubeconfig: text.optional(),
+  context: text.optional(),
+  namespaces: listOf(field.namespace)
+    .transform((names) => [...new Set(names)])
+    .optional(),
+  destinations: z.preprocess((value) => (typeof value === 'string' ? [value] : (value ?? [])), z.array(text)),
+});
+
+const Rule = mapping({
+  for: field.duration.optional(),
+  severity: field.oneOf('severity', SEVERITIES).optional(),
+  enabled: field.flag.optional(),
+});
+
+const Receiver = mapping({
+  slack: orEmpty(mapping({ channel: text }), {}).optional(),
+  email: orEmpty(mapping({ to: listOf(field.mailbox) }), {}).optional(),
+  console: orEmpty(mapping({}), {}).optional(),
+}).refine(
+  (receiver) => Object.values(receiver).filter(Boolean).length === 1,
+  'needs exactly one of slack, email or console; for two channels, make two receivers',
+);
+export type Receiver = z.output<typeof Receiver>;
+
+const Match = mapping({
+  ...optionalKeys(MATCH_KEYS, listOf(field.glob)),
+  severity: listOf(field.globOver('severity', SEVERITIES)).optional(),
+  reason: listOf(field.globOver('reason', REASONS)).optional(),
+  category: listOf(field.globOver('category', CATEGORIES)).optional(),
+  labels: z.record(text, listOf(field.glob)).optional(),
+});
+
+const Route = mapping({
+  match: orEmpty(Match, {}),
+  to: listOf(text),
+  continue: field.flag.default(false),
+});
+
+const Digest = mapping({
+  to: listOf(text),
+  schedule: field.cron.default('0 9 * * *'),
+  timezone: field.timezone.default('UTC'),
+  match: orEmpty(Match, {}),
+});
+
+const Slack = mapping({
+  token: text,
+  appToken: text.optional(),
+  signingSecret: text.optional(),
+  apiUrl: field.webUrl.default('https://slack.com/api/'),
+});
+
+const Email = mapping({ url: field.smtpUrl, from: field.mailbox });
+
+const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as const;
+
+const Sections = mapping({
+  clusters: orEmpty(z.array(Cluster).min(1, 'is an empty list; add a cluster or remove the key'), [{}]),
+  redis: orEmpty(mapping({ url: field.redisUrl.optional(), dataDir: text.optional() }), {}),
+  http: orEmpty(mapping({ listen: field.listenAddress.prefault('127.0.0.1:9464') }), {}),
+  argocd: orEmpty(mapping({ url: field.webUrl.transform((url) => url.replace(/\/$/, '')).optional() }), {}),
+  slack: orEmpty(Slack.optional(), undefined).optional(),
+  email: orEmpty(Email.optional(), undefined).optional(),
+  rules: orEmpty(mapping(optionalKeys(REASONS, orEmpty(Rule, {}))), {}),
+  staleAfter: field.duration.prefault('30m'),
+  resolveAfter: field.duration.prefault('5m'),
+  receivers: orEmpty(z.record(field.name, orEmpty(Receiver, {})), {}),
+  routes: orEmpty(z.array(Route), []),
+  digests: orEmpty(z.array(Digest), []),
+  log: orEmpty(mapping({ level: field.oneOf('level', LOG_LEVELS).default('info') }), {}),
+});
+type Sections = z.output<typeof Sections>;
+
+/** What one section says about another. */
+function* brokenReferences(config: Sections): Generator<[path: PropertyKey[], message: string]> {
+  for (const [index, { name }] of config.clusters.entries()) {
+    if (config.clusters.findIndex((other) => other.name === name) < index) {
+      yield [['clusters', index, 'name'], `two clusters are named "${name}"; give each its own name`];
+    }
+  }
+  for (const [name, receiver] of Object.entries(config.receivers)) {
+    if (name === CONSOLE_RECEIVER && !receiver.console) yield [['receivers', name], 'is built in; choose another name'];
+    if (receiver.slack && !config.slack) {
+      yield [['receivers', name, 'slack'], 'needs a top-level slack section with a token'];
+    }
+    if (receiver.email && !config.email) {
+      yield [['receivers', name, 'email'], 'needs a top-level email section with url and from'];
+    }
+  }
+  const known = Object.keys(config.receivers);
+  for (const section of ['routes', 'digests'] as const) {
+    for (const [index, { to }] of config[section].entries()) {
+      for (const [position, name] of to.entries()) {
+        if (!known.includes(name)) yield [[section, index, 'to', position], field.unknownWord('receiver', name, known)];
+      }
+    }
+  }
+}
+
+/** The file's content with its defaults. Paths are still as typed. */
+export const ConfigFile = orEmpty(Sections, {}).transform((sections, context): Sections => {
+  const config = { ...sections, receivers: { [CONSOLE_RECEIVER]: { console: {} }, ...sections.receivers } };
+  for (const [path, message] of brokenReferences(config)) context.addIssue({ code: 'custom', path, message });
+  return config;
+});
+
+/** Durations are milliseconds, and paths are absolute. */
+export type Config = Omit<Sections, 'redis'> & { redis: { url?: string; dataDir: string } };

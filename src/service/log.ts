@@ -1,0 +1,33 @@
+import pino from 'pino';
+import type { Logger } from 'pino';
+import { redactor } from '../config/redact.ts';
+
+export type { Logger };
+
+/** JSON leaves these as they are, but a terminal acts on them: C1 controls, line separators and text direction. */
+const TERMINAL_CONTROLS = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
+
+/** Works on the finished line, so that no serializer or child logger can go round it, and leaves it valid JSON. */
+function cleanLine(line: string, redact: (text: string) => string): string {
+  const cleaned = JSON.stringify(JSON.parse(line), (_key, value: unknown) => {
+    if (typeof value === 'string') return redact(value);
+    if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, inner]) => [redact(key), inner]));
+  });
+  return `${cleaned.replace(TERMINAL_CONTROLS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`)}\n`;
+}
+
+/** JSON lines on stderr, written synchronously so that the last words before an exit are kept. */
+export function createLog({ level, secrets }: { level: string; secrets: readonly string[] }): Logger {
+  const redact = redactor(secrets);
+  return pino(
+    {
+      level,
+      base: undefined,
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (label) => ({ level: label }) },
+      hooks: { streamWrite: (line) => cleanLine(line, redact) },
+    },
+    pino.destination({ fd: 2, sync: true }),
+  );
+}

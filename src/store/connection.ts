@@ -1,0 +1,85 @@
+import { isIP } from 'node:net';
+import { Redis } from 'ioredis';
+import type { RedisOptions } from 'ioredis';
+import { redactor } from '../config/redact.ts';
+import type { Config } from '../config/schema.ts';
+import { UserError } from '../model/user-error.ts';
+import { embeddedSocket } from './socket-path.ts';
+
+const CONNECT_TIMEOUT_MS = 4000;
+const COMMAND_TIMEOUT_MS = 10_000;
+
+function addressOf({ url, dataDir }: Config['redis']): RedisOptions {
+  if (!url) return { path: embeddedSocket(dataDir) };
+  const { protocol, hostname, port, username, password, pathname } = new URL(url);
+  const host = hostname.replace(/^\[|\]$/g, '');
+  return {
+    host,
+    port: Number(port || 6379),
+    db: Number(pathname.slice(1)),
+    username: decodeURIComponent(username) || undefined,
+    password: decodeURIComponent(password) || undefined,
+    // Hosted services pick the certificate by server name, which Node does not send unasked.
+    ...(protocol === 'rediss:' && { tls: isIP(host) ? {} : { servername: host } }),
+  };
+}
+
+/**
+ * Where Redis is, and to reconnect for ever. Commands wait through an outage and have no timeout,
+ * as a BullMQ worker's blocking reads need.
+ */
+export function redisOptions(redis: Config['redis']): RedisOptions {
+  return {
+    ...addressOf(redis),
+    connectTimeout: CONNECT_TIMEOUT_MS,
+    keepAlive: 10_000,
+    retryStrategy: (attempt) => Math.min(attempt * 100, 1000),
+    // After a failover, the old primary stays connected as a replica.
+    reconnectOnError: (error) => error.message.startsWith('READONLY'),
+    maxRetriesPerRequest: null,
+  };
+}
+
+function explain(redis: Config['redis'], { message, code }: NodeJS.ErrnoException): string {
+  if (!redis.url) {
+    return code === 'ENOENT' || code === 'ECONNREFUSED'
+      ? `The embedded Redis in ${redis.dataDir} is not running. Start "driftbell run" with the same config, or set redis.url.`
+      : `Cannot reach the embedded Redis in ${redis.dataDir}: ${code ?? message}. Run as the user that runs Driftbell.`;
+  }
+  const { host, password } = new URL(redis.url);
+  if (/^(WRONGPASS|NOAUTH)|invalid password/.test(message)) {
+    return `Redis at ${host} refused the login. Check the user and password in redis.url.`;
+  }
+  const why = redactor([decodeURIComponent(password)])(code ?? message).replace(/[\s\p{Cc}]+/gu, ' ');
+  return `Cannot use Redis at ${host}: ${why}. Check that it is running, and check redis.url.`;
+}
+
+/** A connection whose commands fail during an outage, so that no stale write is sent after it. */
+export async function openRedis(redis: Config['redis']): Promise<Redis> {
+  const client = new Redis({
+    ...redisOptions(redis),
+    lazyConnect: true,
+    enableOfflineQueue: false,
+    autoResendUnfulfilledCommands: false,
+    maxRetriesPerRequest: 0,
+    commandTimeout: COMMAND_TIMEOUT_MS,
+    // A socket that has gone mute is replaced, and not only timed out on.
+    socketTimeout: COMMAND_TIMEOUT_MS,
+    disconnectTimeout: 200,
+  });
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    await new Promise<void>((resolve, reject) => {
+      // This listener stays, so that later errors are neither thrown nor printed. Commands report them.
+      client.on('error', reject);
+      timer = setTimeout(() => reject(new Error(`not ready after ${CONNECT_TIMEOUT_MS / 1000}s`)), CONNECT_TIMEOUT_MS);
+      client.connect().then(resolve, reject);
+    });
+    return client;
+  } catch (error) {
+    client.disconnect();
+    throw new UserError(explain(redis, error as Error));
+  } finally {
+    clearTimeout(timer);
+  }
+}
