@@ -12,6 +12,8 @@ export type DigestPart = { title: string; entries: DigestEntry[]; more: number }
 /** What every channel says in a digest, as bounded plain lines. */
 export type DigestView = { tone: Tone; headline: string; period: string; parts: DigestPart[] };
 
+const MOST_LISTED = 50;
+
 /** Lists up to `most` entries in each part. */
 export function digestView(digest: Digest, most = Infinity): DigestView {
   const issues = (title: string, section: DigestSection): DigestPart =>
@@ -41,7 +43,9 @@ export function digestView(digest: Digest, most = Infinity): DigestView {
 
 /** Renders the fullest view that `fits`. Totals stay true however few entries are listed. */
 export function fitDigest<T>(digest: Digest, render: (view: DigestView) => T, fits: (rendered: T) => boolean): T {
-  for (let most = 50; ; most = Math.floor(most * 0.8)) {
+  const lists = [digest.opened.issues, digest.stillOpen.issues, digest.resolved.issues, digest.notChecked];
+  const longest = Math.max(...lists.map((list) => list.length));
+  for (let most = Math.min(longest, MOST_LISTED); ; most = Math.floor(most * 0.8)) {
     const rendered = render(digestView(digest, most));
     if (most === 0 || fits(rendered)) return rendered;
   }

@@ -16,6 +16,7 @@ export function shorten(text: string, most: number): string {
   return `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
+/** The first cut bounds the work on a huge text, and leaves room for the escapes that will be dropped. */
 export function shortLine(text: string, most: number): string {
-  return shorten(plainLine(text), most);
+  return shorten(plainLine(shorten(text, most * 4)), most);
 }

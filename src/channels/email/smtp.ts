@@ -25,7 +25,7 @@ export function smtpSender(
     disableUrlAccess: true,
   });
   /** By Message-ID, who is still owed a mail that others have. If this is lost, those others get it twice. */
-  const owed = new Map<string, string[]>();
+  const owed = new Map<string, { to: string[]; refused: string[] }>();
 
   async function send(mail: Outgoing): Promise<string[]> {
     const rest = owed.get(mail.messageId);
@@ -35,7 +35,7 @@ export function smtpSender(
         ...mail,
         from,
         to,
-        envelope: rest && { from, to: rest },
+        envelope: rest && { from, to: rest.to },
         references: mail.inReplyTo,
         textEncoding: 'base64',
         headers: { 'Auto-Submitted': 'auto-generated', 'X-Auto-Response-Suppress': 'All' },
@@ -45,12 +45,16 @@ export function smtpSender(
       const failed = smtpFailure(error as SmtpError);
       if (!rest || failed.failure.kind !== 'permanent') throw failed;
       owed.delete(mail.messageId);
-      return rest;
+      return [...rest.refused, ...rest.to];
     }
     owed.delete(mail.messageId);
     const deferred = refusals.filter((refusal) => kindOf(refusal) === 'transient');
-    if (!deferred[0]) return addressesOf(refusals);
-    owed.set(mail.messageId, addressesOf(deferred));
+    const refused = [
+      ...(rest?.refused ?? []),
+      ...addressesOf(refusals.filter((refusal) => !deferred.includes(refusal))),
+    ];
+    if (!deferred[0]) return refused;
+    owed.set(mail.messageId, { to: addressesOf(deferred), refused });
     if (owed.size > MOST_REMEMBERED) owed.delete(owed.keys().next().value ?? '');
     throw smtpFailure(deferred[0]);
   }

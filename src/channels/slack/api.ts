@@ -93,6 +93,8 @@ export function slackFailure(method: string, error: unknown): DeliveryError {
   }
   if (error instanceof WebAPIRequestError) {
     const { name, cause } = error.original;
+    // fetch refuses a header that it cannot send, and gives a cause only for faults of the network.
+    if (name === 'TypeError' && !cause) return failed('invalid request; check the token and the API URL', 'permanent');
     const code = cause instanceof Error && 'code' in cause ? String(cause.code) : name;
     return NEVER_SENT.test(code)
       ? failed(`cannot connect (${code})`, 'transient')

@@ -51,7 +51,7 @@ function ownerBlocks({ id, ack, state }: Issue, buttons: boolean): KnownBlock[] 
     return [{ type: 'context', elements: [who, markup(localTime(ack.at))] }];
   }
   // A shortened ID would name nothing, so such an issue goes without its button.
-  if (!buttons || state === 'resolved' || id.length > MOST_BUTTON_VALUE) return [];
+  if (!buttons || state === 'resolved' || !id || id.length > MOST_BUTTON_VALUE) return [];
   return [
     {
       type: 'actions',

@@ -1,0 +1,145 @@
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { startMailpit } from '../../scripts/rig/mailpit.ts';
+import type { Channel, Content } from '../../src/channels/channel.ts';
+import { consoleChannel } from '../../src/channels/console/channel.ts';
+import { emailChannel } from '../../src/channels/email/channel.ts';
+import { slackChannel } from '../../src/channels/slack/channel.ts';
+import { NOW, RECOVERED, sampleDigest, sampleIssue, section } from '../support/channel-samples.ts';
+import { pingsOf, startFakeSlack } from '../support/fake-slack.ts';
+
+const argocdUrl = 'https://argocd.example.com';
+
+const piece = fc.constantFrom(
+  '<!channel>',
+  ' @here ',
+  '<@U024BE7LH>',
+  '<https://other.example|click>',
+  '*`_',
+  '<script>alert(1)</script>',
+  '"><img src=x>',
+  "&amp;'",
+  'line\r\nForged: yes\r\n',
+  '=?utf-8?q?=0D=0AForged:_yes?=',
+  '\x1b[2J',
+  '\x1b]0;title\x07',
+  '\x9b31m\x00',
+  '\u202e',
+  '\ud83d',
+  '😀日本',
+);
+const short = fc.array(piece, { maxLength: 5 }).map((pieces) => pieces.join(''));
+const long = fc.oneof(short, fc.constantFrom('&', '"', '😀')).map((text) => text.repeat(700));
+
+function contents(text: fc.Arbitrary<string>) {
+  const issue = fc
+    .record({
+      id: text,
+      key: text,
+      coveredBy: text,
+      subject: fc.record({
+        cluster: text,
+        kind: fc.oneof(text, fc.constant('Application')),
+        namespace: text,
+        name: text,
+      }),
+      story: fc.record({
+        what: text,
+        why: text,
+        action: text,
+        details: fc.array(text, { maxLength: 12, size: 'max' }),
+      }),
+      ack: fc.option(fc.record({ by: text, via: fc.constantFrom('slack', 'cli'), at: fc.constant(NOW) }), {
+        nil: undefined,
+        freq: 2,
+      }),
+    })
+    .map((fields) => sampleIssue(fields));
+  const digest = fc.tuple(issue, fc.record({ what: text, why: text })).map(([one, gap]) => {
+    const many = section(Array(8).fill(one));
+    return sampleDigest({ opened: many, stillOpen: many, resolved: many, notChecked: Array(8).fill(gap) });
+  });
+  return fc.oneof(
+    issue.map((one): Content => ({ kind: 'issue', issue: one })),
+    digest.map((one): Content => ({ kind: 'digest', digest: one })),
+  );
+}
+
+/** Posts, follows up and ends each generated message. A rejection fails the test. */
+function sendAll(channel: Channel, numRuns: number) {
+  const anyContent = fc.oneof(contents(short), contents(fc.oneof(short, long)), contents(long));
+  const property = fc.asyncProperty(anyContent, fc.oneof(short, long), async (content, text) => {
+    const message = { deliveryId: text, content, now: NOW };
+    const ref = await channel.post(message);
+    if (content.kind === 'digest') return;
+    await channel.followUp(ref, message, text);
+    await channel.update(ref, { ...message, content: { kind: 'issue', issue: { ...content.issue, ...RECOVERED } } });
+  });
+  return fc.assert(property, { seed: 2026, numRuns, endOnFailure: true });
+}
+
+function expectInert(text: string) {
+  expect(text.replace(/\r?\n/g, '')).not.toMatch(/[\p{Cc}\p{Bidi_Control}\p{Cs}]/u);
+  expect(text).not.toMatch(/^Forged/m);
+}
+
+test.each(['blocks', 'fallback'])('foreign text in Slack %s pings nobody and is never refused', async (form) => {
+  const slack = await startFakeSlack({ rateLimits: false });
+  onTestFinished(() => slack.stop());
+  const channel = slackChannel({
+    token: slack.token,
+    apiUrl: slack.apiUrl,
+    channel: 'C0ALERTS',
+    argocdUrl,
+    buttons: true,
+  });
+  const refused =
+    (send: (...args: any[]) => Promise<any>) =>
+    (...args: any[]) => {
+      slack.fail({ error: 'invalid_blocks', times: 1 });
+      return send(...args);
+    };
+  const { post, update, followUp } = channel as Record<string, any>;
+  await sendAll(
+    form === 'blocks' ? channel : { post: refused(post), update: refused(update), followUp: refused(followUp) },
+    40,
+  );
+
+  const versions = slack.messages.flatMap((message) => message.versions);
+  expect(JSON.stringify(versions)).toContain('&lt;!channel&gt;');
+  for (const version of versions) {
+    expect(version.blocks.length > 0).toBe(form === 'blocks');
+    expect(pingsOf(version)).toEqual([]);
+    // A button's value is never shown.
+    const shown = JSON.stringify(version, (key, value) => (key === 'value' ? undefined : value));
+    expect(shown).not.toMatch(/<(?!!date\^|https:\/\/argocd\.example\.com\/)|&(?!amp;|lt;|gt;)|\\u[0-9a-f]{4}|\\r/);
+    expectInert(shown);
+  }
+});
+
+test('foreign text in a mail adds no markup and no header, and never makes it too large', async () => {
+  const mailpit = await startMailpit();
+  onTestFinished(() => mailpit.close());
+  await sendAll(
+    emailChannel({ url: mailpit.smtpUrl, from: 'driftbell@example.com', to: ['a@example.com'], argocdUrl }),
+    30,
+  );
+
+  const mails = await mailpit.messages();
+  expect(mails.map(({ html }) => html).join()).toContain('&lt;script&gt;');
+  for (const { id, subject, text, html } of mails) {
+    const raw = await (await fetch(`${mailpit.webUrl}/api/v1/message/${id}/raw`)).text();
+    expect(raw.length).toBeLessThan(80_000);
+    for (const part of [raw, subject, text, html]) expectInert(part);
+    expect(html).not.toMatch(
+      /<(script|img|!channel|@|https)|href="(?!https:\/\/argocd\.example\.com\/[\w%/.*!~()&#;-]*")/,
+    );
+  }
+});
+
+test('foreign text on the console cannot drive the terminal or forge a line', async () => {
+  const written: string[] = [];
+  await sendAll(consoleChannel({ write: (text) => written.push(text), color: false }), 40);
+  expect(written.join()).toContain('<!channel>');
+  written.forEach(expectInert);
+});
