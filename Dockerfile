@@ -1,0 +1,29 @@
+FROM node:24-slim AS build
+WORKDIR /app
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts
+COPY tsconfig.json ./
+COPY src ./src
+RUN npm run build && npm prune --omit=dev --ignore-scripts
+
+FROM node:24-slim
+# Driftbell starts this Redis itself when the config has no redis.url.
+RUN apt-get update \
+  && apt-get install -y --no-install-recommends redis-server \
+  && rm -rf /var/lib/apt/lists/*
+WORKDIR /app
+COPY package.json LICENSE ./
+COPY --from=build /app/node_modules ./node_modules
+COPY --from=build /app/dist ./dist
+RUN chmod +x dist/cli/main.js \
+  && ln -s /app/dist/cli/main.js /usr/local/bin/driftbell \
+  && install -d -o 1000 -g 1000 /data
+
+# The embedded Redis keeps its files under /data.
+ENV NODE_ENV=production XDG_STATE_HOME=/data
+VOLUME /data
+# By number, so that Kubernetes can verify runAsNonRoot.
+USER 1000:1000
+EXPOSE 9464
+ENTRYPOINT ["driftbell"]
+CMD ["run"]
