@@ -9,6 +9,9 @@ import { answersOk } from './server.ts';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
+/** The embedded Redis survives a kill -9 of Driftbell, for the next start to adopt. */
+const STOP_EMBEDDED_REDIS = 'redis-cli -s data/redis.sock shutdown nosave';
+
 export type DriftbellOptions = {
   /** Becomes KUBECONFIG, so the cluster is named `default` unless the config lists its own. */
   kubeconfig?: string;
@@ -68,7 +71,9 @@ export async function startDriftbell(options: DriftbellOptions = {}): Promise<Dr
   async function start({ wait = true } = {}): Promise<void> {
     if (lives.at(-1)?.running()) throw new Error('Driftbell is already running');
     const args = [MAIN, 'run', '--config', configFile, ...(options.args ?? [])];
-    lives.push(startProcess(process.execPath, args, { home, env, onStdout: options.onStdout }));
+    lives.push(
+      startProcess(process.execPath, args, { home, env, onStdout: options.onStdout, afterwards: STOP_EMBEDDED_REDIS }),
+    );
     if (wait) await untilReady(current(), isReady, 60_000);
   }
 

@@ -12,6 +12,8 @@ export type ProcessOptions = {
   env?: Record<string, string | undefined>;
   input?: string;
   onStdout?: (text: string) => void;
+  /** A shell command that runs once the process is closed or we die, for what has left its process group. */
+  afterwards?: string;
 };
 
 export type Child = {
@@ -30,13 +32,18 @@ export type Child = {
 /** Characters kept of each stream, so that a long run does not fill memory with logs. */
 const KEPT_OUTPUT = 8_000_000;
 
+const open = new Set<Child>();
+
 // The shell becomes the command, after leaving a watchdog that reads descriptor 3. Our end of it closes however we
-// die, SIGKILL included, and the watchdog then kills the command's process group.
-const WITH_WATCHDOG = '(trap "" INT TERM HUP; read -r _ <&3; kill -9 -$$) >/dev/null 2>&1 & exec "$@" 3<&-';
+// die, SIGKILL included. The watchdog is in the command's process group, so that ID cannot have been reused.
+function withWatchdog(afterwards = 'true'): string {
+  const watchdog = `trap "" INT TERM HUP; read -r _ <&3; kill -9 $$; ${afterwards}; kill -9 -$$`;
+  return `(${watchdog}) >/dev/null 2>&1 & exec "$@" 3<&-`;
+}
 
 export function startProcess(command: string, args: string[], options: ProcessOptions): Child {
-  const { home, env, input, onStdout } = options;
-  const child = spawn('/bin/sh', ['-c', WITH_WATCHDOG, 'sh', command, ...args], {
+  const { home, env, input, onStdout, afterwards } = options;
+  const child = spawn('/bin/sh', ['-c', withWatchdog(afterwards), 'sh', command, ...args], {
     cwd: home,
     env: { PATH: process.env.PATH, HOME: home, TMPDIR: home, ...env },
     detached: true,
@@ -47,7 +54,7 @@ export function startProcess(command: string, args: string[], options: ProcessOp
     throw new Error(`Could not start ${command} in ${home}`);
   }
   const lifeline = child.stdio[3] as Socket;
-  lifeline.on('error', () => {}).unref();
+  const watchdogDone = finished(lifeline.resume().unref()).catch(() => {});
   child.stdin.on('error', () => {}).end(input);
 
   const output = { stdout: '', stderr: '' };
@@ -67,7 +74,7 @@ export function startProcess(command: string, args: string[], options: ProcessOp
     });
   });
 
-  return {
+  const started: Child = {
     name: command,
     pid: child.pid,
     exited,
@@ -76,11 +83,17 @@ export function startProcess(command: string, args: string[], options: ProcessOp
     stderr: () => output.stderr,
     signal: (signal) => void child.kill(signal),
     async close() {
-      lifeline.destroy();
+      if (open.delete(started) && !lifeline.destroyed) lifeline.ref().end();
       child.kill('SIGKILL');
-      await exited;
+      await Promise.all([exited, watchdogDone]);
     },
   };
+  open.add(started);
+  return started;
+}
+
+export async function closeEveryProcess(): Promise<void> {
+  while (open.size > 0) await Promise.all([...open].map((child) => child.close()));
 }
 
 /** Waits for `isReady`. If the process exits or takes too long, kills it and throws with the end of its output. */
