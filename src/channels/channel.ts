@@ -13,6 +13,8 @@ export type Message = {
   now: number;
 };
 
+export type Call = 'post' | 'update' | 'followUp' | 'find';
+
 /** One receiver's way out. Each call is one attempt, and throws only `DeliveryError`. */
 export type Channel = {
   /** The first message about something. */
@@ -23,6 +25,8 @@ export type Channel = {
   followUp(ref: MessageRef, message: Message, note: string): Promise<void>;
   /** Looks for a post or follow-up that may have arrived although its attempt, at `attemptedAt`, failed. */
   find?(deliveryId: string, attemptedAt: number, under?: MessageRef): Promise<MessageRef | undefined>;
+  /** The rate-limited methods that each call uses. */
+  methods?: Record<Call, string[]>;
   close?(): void;
 };
 

@@ -78,6 +78,8 @@ export type Issue = {
   affected: number;
   /** Keys of the issues that speak for this one when they exist, in order of preference. */
   coverKeys: string[];
+  /** The stale issue that makes this one's facts untrustworthy. A pending issue waits under it. */
+  frozenBy?: string;
   coveredBy?: string;
   /** Receivers that are owed news of this occurrence. It only grows, so whoever was told also hears the end. */
   audience: string[];

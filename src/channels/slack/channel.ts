@@ -45,6 +45,12 @@ export function slackChannel(options: SlackOptions): Channel {
   }
 
   return {
+    methods: {
+      post: ['chat.postMessage'],
+      followUp: ['chat.postMessage'],
+      update: ['chat.update'],
+      find: ['auth.test', 'conversations.history', 'conversations.replies'],
+    },
     post: (message) =>
       attempt(async () => {
         const ref = await post(render(message), message.deliveryId, options.channel);

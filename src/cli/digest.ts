@@ -1,0 +1,57 @@
+import { digestText } from '../channels/digest-text.ts';
+import { loadConfig, type ConfigFlags } from '../config/load.ts';
+import type { Config } from '../config/schema.ts';
+import { buildDigest, type DigestRequest } from '../issues/digest.ts';
+import type { Digest, DigestSection } from '../model/digest.ts';
+import { UserError } from '../model/user-error.ts';
+import { DAY } from '../service/digests.ts';
+import { openChannel } from '../service/receivers.ts';
+import { openStore } from '../store/format.ts';
+import { resolvedSince } from '../store/issues.ts';
+import { issueJson } from './issue-report.ts';
+import { print, printJson, type OutputFlags } from './output.ts';
+import { snapshot } from './snapshot.ts';
+
+type Build = (request: Pick<DigestRequest, 'timezone' | 'match'>) => Digest;
+
+function digestJson({ from, to, opened, stillOpen, resolved, ...rest }: Digest): object {
+  const section = ({ total, issues }: DigestSection): object => ({
+    total,
+    issues: issues.map((issue) => issueJson(issue, to)),
+  });
+  const sections = { opened: section(opened), stillOpen: section(stillOpen), resolved: section(resolved) };
+  return { from: new Date(from), to: new Date(to), ...sections, ...rest };
+}
+
+/** Sends from this process, so that the user sees a refusal. The scheduled digests are not moved. */
+async function sendAll(config: Config, build: Build): Promise<void> {
+  const failures: string[] = [];
+  for (const [index, schedule] of config.digests.entries()) {
+    const digest = build(schedule);
+    for (const name of schedule.to) {
+      const channel = await openChannel(config, config.receivers[name] ?? {});
+      const deliveryId = `${name} digest ${index} ${digest.to}`;
+      await channel.post({ deliveryId, content: { kind: 'digest', digest }, now: digest.to }).then(
+        () => print(`Sent the digest to ${name}.`),
+        (error: Error) => failures.push(`${name} (${error.message})`),
+      );
+    }
+  }
+  if (failures.length > 0)
+    throw new UserError(`The digest did not reach ${failures.join(', ')}. Check those receivers.`);
+}
+
+export async function digest(options: ConfigFlags & OutputFlags & { send?: boolean }): Promise<void> {
+  const config = loadConfig(options);
+  if (options.send && config.digests.length === 0) {
+    throw new UserError('The configuration has no digests, so there is no one to send to. Add a digests entry.');
+  }
+  const redis = await openStore(config.redis);
+  const [from, to] = [Date.now() - DAY, Date.now()];
+  const [engine, resolved] = [await snapshot(redis, config), await resolvedSince(redis, from)];
+  const build: Build = ({ timezone, match }) => buildDigest(engine, resolved, { from, to, timezone, match });
+  if (options.send) return sendAll(config, build);
+  const whole = build({ timezone: config.digests[0]?.timezone ?? 'UTC', match: {} });
+  if (options.output === 'json') printJson(digestJson(whole));
+  else print(digestText(whole));
+}

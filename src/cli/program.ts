@@ -1,0 +1,75 @@
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+
+const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
+
+function output(): Option {
+  return new Option('-o, --output <format>', 'output format').choices(['table', 'json']).default('table');
+}
+
+/** Loads a command only when it is run, so that none pays for another's libraries. */
+function lazily(load: () => Promise<(options: never, ...args: string[]) => Promise<void> | void>) {
+  return async function (this: Command): Promise<void> {
+    await (
+      await load()
+    )(this.optsWithGlobals() as never, ...this.args);
+  };
+}
+
+export function createProgram(): Command {
+  const program = new Command('driftbell')
+    .description(description ?? '')
+    .version(version ?? '')
+    .option('--config <file>', 'configuration file (default: $DRIFTBELL_CONFIG)')
+    .option('--kubeconfig <file>', 'kubeconfig file (default: $KUBECONFIG, then ~/.kube/config)')
+    .option('--context <name>', 'kubeconfig context')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      outputError: (text, write) =>
+        write(
+          `${text
+            .trim()
+            .replace(/^error/, 'driftbell')
+            .replace(/\n/g, ' ')}\n`,
+        ),
+    })
+    .exitOverride();
+
+  program
+    .command('run')
+    .description('run the service')
+    .addOption(new Option('--role <role>', 'which part to run').choices(['all', 'watcher', 'worker']).default('all'))
+    .action(lazily(async () => (await import('./run.ts')).run));
+
+  program
+    .command('issues')
+    .description('list pending and open issues')
+    .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')
+    .option('--all', 'add resolved issues')
+    .addOption(output())
+    .action(lazily(async () => (await import('./issues.ts')).issues));
+
+  program
+    .command('ack <key>')
+    .description('acknowledge an issue')
+    .option('--by <name>', 'who takes it (default: your user name)')
+    .addOption(output())
+    .action(lazily(async () => (await import('./ack.ts')).ack));
+
+  program
+    .command('digest')
+    .description('print the digest of the last 24 hours')
+    .option('--send', 'send each configured digest now')
+    .addOption(output())
+    .action(lazily(async () => (await import('./digest.ts')).digest));
+
+  program
+    .command('config')
+    .description('work with the configuration')
+    .command('check')
+    .description('validate the configuration, without connecting to anything')
+    .addOption(output())
+    .action(lazily(async () => (await import('./config-check.ts')).configCheck));
+
+  return program;
+}

@@ -1,0 +1,12 @@
+import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
+import { createLog } from '../service/log.ts';
+import { runService, type Role } from '../service/service.ts';
+
+export async function run(options: ConfigFlags & { role: Role }): Promise<void> {
+  const config = loadConfig(options);
+  const log = createLog({ level: config.log.level, secrets: secretsOf(config) });
+  const stopping = new AbortController();
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
+  await runService(config, options.role, log, stopping.signal);
+  log.info('stopped');
+}

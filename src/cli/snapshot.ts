@@ -1,0 +1,14 @@
+import type { Redis } from 'ioredis';
+import type { Config } from '../config/schema.ts';
+import type { Engine } from '../issues/engine.ts';
+import { look, takeBack } from '../issues/look.ts';
+import { catchUp, createMirror } from '../store/mirror.ts';
+
+/** The store as it is now, with the notes that the rules have on what they cannot check. */
+export async function snapshot(redis: Redis, config: Config): Promise<Engine> {
+  const mirror = createMirror(config, 0);
+  await catchUp(redis, mirror);
+  // Only workers change issues, so this look is kept for its notes alone.
+  takeBack(mirror.engine, look(mirror.engine, Date.now()));
+  return mirror.engine;
+}

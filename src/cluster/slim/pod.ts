@@ -1,0 +1,60 @@
+import type { ObjectFact, PodFact } from '../../model/facts.ts';
+import { fields, items, text, time, type Fields } from './read.ts';
+import { isController } from './workload.ts';
+
+const STARTING = ['ContainerCreating', 'PodInitializing'];
+
+function containerProblem(container: Fields): string | undefined {
+  const { waiting, terminated } = fields(container.state);
+  const reason = text(fields(waiting).reason);
+  if (reason && !STARTING.includes(reason)) {
+    const killed = fields(fields(container.lastState).terminated).reason === 'OOMKilled';
+    return killed ? `${reason} after OOMKilled` : reason;
+  }
+  const { exitCode, reason: ended } = fields(terminated);
+  return exitCode ? (text(ended) ?? 'Error') : undefined;
+}
+
+/** Reasons only: a pod's messages can quote its environment. */
+function problemOf(status: Fields, ready: boolean): string | undefined {
+  if (ready || status.phase === 'Succeeded') return undefined;
+  const containers = [...items(status.initContainerStatuses), ...items(status.containerStatuses)];
+  const unscheduled = items(status.conditions).find(
+    ({ type, status }) => type === 'PodScheduled' && status === 'False',
+  );
+  return (
+    text(status.reason) ??
+    containers.map(containerProblem).find(Boolean) ??
+    text(unscheduled?.reason) ??
+    (status.phase === 'Running' ? 'not Ready' : status.phase === 'Failed' ? 'Failed' : undefined)
+  );
+}
+
+/** Spares us a watch on ReplicaSets and Jobs: their names are their owner's with a suffix. */
+function workloadOf({ labels }: ObjectFact, object: Fields): string | undefined {
+  const owner = items(fields(object.metadata).ownerReferences).find(({ controller }) => controller === true);
+  const [kind, name] = [text(owner?.kind), text(owner?.name)];
+  if (!kind || !name) return undefined;
+  const stem = name.slice(0, name.lastIndexOf('-'));
+  if (kind === 'ReplicaSet') return `${labels?.['rollouts-pod-template-hash'] ? 'Rollout' : 'Deployment'}/${stem}`;
+  return kind === 'Job' && /-\d{8,}$/.test(name) ? `CronJob/${stem}` : `${kind}/${name}`;
+}
+
+export function slimPod(metadata: ObjectFact, object: Fields): PodFact | undefined {
+  const status = fields(object.status);
+  const readiness = items(status.conditions).find(({ type }) => type === 'Ready');
+  const ready = readiness?.status === 'True';
+  const problem = problemOf(status, ready);
+  const controller = isController(metadata);
+  if (!controller && (!problem || metadata.deletingSince !== undefined)) return undefined;
+  return {
+    ...metadata,
+    kind: 'Pod',
+    labels: controller ? metadata.labels : undefined,
+    controller: controller || undefined,
+    ready,
+    readyChangedAt: time(readiness?.lastTransitionTime),
+    problem,
+    workload: workloadOf(metadata, object),
+  };
+}

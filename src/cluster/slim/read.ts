@@ -1,0 +1,74 @@
+import parseDuration from 'parse-duration';
+import type { ObjectFact } from '../../model/facts.ts';
+
+// Cluster objects are read leniently: a field of the wrong type is a missing field. These readers run for every
+// watch event, where a schema library would cost as much as parsing the JSON.
+
+export type Fields = Record<string, unknown>;
+
+export function fields(value: unknown): Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Fields) : {};
+}
+
+export function items(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.map(fields) : [];
+}
+
+export function text(value: unknown): string | undefined {
+  return typeof value === 'string' && value !== '' ? value : undefined;
+}
+
+export function texts(value: unknown): string[] {
+  return Array.isArray(value) ? value.filter((item) => typeof item === 'string') : [];
+}
+
+export function number(value: unknown): number | undefined {
+  return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
+}
+
+export function time(value: unknown): number | undefined {
+  return number(Date.parse(text(value) ?? ''));
+}
+
+export function textMap(value: unknown): Record<string, string> | undefined {
+  const entries = Object.entries(fields(value)).filter(
+    (entry): entry is [string, string] => typeof entry[1] === 'string',
+  );
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+export function nonEmpty<Item>(list: Item[]): Item[] | undefined {
+  return list.length > 0 ? list : undefined;
+}
+
+/** True as Go's ParseBool has it, which is how Argo CD reads its annotations. */
+export function flag(value: unknown): true | undefined {
+  return value === true || /^(1|t|true)$/i.test(text(value) ?? '') ? true : undefined;
+}
+
+/** Go's syntax, with days. A bare number other than 0 is no duration: Argo CD then falls back to its default. */
+export function duration(value: unknown): number | undefined {
+  const written = value === 0 ? '0' : (text(value)?.trim() ?? '');
+  return /^(0|(\d+(\.\d+)?(ms|s|m|h|d))+)$/.test(written) ? (parseDuration(written) ?? undefined) : undefined;
+}
+
+export function annotationsOf(object: Fields): Fields {
+  return fields(fields(object.metadata).annotations);
+}
+
+/** Undefined for an object with no name. */
+export function readMetadata(cluster: string, object: Fields): ObjectFact | undefined {
+  const metadata = fields(object.metadata);
+  const name = text(metadata.name);
+  if (name === undefined) return undefined;
+  return {
+    cluster,
+    namespace: text(metadata.namespace) ?? '',
+    name,
+    uid: text(metadata.uid),
+    createdAt: time(metadata.creationTimestamp),
+    deletingSince: time(metadata.deletionTimestamp),
+    labels: textMap(metadata.labels),
+    optedOut: flag(annotationsOf(object)['driftbell.io/ignore']),
+  };
+}

@@ -1,0 +1,57 @@
+import type { Controller, ObjectFact, WorkloadFact, WorkloadKind } from '../../model/facts.ts';
+import { annotationsOf, duration, fields, items, number, text, textMap, texts, type Fields } from './read.ts';
+
+const CLAIM_ANNOTATIONS = [
+  'argocd.argoproj.io/tracking-id',
+  'argocd.argoproj.io/installation-id',
+  'meta.helm.sh/release-name',
+  'meta.helm.sh/release-namespace',
+];
+
+/** Upstream and the operator put the component on the workload only; the Helm chart can change the name. */
+export function isController({ labels }: ObjectFact): boolean {
+  return (
+    labels?.['app.kubernetes.io/component'] === 'application-controller' ||
+    labels?.['app.kubernetes.io/name']?.endsWith('-application-controller') === true
+  );
+}
+
+/** A flag, in seconds, beats the environment. A value that comes from a ConfigMap is left to argocd-cm. */
+function readTiming(containers: Fields[], flag: string, variable: string): number | undefined {
+  const commandLine = containers.flatMap(({ command, args }) => [...texts(command), ...texts(args)]).join(' ');
+  const seconds = new RegExp(`${flag}[= ](\\d+)`).exec(commandLine)?.[1];
+  if (seconds !== undefined) return Number(seconds) * 1000;
+  return duration(containers.flatMap(({ env }) => items(env)).find(({ name }) => name === variable)?.value);
+}
+
+function readController(metadata: ObjectFact, object: Fields): Controller {
+  const spec = fields(object.spec);
+  const containers = items(fields(fields(spec.template).spec).containers);
+  const tag = containers.map(({ image }) => /argo-?cd[^/:]*:v?(\d+)\.\d/.exec(text(image) ?? '')?.[1]).find(Boolean);
+  const major = tag ?? /^v?(\d+)\.\d/.exec(metadata.labels?.['app.kubernetes.io/version'] ?? '')?.[1];
+  return {
+    desired: number(spec.replicas) ?? 1,
+    ready: number(fields(object.status).readyReplicas) ?? 0,
+    selector: textMap(fields(spec.selector).matchLabels) ?? {},
+    cadence: {
+      period: readTiming(containers, '--app-resync', 'ARGOCD_RECONCILIATION_TIMEOUT'),
+      jitter: readTiming(containers, '--app-resync-jitter', 'ARGOCD_RECONCILIATION_JITTER'),
+      hardPeriod: readTiming(containers, '--app-hard-resync', 'ARGOCD_HARD_RECONCILIATION_TIMEOUT'),
+    },
+    majorVersion: major === undefined ? undefined : Number(major),
+  };
+}
+
+export function slimWorkload(kind: WorkloadKind, metadata: ObjectFact, object: Fields): WorkloadFact | undefined {
+  const controls = (kind === 'Deployment' || kind === 'StatefulSet') && isController(metadata);
+  const owned = items(fields(object.metadata).ownerReferences).length > 0;
+  if (owned && !controls) return undefined;
+  const annotations = annotationsOf(object);
+  return {
+    ...metadata,
+    kind,
+    annotations: textMap(Object.fromEntries(CLAIM_ANNOTATIONS.map((key) => [key, annotations[key]]))),
+    controller: controls ? readController(metadata, object) : undefined,
+    owned: owned || undefined,
+  };
+}

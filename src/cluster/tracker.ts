@@ -1,0 +1,81 @@
+import { hash } from 'node:crypto';
+import { isWorkload, refOf, type Fact, type FactKind, type Stamps } from '../model/facts.ts';
+import { stampsFor, type Moment } from '../rules/signals.ts';
+import { KINDS } from './kinds.ts';
+import { fields, readMetadata } from './slim/read.ts';
+
+/** A fact to store, or to remove when it is absent. A `quiet` one changes nothing that needs a look now. */
+export type FactWrite = { ref: string; fact?: Fact; quiet?: boolean };
+
+/** Just enough of a stored fact to tell what an event changes. Only a controller is kept whole. */
+type Known = { uid?: string; digest: string; reconciledAt?: number; stamps?: Stamps; controller?: Fact };
+
+/** Turns the objects of one list and watch into the writes that keep the store in step with them. */
+export type Tracker = {
+  /** Takes in what an earlier watcher stored. */
+  recall(fact: Fact): void;
+  listStarted(): void;
+  saw(object: unknown, moment: Moment): FactWrite[];
+  sawDeleted(object: unknown, moment: Moment): FactWrite[];
+  /** Removes whatever the list did not hold. */
+  listEnded(now: number): FactWrite[];
+  size(): number;
+};
+
+function knownOf(fact: Fact): Known {
+  return {
+    uid: fact.uid,
+    digest: hash('sha1', JSON.stringify({ ...fact, reconciledAt: undefined }), 'base64'),
+    reconciledAt: fact.kind === 'Application' ? fact.reconciledAt : undefined,
+    stamps: fact.stamps,
+    controller: isWorkload(fact) && fact.controller ? fact : undefined,
+  };
+}
+
+export function createTracker(cluster: string, kind: FactKind): Tracker {
+  const known = new Map<string, Known>();
+  let unlisted = new Set<string>();
+
+  function put(fact: Fact, moment: Moment): FactWrite[] {
+    const ref = refOf(fact);
+    const before = known.get(ref);
+    fact.stamps = stampsFor(fact, before && before.uid === fact.uid ? (before.stamps ?? {}) : undefined, moment);
+    const after = knownOf(fact);
+    const quiet = after.digest === before?.digest;
+    if (quiet && after.reconciledAt === before?.reconciledAt) return [];
+    known.set(ref, after);
+    return [{ ref, fact, quiet }];
+  }
+
+  function remove(ref: string): FactWrite[] {
+    return known.delete(ref) ? [{ ref }] : [];
+  }
+
+  function deleted(ref: string, moment: Moment): FactWrite[] {
+    const fact = known.get(ref)?.controller;
+    if (!fact || !isWorkload(fact) || !fact.controller) return remove(ref);
+    return put({ ...fact, controller: { ...fact.controller, deleted: true } }, moment);
+  }
+
+  return {
+    recall: (fact) => void known.set(refOf(fact), knownOf(fact)),
+    listStarted: () => void (unlisted = new Set(known.keys())),
+    saw(object, moment) {
+      const metadata = readMetadata(cluster, fields(object));
+      if (!metadata) return [];
+      unlisted.delete(refOf(metadata));
+      const fact = KINDS[kind].slim(metadata, fields(object));
+      return fact ? put(fact, moment) : remove(refOf(metadata));
+    },
+    sawDeleted(object, moment) {
+      const metadata = readMetadata(cluster, fields(object));
+      return metadata ? deleted(refOf(metadata), moment) : [];
+    },
+    listEnded(now) {
+      const writes = [...unlisted].flatMap((ref) => deleted(ref, { now, watched: false }));
+      unlisted.clear();
+      return writes;
+    },
+    size: () => known.size,
+  };
+}

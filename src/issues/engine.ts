@@ -1,0 +1,79 @@
+import type { Fact, FactKind } from '../model/facts.ts';
+import type { Issue, NotChecked } from '../model/issue.ts';
+import type { Settings } from '../model/settings.ts';
+import { createWorld, setFact, type World } from '../model/world.ts';
+import { JUDGES } from '../rules/index.ts';
+import { gapsInSight } from '../rules/not-checked.ts';
+import { createAgenda, scopeOf, want, type Agenda } from './agenda.ts';
+import { createLedger, issuesUnder, leansOn, setIssue, type Ledger } from './ledger.ts';
+
+/**
+ * Facts, issues, and what is still to be judged. All of it can be rebuilt from the stored facts and issues.
+ * A worker keeps one as its mirror of the store; `scan` fills one and throws it away.
+ */
+export type Engine = {
+  settings: Settings;
+  world: World;
+  ledger: Ledger;
+  agenda: Agenda;
+  /** What all scopes depend on, as of the last look. Undefined means that all are to be judged anyway. */
+  premises?: string;
+  notes: Map<string, NotChecked[]>;
+};
+
+export function createEngine(settings: Settings): Engine {
+  return {
+    settings,
+    world: createWorld(settings.clusters),
+    ledger: createLedger(),
+    agenda: createAgenda(),
+    notes: new Map(),
+  };
+}
+
+export function wantScopesOf({ world, agenda }: Engine, fact: Fact): void {
+  const cluster = world.get(fact.cluster);
+  if (!cluster) return;
+  for (const judge of JUDGES) {
+    for (const [name, target] of judge.concerns(fact, cluster, world)) want(agenda, scopeOf(judge, name, target));
+  }
+}
+
+/** Takes in a fact, or its removal. */
+export function learnFact(engine: Engine, clusterName: string, kind: FactKind, ref: string, fact?: Fact): void {
+  const cluster = engine.world.get(clusterName);
+  if (!cluster) return;
+  const previous = setFact(cluster, kind, ref, fact);
+  if (engine.premises === undefined) return;
+  if (previous) wantScopesOf(engine, previous);
+  if (fact) wantScopesOf(engine, fact);
+}
+
+function coverState(issue: Issue | undefined): string | undefined {
+  return issue && `${issue.reason} ${issue.coveredBy}`;
+}
+
+/** Stores an issue, and puts its covers and its members on the agenda, since each depends on the other. */
+export function placeIssue({ ledger, agenda }: Engine, key: string, issue: Issue | undefined): void {
+  const previous = ledger.byKey.get(key);
+  setIssue(ledger, key, issue);
+  for (const coverKey of [previous, issue].flatMap((side) => (side ? leansOn(side) : []))) {
+    const cover = ledger.byKey.get(coverKey);
+    if (cover) want(agenda, cover.scope);
+  }
+  if (coverState(previous) === coverState(issue)) return;
+  for (const member of issuesUnder(ledger, 'byCover', key)) want(agenda, member.scope);
+}
+
+/** Takes in an issue as the store has it, or its removal. */
+export function learnIssue(engine: Engine, key: string, issue?: Issue): void {
+  const known = engine.ledger.byKey.get(key);
+  if (known?.id === issue?.id && known?.version === issue?.version) return;
+  placeIssue(engine, key, issue);
+  for (const side of [known, issue]) if (side) want(engine.agenda, side.scope);
+}
+
+export function notCheckedBy({ world, notes }: Engine): NotChecked[] {
+  const all = [...[...world.values()].flatMap(gapsInSight), ...[...notes.values()].flat()];
+  return [...new Map(all.map((note) => [`${note.what} ${note.why}`, note])).values()];
+}

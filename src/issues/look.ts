@@ -1,0 +1,130 @@
+import type { Issue } from '../model/issue.ts';
+import { removeFrom } from '../model/multimap.ts';
+import { isSighted } from '../model/sight.ts';
+import { EXCLUDED, type Judgement, type Verdict } from '../model/verdict.ts';
+import { JUDGES } from '../rules/index.ts';
+import type { Judge } from '../rules/judge.ts';
+import { partsOf, scopeOf, setTimer, want, wantDue } from './agenda.ts';
+import { isSame, type Change } from './change.ts';
+import { withCover } from './cover.ts';
+import { learnIssue, placeIssue, wantScopesOf, type Engine } from './engine.ts';
+import { issuesUnder } from './ledger.ts';
+import { advance } from './lifecycle.ts';
+
+/** One look in progress. `changes` holds the net change of each key. */
+type Look = { engine: Engine; now: number; changes: Map<string, Change> };
+
+function premisesOf({ world }: Engine): string {
+  return JSON.stringify(
+    [...world.values()].map((cluster) => [
+      cluster.sight.watched,
+      cluster.sight.feeds.map(({ state }) => state),
+      JUDGES.map((judge) => judge.premise?.(cluster, world)),
+    ]),
+  );
+}
+
+function wantEverything(engine: Engine): void {
+  for (const cluster of engine.world.values()) {
+    for (const judge of JUDGES) {
+      for (const target of judge.standing ?? []) want(engine.agenda, scopeOf(judge, cluster.name, target));
+    }
+    if (!isSighted(cluster.sight)) continue;
+    for (const facts of cluster.facts.values()) for (const fact of facts.values()) wantScopesOf(engine, fact);
+  }
+  for (const scope of engine.ledger.byScope.keys()) want(engine.agenda, scope);
+}
+
+function record({ engine, changes }: Look, key: string, live: Issue | undefined, ended?: Issue): void {
+  const current = engine.ledger.byKey.get(key);
+  if (isSame(current, live)) return;
+  const change = changes.get(key) ?? { key, before: current };
+  const version = (change.before?.version ?? 0) + 1;
+  change.live = live && { ...live, version };
+  // An occurrence that began within this look was never stored, so there is nothing to close.
+  if (ended && ended.id === change.before?.id) change.ended = { ...ended, version };
+  changes.set(key, change);
+  placeIssue(engine, key, change.live);
+}
+
+/** Undefined while the cluster is out of sight. */
+function judgementOf({ engine, now }: Look, judge: Judge, scope: string): Judgement | undefined {
+  const { world, settings, ledger } = engine;
+  const { cluster: name, target } = partsOf(scope);
+  const cluster = world.get(name);
+  if (!cluster) return { verdicts: [], otherwise: EXCLUDED };
+  if (!isSighted(cluster.sight)) return undefined;
+  const issueAt = (key: string): Issue | undefined => ledger.byKey.get(key);
+  const issuesInScope = (): Issue[] => issuesUnder(ledger, 'byScope', scope);
+  return judge.judge(target, { world, cluster, settings, now, issueAt, issuesInScope });
+}
+
+function allVerdicts({ verdicts, otherwise }: Judgement, issues: Issue[]): Verdict[] {
+  if (!otherwise) return verdicts;
+  const judged = new Set(verdicts.map(({ key }) => key));
+  return [...verdicts, ...issues.filter(({ key }) => !judged.has(key)).map(({ key }) => ({ key, ...otherwise }))];
+}
+
+function judgeScope(look: Look, judge: Judge, scope: string): void {
+  const { engine, now } = look;
+  const { ledger, settings } = engine;
+  const judgement = judgementOf(look, judge, scope);
+  if (judgement?.notChecked?.length) engine.notes.set(scope, judgement.notChecked);
+  else engine.notes.delete(scope);
+  if (!judgement) return;
+
+  let lookAt = judgement.lookAt ?? Infinity;
+  let coverLifted = false;
+  for (const verdict of allVerdicts(judgement, issuesUnder(ledger, 'byScope', scope))) {
+    const issue = ledger.byKey.get(verdict.key);
+    if (!issue && verdict.answer !== 'found') continue;
+    const outcome = advance(issue, verdict, { scope, settings, now });
+    record(look, verdict.key, outcome.live, outcome.ended);
+    lookAt = Math.min(lookAt, outcome.lookAt ?? Infinity);
+    if (issue && !outcome.live && ledger.byCover.has(verdict.key)) coverLifted = true;
+  }
+  // A narrower rollup may take over from the one that lifted, and must do so before its members are announced.
+  if (coverLifted) return judgeScope(look, judge, scope);
+
+  for (const issue of issuesUnder(ledger, 'byScope', scope)) {
+    record(look, issue.key, withCover(issue, ledger, settings.routes));
+  }
+  setTimer(engine.agenda, scope, lookAt);
+}
+
+export function hasWork({ agenda }: Engine): boolean {
+  return JUDGES.some(({ name }) => agenda.wanted.has(name));
+}
+
+/**
+ * Judges what is new or due, up to `budget` scopes, and returns the changes to store.
+ * They are already in the engine: call `takeBack` if the store refuses them.
+ */
+export function look(engine: Engine, now: number, budget = Infinity): Change[] {
+  const premises = premisesOf(engine);
+  if (premises !== engine.premises) wantEverything(engine);
+  engine.premises = premises;
+  wantDue(engine.agenda, now);
+
+  const current: Look = { engine, now, changes: new Map() };
+  let left = budget;
+  while (left > 0 && hasWork(engine)) {
+    for (const judge of JUDGES) {
+      // Scopes that are wanted again meanwhile wait for the next round, so a rollup is judged once per round.
+      const scopes: string[] = [];
+      for (const scope of engine.agenda.wanted.get(judge.name) ?? []) {
+        if (left-- <= 0) break;
+        scopes.push(scope);
+      }
+      for (const scope of scopes) {
+        removeFrom(engine.agenda.wanted, judge.name, scope);
+        judgeScope(current, judge, scope);
+      }
+    }
+  }
+  return [...current.changes.values()].filter(({ before, live }) => before ?? live);
+}
+
+export function takeBack(engine: Engine, changes: Change[]): void {
+  for (const { key, before } of changes) learnIssue(engine, key, before);
+}

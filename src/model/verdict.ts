@@ -1,0 +1,50 @@
+import type { Onset, Trail } from './facts.ts';
+import type { NotChecked, Resolution, Severity, Story, Subject, Traits } from './issue.ts';
+import type { Reason } from './reasons.ts';
+
+export type Finding = {
+  reason: Reason;
+  subject: Subject;
+  traits: Traits;
+  story: Story;
+  /** When the fault began, if that is known and there is no trail. Otherwise it dates from our first sight of it. */
+  onset?: Onset;
+  /** Beats the configured timer. */
+  wait?: number;
+  /** The timer counts from here when that is later than the onset. */
+  timerFrom?: number;
+  /** Replaces the reason's default, but not a configured severity. */
+  severity?: Severity;
+  /** It may not open yet, whatever its timer says. */
+  held?: boolean;
+  affected?: number;
+  coverKeys?: string[];
+};
+
+export type Answer =
+  | { answer: 'found'; finding: Finding }
+  /** `settle` asks for a longer wait than `resolveAfter`. */
+  | { answer: 'clear'; settle?: number }
+  | { answer: 'unknown' }
+  | { answer: 'gone'; resolution: Exclude<Resolution, 'recovered'> };
+
+/** A rule's answer for one key. */
+export type Verdict = Answer & { key: string; uid?: string; trail?: Trail; frozenBy?: string };
+
+export type Judgement = {
+  verdicts: Verdict[];
+  /** The answer for each issue of the scope that has no verdict. By default it is "cannot tell". */
+  otherwise?: Answer;
+  /** When the answer could change with no new fact. The timers of issues are not the rule's concern. */
+  lookAt?: number;
+  notChecked?: NotChecked[];
+};
+
+export const CLEAR: Answer = { answer: 'clear' };
+export const UNKNOWN: Answer = { answer: 'unknown' };
+export const DELETED: Answer = { answer: 'gone', resolution: 'deleted' };
+export const EXCLUDED: Answer = { answer: 'gone', resolution: 'excluded' };
+
+export function found(finding: Finding): Answer {
+  return { answer: 'found', finding };
+}

@@ -1,0 +1,41 @@
+import type { Fact, FactKind } from '../model/facts.ts';
+import type { Issue, Subject } from '../model/issue.ts';
+import type { Settings } from '../model/settings.ts';
+import { feedState } from '../model/sight.ts';
+import { DELETED, EXCLUDED, UNKNOWN, type Answer, type Judgement } from '../model/verdict.ts';
+import type { Cluster, World } from '../model/world.ts';
+
+export type Context = {
+  world: World;
+  cluster: Cluster;
+  settings: Settings;
+  now: number;
+  /** The pending or open issue under a key. Rollups need it to stay whole while a fleet recovers. */
+  issueAt: (key: string) => Issue | undefined;
+  /** The pending and open issues of the scope that is being judged. */
+  issuesInScope: () => Issue[];
+};
+
+/** A family of rules that is run on one target at a time. A judge, a cluster and a target make a scope. */
+export type Judge = {
+  /** Stored in each issue's `scope`, so it never changes. */
+  name: string;
+  /** The targets whose judgement may change when this fact comes, goes or changes. */
+  concerns(fact: Fact, cluster: Cluster, world: World): [cluster: string, target: string][];
+  /** Targets that exist whatever the facts are. */
+  standing?: string[];
+  /** Sums up what all targets depend on. When it changes, all are judged again. */
+  premise?(cluster: Cluster, world: World): string;
+  judge(target: string, context: Context): Judgement;
+};
+
+export function subjectOf({ cluster, kind, namespace, name }: Fact): Subject {
+  return { cluster, kind, namespace, name };
+}
+
+/** The answer for an object that we have no trustworthy fact about. Only a live watch proves a deletion. */
+export function answerForMissing(cluster: Cluster, kind: FactKind, namespace: string): Answer {
+  const state = feedState(cluster.sight, kind, namespace);
+  if (state === undefined) return EXCLUDED;
+  return state === 'live' ? DELETED : UNKNOWN;
+}

@@ -1,0 +1,55 @@
+import type { Change } from '../issues/change.ts';
+import { hasWork, look, takeBack } from '../issues/look.ts';
+import { commitChanges, debtsOf } from '../store/issues.ts';
+import { catchUp, createMirror } from '../store/mirror.ts';
+import { EVALUATE } from '../store/queues.ts';
+import { createDigestClock } from './digests.ts';
+import type { Logger } from './log.ts';
+import { targetsOf } from './receivers.ts';
+import type { Runtime } from './runtime.ts';
+
+/** Bounds one look to some tens of milliseconds, so that leases and job locks are renewed in time. */
+const SCOPES_PER_LOOK = 1000;
+
+function logChange(log: Logger, { key, before, live, ended }: Change): void {
+  if (ended) log.info({ key, reason: ended.reason, resolution: ended.resolution }, 'issue resolved');
+  if (live?.state === 'open' && (before?.state !== 'open' || ended)) {
+    log[live.coveredBy ? 'debug' : 'info']({ key, reason: live.reason, severity: live.severity }, 'issue opened');
+  }
+}
+
+/** The evaluate job: catch up with the store, judge what is new or due, store the changes, and wake the receivers. */
+export function createEvaluator(runtime: Runtime): () => Promise<void> {
+  const { config, redis, queues, log } = runtime;
+  const sendDueDigests = createDigestClock(runtime);
+  let mirror = createMirror(config, Date.now());
+  // The server that we reconnect to may have lost writes, and the watcher may have died meanwhile.
+  redis.on('ready', () => (mirror = createMirror(config, Date.now())));
+
+  async function evaluate(): Promise<void> {
+    const current = mirror;
+    // Taken before the read, so that a worker that is paused here cannot run old facts against a new clock.
+    const now = Date.now();
+    await catchUp(redis, current);
+    const { engine } = current;
+    const changes = look(engine, now, SCOPES_PER_LOOK);
+
+    let stored = changes.length === 0;
+    try {
+      stored ||= await commitChanges(redis, changes);
+    } finally {
+      if (!stored) takeBack(engine, changes);
+    }
+    if (stored) {
+      const receivers = changes.flatMap(debtsOf).map(([receiver]) => receiver);
+      await Promise.all(targetsOf(config, receivers).map((target) => queues.remind(target)));
+      for (const change of changes) logChange(log, change);
+    }
+    if (hasWork(engine)) return queues.remind(EVALUATE);
+    await queues.remind(EVALUATE, Math.min(engine.agenda.earliest, await sendDueDigests(engine, now)));
+  }
+
+  // If the queue is emptied under a running job, a second can start. They must not share the mirror.
+  let running: Promise<void> = Promise.resolve();
+  return () => (running = running.catch(() => {}).then(evaluate));
+}

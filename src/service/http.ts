@@ -1,0 +1,53 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server } from 'node:http';
+import type { Config } from '../config/schema.ts';
+import { UserError } from '../model/user-error.ts';
+import type { Logger } from './log.ts';
+
+export type Reply = { status: number; body?: string; type?: string };
+
+/** Keyed like `GET /healthz`. */
+export type Routes = Record<string, (request: IncomingMessage, body: Buffer) => Promise<Reply> | Reply>;
+
+/** A click carries its message, which Slack caps far below this. */
+const MAX_BODY_BYTES = 256 * 1024;
+
+async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
+  if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return undefined;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_BODY_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function replyTo(request: IncomingMessage, routes: Routes): Promise<Reply> {
+  const path = request.url?.split('?')[0];
+  const route = routes[`${request.method === 'HEAD' ? 'GET' : request.method} ${path}`];
+  if (!route) return { status: Object.keys(routes).some((key) => key.endsWith(` ${path}`)) ? 405 : 404 };
+  const body = await readBody(request);
+  return body ? route(request, body) : { status: 413, body: `The body is over ${MAX_BODY_BYTES} bytes.\n` };
+}
+
+export async function listen({ host, port }: Config['http']['listen'], routes: Routes, log: Logger): Promise<Server> {
+  const server = createServer({ requestTimeout: 10_000, headersTimeout: 5000 }, (request, response) => {
+    void replyTo(request, routes)
+      .catch((error: Error): Reply => {
+        log.warn({ error: error.message }, 'request failed');
+        return { status: 503 };
+      })
+      .then(({ status, body, type = 'text/plain; charset=utf-8' }) => {
+        response.writeHead(status, { 'content-type': type, ...(status === 413 && { connection: 'close' }) }).end(body);
+      });
+  });
+  try {
+    await once(server.listen(port, host), 'listening');
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new UserError(`Cannot listen on ${host}:${port}: ${code ?? message}. Set http.listen to a free address.`);
+  }
+  return server;
+}

@@ -1,0 +1,35 @@
+import type { Channel } from '../channels/channel.ts';
+import type { Config, Receiver } from '../config/schema.ts';
+import type { Target } from '../store/queues.ts';
+
+/** Each kind of channel has its own queue, so that slow mail never holds up Slack. */
+export function targetOf(config: Config, name: string): Target | undefined {
+  const queue = Object.entries(config.receivers[name] ?? {}).find(([, settings]) => settings)?.[0];
+  return queue === undefined ? undefined : { queue, name };
+}
+
+export function targetsOf(config: Config, names: Iterable<string>): Target[] {
+  return [...new Set(names)].flatMap((name) => targetOf(config, name) ?? []);
+}
+
+/** Loads only the client that the receiver needs. */
+export async function openChannel({ slack, email, argocd }: Config, receiver: Receiver): Promise<Channel> {
+  if (receiver.slack && slack) {
+    const { slackChannel } = await import('../channels/slack/channel.ts');
+    const buttons = Boolean(slack.appToken ?? slack.signingSecret);
+    return slackChannel({
+      token: slack.token,
+      apiUrl: slack.apiUrl,
+      ...receiver.slack,
+      argocdUrl: argocd.url,
+      buttons,
+    });
+  }
+  if (receiver.email && email) {
+    const { emailChannel } = await import('../channels/email/channel.ts');
+    return emailChannel({ ...email, ...receiver.email, argocdUrl: argocd.url });
+  }
+  const { consoleChannel } = await import('../channels/console/channel.ts');
+  const color = process.stdout.isTTY && process.stdout.hasColors();
+  return consoleChannel({ write: (text) => void process.stdout.write(text), color });
+}

@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import type { ApiServer } from '../cluster/connect.ts';
+import { FACT_KINDS, feedSources } from '../cluster/kinds.ts';
+import { createTracker, type FactWrite } from '../cluster/tracker.ts';
+import { follow } from '../cluster/watch.ts';
+import { refOf } from '../model/facts.ts';
+import type { ClusterSettings } from '../model/settings.ts';
+import { storedFacts, storedFeeds } from '../store/facts.ts';
+import { BEAT_EVERY, releaseLease, takeLease } from '../store/lease.ts';
+import { handlersFor } from './feed.ts';
+import { repeat, type Runtime } from './runtime.ts';
+import { createSink, type LiveFeed, type Sink, type Term } from './sink.ts';
+
+export type Watcher = { done: Promise<void>; whyNotReady(): string | undefined };
+
+/** Drift timers run on Applications, so that watch is the one to notice a mute socket soonest. */
+const ROUND_SECONDS = { Application: 10, other: 30 };
+const TRY_LEASE_EVERY = 500;
+
+function createFeeds(cluster: ClusterSettings): LiveFeed[] {
+  return feedSources(cluster).map(({ kind, namespace, source }) => ({
+    kind,
+    namespace,
+    source,
+    tracker: createTracker(cluster.name, kind),
+    feed: { kind, namespace, state: 'listing', since: Date.now() },
+  }));
+}
+
+/** Picks up where the last watcher stopped, and drops what it stored of namespaces that are no longer watched. */
+async function recall({ runtime: { redis }, lease, feeds }: Term, sink: Sink): Promise<void> {
+  for (const kind of FACT_KINDS) {
+    for await (const facts of storedFacts(redis, lease.cluster, kind)) {
+      const writes: FactWrite[] = [];
+      for (const fact of facts) {
+        const feed = feeds.find((each) => each.kind === kind && (each.namespace ?? fact.namespace) === fact.namespace);
+        if (feed) feed.tracker.recall(fact);
+        else writes.push({ ref: refOf(fact) });
+      }
+      await sink.send({ facts: { kind, writes } });
+    }
+  }
+}
+
+/** Watches until stopped, or until a write fails. What was read but not stored is then made good by a new list. */
+async function serve(term: Term, api: ApiServer): Promise<void> {
+  const { runtime, lease, feeds } = term;
+  const sink = createSink(term);
+  // A restart does not shorten a spell of blindness.
+  for (const old of await storedFeeds(runtime.redis, lease.cluster)) {
+    const same = feeds.find(({ kind, namespace }) => kind === old.kind && namespace === old.namespace);
+    if (same && old.state === 'blind') same.feed.since = old.since;
+  }
+  await sink.send({ feeds: feeds.map(({ feed }) => feed) });
+  await recall(term, sink);
+
+  const ending = new AbortController();
+  const signal = AbortSignal.any([runtime.signal, ending.signal]);
+  const tasks = [
+    repeat(BEAT_EVERY, signal, () => sink.send({})),
+    ...feeds.map((feed) => {
+      const roundSeconds = feed.kind === 'Application' ? ROUND_SECONDS.Application : ROUND_SECONDS.other;
+      return follow(api, feed.source, handlersFor(feed, sink), { signal, roundSeconds });
+    }),
+  ];
+  try {
+    await Promise.all(tasks);
+  } finally {
+    ending.abort();
+    await Promise.allSettled(tasks);
+  }
+}
+
+/** Stands by for the cluster's lease, and watches whenever this process holds it. */
+export function startWatcher(runtime: Runtime, cluster: ClusterSettings, api: ApiServer): Watcher {
+  const { redis, log, signal } = runtime;
+  const process = randomUUID();
+  const startedAt = Date.now();
+  let terms = 0;
+  let role: LiveFeed[] | 'standby' | 'none' = 'none';
+
+  async function tryToWatch(): Promise<void> {
+    const lease = { cluster: cluster.name, process, term: ++terms };
+    const outcome = await takeLease(redis, lease);
+    if (!outcome.taken) {
+      // The holder may be the process that this one replaces, killed a moment ago.
+      role = outcome.beatAt > startedAt ? 'standby' : 'none';
+      return;
+    }
+    log.info({ cluster: cluster.name, server: api.server }, 'watching');
+    const feeds = (role = createFeeds(cluster));
+    try {
+      await serve({ runtime, lease, feeds }, api);
+    } catch (error) {
+      log.warn({ cluster: cluster.name, error: (error as Error).message }, 'stopped watching');
+    }
+    role = 'none';
+    await releaseLease(redis, lease);
+  }
+
+  return {
+    // Only Redis can fail here, and its outages are logged once, elsewhere.
+    done: repeat(TRY_LEASE_EVERY, signal, () => tryToWatch().catch(() => void (role = 'none'))),
+    whyNotReady() {
+      if (role === 'standby') return undefined;
+      if (role === 'none') return `waiting for the lease on cluster ${cluster.name}`;
+      const late = role.find(({ feed }) => feed.state === 'listing' || feed.state === 'blind')?.feed;
+      return late && `${late.kind} in cluster ${cluster.name}: ${late.why ?? 'listing'}`;
+    },
+  };
+}

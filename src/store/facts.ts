@@ -1,0 +1,53 @@
+import type { Redis } from 'ioredis';
+import { FACT_KINDS } from '../cluster/kinds.ts';
+import type { FactWrite } from '../cluster/tracker.ts';
+import type { Fact, FactKind } from '../model/facts.ts';
+import type { Feed } from '../model/sight.ts';
+import { factsTable, keys } from './keys.ts';
+import { BEAT, holderOf, IF_HELD, type Lease } from './lease.ts';
+import { parsed, PUT_ROW, script } from './script.ts';
+
+const write = script<number>(`${PUT_ROW}
+${IF_HELD}
+${BEAT}
+if ARGV[6] ~= '' then redis.call('HSET', '${keys.feeds}', ARGV[5], ARGV[6]) end
+for i = 8, #ARGV, 2 do putRow(ARGV[7], ARGV[i], ARGV[i + 1]) end
+return 1`);
+
+export type Report = { heardAt: number; feeds?: Feed[]; facts?: { kind: FactKind; writes: FactWrite[] } };
+
+/** Renews the lease and stores what the watcher has to say. Throws, storing nothing, if it has been deposed. */
+export async function report(redis: Redis, lease: Lease, { heardAt, feeds, facts }: Report): Promise<void> {
+  const args = [keys.lease(lease.cluster), holderOf(lease), Date.now(), heardAt];
+  args.push(lease.cluster, feeds ? JSON.stringify(feeds) : '', facts ? factsTable(lease.cluster, facts.kind) : '');
+  for (const { ref, fact } of facts?.writes ?? []) args.push(ref, fact ? JSON.stringify(fact) : '');
+  if (!(await write(redis, args))) throw new Error('the lease has passed to another watcher');
+}
+
+export async function* storedFacts(redis: Redis, cluster: string, kind: FactKind): AsyncGenerator<Fact[]> {
+  let cursor = '0';
+  do {
+    const [next, rows] = await redis.hscan(keys.table(factsTable(cluster, kind)), cursor, 'COUNT', 1000);
+    yield rows.filter((_, index) => index % 2 === 1).map((json) => JSON.parse(json) as Fact);
+    cursor = next;
+  } while (cursor !== '0');
+}
+
+export async function storedFeeds(redis: Redis, cluster: string): Promise<Feed[]> {
+  return parsed<Feed[]>(await redis.hget(keys.feeds, cluster)) ?? [];
+}
+
+const forget = script<number>(`${PUT_ROW}
+if redis.call('EXISTS', ARGV[1]) == 1 then return 0 end
+for i = 3, #ARGV do
+  for _, field in ipairs(redis.call('HKEYS', '${keys.table('')}' .. ARGV[i])) do putRow(ARGV[i], field, '') end
+end
+return redis.call('HDEL', '${keys.feeds}', ARGV[2])`);
+
+/** Drops the facts of clusters that have left the configuration and that no one watches. */
+export async function forgetOtherClusters(redis: Redis, configured: string[]): Promise<void> {
+  for (const cluster of await redis.hkeys(keys.feeds)) {
+    if (configured.includes(cluster)) continue;
+    await forget(redis, [keys.lease(cluster), cluster, ...FACT_KINDS.map((kind) => factsTable(cluster, kind))]);
+  }
+}

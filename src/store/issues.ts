@@ -1,0 +1,99 @@
+import type { Redis } from 'ioredis';
+import type { Change } from '../issues/change.ts';
+import { keyOfOccurrence, type Issue } from '../model/issue.ts';
+import { ISSUES_TABLE, keys } from './keys.ts';
+import { parsed, PUT_ROW, script } from './script.ts';
+
+/** Long enough for a weekly digest and a two-week trend. */
+const RESOLVED_KEPT_MS = 15 * 86_400_000;
+const RESOLVED_KEPT = 20_000;
+const BATCH = 1000;
+
+export function versionOf(issue: Issue | undefined): string {
+  return issue ? `${issue.id} ${issue.version}` : '';
+}
+
+const ARGS_PER_CHANGE = 8;
+const commit = script<number>(`${PUT_ROW}
+for i = 1, #ARGV, ${ARGS_PER_CHANGE} do
+  if (redis.call('HGET', '${keys.versions}', ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
+end
+for i = 1, #ARGV, ${ARGS_PER_CHANGE} do
+  local key, _, version, live, endedId, endedAt, ended, owed = unpack(ARGV, i, i + ${ARGS_PER_CHANGE - 1})
+  putRow('${ISSUES_TABLE}', key, live)
+  if live == '' then redis.call('HDEL', '${keys.versions}', key) else redis.call('HSET', '${keys.versions}', key, version) end
+  if ended ~= '' then
+    redis.call('HSET', '${keys.resolved}', endedId, ended)
+    redis.call('ZADD', '${keys.resolvedAt}', endedAt, endedId)
+  end
+  for _, debt in ipairs(cjson.decode(owed)) do redis.call('ZADD', '${keys.owed('')}' .. debt[1], 0, debt[2]) end
+end
+return 1`);
+
+export function debtsOf({ live, ended }: Change): [receiver: string, id: string][] {
+  return [ended, live].flatMap((issue) => issue?.audience.map((to): [string, string] => [to, issue.id]) ?? []);
+}
+
+/** Stores all the changes with the deliveries that they make due, or none if any issue has changed meanwhile. */
+export async function commitChanges(redis: Redis, changes: Change[]): Promise<boolean> {
+  const args = changes.flatMap((change) => {
+    const { key, before, live, ended } = change;
+    const ending = ended ? [ended.id, ended.resolvedAt ?? 0, JSON.stringify(ended)] : ['', '', ''];
+    const debts = JSON.stringify(debtsOf(change));
+    return [key, versionOf(before), versionOf(live), live ? JSON.stringify(live) : '', ...ending, debts];
+  });
+  return (await commit(redis, args)) === 1;
+}
+
+export async function liveIssue(redis: Redis, key: string): Promise<Issue | undefined> {
+  return parsed<Issue>(await redis.hget(keys.table(ISSUES_TABLE), key));
+}
+
+/** Each occurrence, live or ended. Live ones are read first, so that one that ends meanwhile is not missed. */
+export async function occurrences(redis: Redis, ids: string[]): Promise<(Issue | undefined)[]> {
+  if (ids.length === 0) return [];
+  const [live, ended] = await Promise.all([
+    redis.hmget(keys.table(ISSUES_TABLE), ...ids.map(keyOfOccurrence)),
+    redis.hmget(keys.resolved, ...ids),
+  ]);
+  return ids.map((id, index) => {
+    const issue = parsed<Issue>(ended[index] ?? live[index]);
+    return issue?.id === id ? issue : undefined;
+  });
+}
+
+export async function resolvedSince(redis: Redis, since: number): Promise<Issue[]> {
+  const ids = await redis.zrangebyscore(keys.resolvedAt, `(${since}`, '+inf');
+  const issues: Issue[] = [];
+  for (let start = 0; start < ids.length; start += BATCH) {
+    const rows = await redis.hmget(keys.resolved, ...ids.slice(start, start + BATCH));
+    issues.push(...rows.flatMap((json) => parsed<Issue>(json) ?? []));
+  }
+  return issues;
+}
+
+const expire = script<number>(`
+local aged = redis.call('ZCOUNT', '${keys.resolvedAt}', '-inf', ARGV[1])
+local surplus = math.max(aged, redis.call('ZCARD', '${keys.resolvedAt}') - ${RESOLVED_KEPT})
+if surplus <= 0 then return 0 end
+for index, id in ipairs(redis.call('ZRANGE', '${keys.resolvedAt}', 0, surplus - 1)) do
+  local audience = cjson.decode(redis.call('HGET', '${keys.resolved}', id)).audience
+  local isOwed = false
+  for _, receiver in ipairs(audience) do
+    isOwed = isOwed or redis.call('ZSCORE', '${keys.owed('')}' .. receiver, id)
+  end
+  if index <= aged or not isOwed then
+    for _, receiver in ipairs(audience) do
+      redis.call('ZREM', '${keys.owed('')}' .. receiver, id)
+      redis.call('HDEL', '${keys.deliveries('')}' .. receiver, id)
+    end
+    redis.call('HDEL', '${keys.resolved}', id)
+    redis.call('ZREM', '${keys.resolvedAt}', id)
+  end
+end
+return surplus`);
+
+/** Drops ended issues that are too old or too many. One that is still owed to someone goes only by age. */
+export async function expireResolved(redis: Redis, now: number): Promise<void> {
+  await expire(redis, [now - RESOLVED_KEPT_MS]);
+}

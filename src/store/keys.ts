@@ -1,0 +1,29 @@
+import type { FactKind } from '../model/facts.ts';
+
+export const PREFIX = 'driftbell:';
+
+/** Tables are the hashes whose changes are logged, so that workers can mirror them. */
+export const ISSUES_TABLE = 'issues';
+
+export function factsTable(cluster: string, kind: FactKind): string {
+  return `facts|${cluster}|${kind}`;
+}
+
+/** Every key but BullMQ's. docs/architecture.md says what each holds. */
+export const keys = {
+  table: (table: string): string => `${PREFIX}${table}`,
+  meta: `${PREFIX}meta`,
+  changes: `${PREFIX}changes`,
+  removals: `${PREFIX}removals`,
+  feeds: `${PREFIX}feeds`,
+  lease: (cluster: string): string => `${PREFIX}lease|${cluster}`,
+  versions: `${PREFIX}versions`,
+  resolved: `${PREFIX}resolved`,
+  resolvedAt: `${PREFIX}resolved-at`,
+  owed: (receiver: string): string => `${PREFIX}owed|${receiver}`,
+  deliveries: (receiver: string): string => `${PREFIX}deliveries|${receiver}`,
+  trouble: `${PREFIX}trouble`,
+  throttle: (method: string): string => `${PREFIX}throttle|${method}`,
+  digestsSent: `${PREFIX}digests-sent`,
+  digest: (id: string): string => `${PREFIX}${id}`,
+};

@@ -1,0 +1,44 @@
+import type { Redis } from 'ioredis';
+import { keys } from './keys.ts';
+import { script } from './script.ts';
+
+/** A watcher's right to write one cluster's facts. `term` differs each time that a process takes it. */
+export type Lease = { cluster: string; process: string; term: number };
+
+export const BEAT_EVERY = 1000;
+/** Five missed beats. It bounds both a takeover and how long a dead watcher's facts are believed. */
+const LEASE_MS = 6000;
+
+export function holderOf({ process, term }: Lease): string {
+  return `${process} ${term}`;
+}
+
+/** Ends a script early unless ARGV[1] is a lease key that ARGV[2] holds. */
+export const IF_HELD = `if redis.call('HGET', ARGV[1], 'holder') ~= ARGV[2] then return 0 end`;
+
+const take = script<string | 0>(`
+local holder = redis.call('HGET', ARGV[1], 'holder')
+if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] then return redis.call('HGET', ARGV[1], 'beatAt') end
+redis.call('HSET', ARGV[1], 'holder', ARGV[2], 'beatAt', 0, 'heardAt', 0)
+redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})
+return 0`);
+
+const release = script<number>(`${IF_HELD} return redis.call('DEL', ARGV[1])`);
+
+/** Renews the lease. ARGV[3] and ARGV[4] are the time, and when the Application watch was last heard. */
+export const BEAT = `
+redis.call('HSET', ARGV[1], 'beatAt', ARGV[3], 'heardAt', ARGV[4])
+redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})`;
+
+/** Takes the lease, or says when its holder last renewed it. */
+export async function takeLease(
+  redis: Redis,
+  lease: Lease,
+): Promise<{ taken: true } | { taken: false; beatAt: number }> {
+  const beatAt = await take(redis, [keys.lease(lease.cluster), holderOf(lease), lease.process]);
+  return beatAt === 0 ? { taken: true } : { taken: false, beatAt: Number(beatAt) };
+}
+
+export async function releaseLease(redis: Redis, lease: Lease): Promise<void> {
+  await release(redis, [keys.lease(lease.cluster), holderOf(lease)]);
+}

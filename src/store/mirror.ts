@@ -1,0 +1,105 @@
+import { randomUUID } from 'node:crypto';
+import type { Redis } from 'ioredis';
+import { createEngine, learnFact, learnIssue, type Engine } from '../issues/engine.ts';
+import type { Fact, FactKind } from '../model/facts.ts';
+import type { Issue } from '../model/issue.ts';
+import type { Settings } from '../model/settings.ts';
+import type { Feed } from '../model/sight.ts';
+import { FORMAT, refuseNewerFormat } from './format.ts';
+import { ISSUES_TABLE, keys } from './keys.ts';
+import { parsed, script } from './script.ts';
+
+/** A copy of the stored facts and issues, kept current through the log of changes. */
+export type Mirror = {
+  engine: Engine;
+  /** Names one life of the store. Another means that Redis came back empty. */
+  epoch?: string;
+  position: number;
+  /** A watcher is believed only once it has renewed its lease since this time, as it may have died just before. */
+  trustFrom: number;
+};
+
+const PAGE = 500;
+/** Removals stay in the log for mirrors that lag. One that lags by more than this many starts again. */
+const REMOVALS_KEPT = 10_000;
+
+type Page = [
+  meta: [epoch: string, format: string, position: string | null, floor: string | null],
+  changes: string[],
+  values: (string | null)[],
+  sights: [feeds: string | null, beatAt: string | null, heardAt: string | null][],
+];
+
+const read = script<Page>(`
+if redis.call('HEXISTS', '${keys.meta}', 'epoch') == 0 then
+  redis.call('HSET', '${keys.meta}', 'epoch', ARGV[2], 'format', ${FORMAT})
+end
+local changes = redis.call('ZRANGEBYSCORE', '${keys.changes}', '(' .. ARGV[1], '+inf', 'WITHSCORES', 'LIMIT', 0, ${PAGE})
+local values, sights = {}, {}
+for i = 1, #changes, 2 do
+  local space = string.find(changes[i], ' ', 1, true)
+  local name, field = string.sub(changes[i], 1, space - 1), string.sub(changes[i], space + 1)
+  values[#values + 1] = redis.call('HGET', '${keys.table('')}' .. name, field)
+end
+for i = 3, #ARGV do
+  local lease = redis.call('HMGET', '${keys.lease('')}' .. ARGV[i], 'beatAt', 'heardAt')
+  sights[#sights + 1] = { redis.call('HGET', '${keys.feeds}', ARGV[i]), lease[1], lease[2] }
+end
+return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor'), changes, values, sights }`);
+
+const trim = script<number>(`
+local old = redis.call('ZRANGE', '${keys.removals}', 0, -${REMOVALS_KEPT + 1}, 'WITHSCORES')
+for i = 1, #old, 2 do
+  redis.call('ZREM', '${keys.changes}', old[i])
+  redis.call('ZREM', '${keys.removals}', old[i])
+end
+if #old > 0 then redis.call('HSET', '${keys.meta}', 'floor', old[#old]) end
+return #old`);
+
+export async function trimChangeLog(redis: Redis): Promise<void> {
+  await trim(redis, []);
+}
+
+export function createMirror(settings: Settings, trustFrom: number): Mirror {
+  return { engine: createEngine(settings), position: 0, trustFrom };
+}
+
+function learnRow(engine: Engine, row: string, json: string | null | undefined): void {
+  const space = row.indexOf(' ');
+  const [table, field] = [row.slice(0, space), row.slice(space + 1)];
+  if (table === ISSUES_TABLE) return learnIssue(engine, field, parsed<Issue>(json));
+  const [, cluster = '', kind] = table.split('|');
+  learnFact(engine, cluster, kind as FactKind, field, parsed<Fact>(json));
+}
+
+/** Brings the mirror to one instant of the store: the last page and the state of the watchers are read together. */
+export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
+  const names = mirror.engine.settings.clusters.map(({ name }) => name);
+  let floorAtStart: number | undefined;
+  for (;;) {
+    const [meta, changes, values, sights] = await read(redis, [mirror.position, randomUUID(), ...names]);
+    const [epoch, format, position, floor] = [meta[0], meta[1], Number(meta[2]), Number(meta[3])];
+    refuseNewerFormat(format);
+    // A mirror that is being filled from nothing has not missed the removals that were trimmed before it began.
+    if (mirror.position === 0) floorAtStart = floor;
+    const missedRemovals = mirror.position < floor && floor !== floorAtStart;
+    const isAnotherHistory = epoch !== mirror.epoch || position < mirror.position;
+    mirror.epoch = epoch;
+    if (mirror.position > 0 && (missedRemovals || isAnotherHistory)) {
+      Object.assign(mirror, { engine: createEngine(mirror.engine.settings), position: 0 });
+      continue;
+    }
+
+    for (const [index, json] of values.entries()) learnRow(mirror.engine, changes[index * 2] ?? '', json);
+    const isLast = values.length < PAGE;
+    mirror.position = isLast ? position : Number(changes.at(-1));
+    if (!isLast) continue;
+
+    for (const [index, cluster] of [...mirror.engine.world.values()].entries()) {
+      const [feeds, beatAt, heardAt] = sights[index] ?? [];
+      const watched = Number(beatAt) > mirror.trustFrom;
+      cluster.sight = { watched, heardAt: Number(heardAt), feeds: parsed<Feed[]>(feeds) ?? [] };
+    }
+    return;
+  }
+}

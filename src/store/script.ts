@@ -1,0 +1,38 @@
+import { hash } from 'node:crypto';
+import type { Redis } from 'ioredis';
+import { keys, PREFIX } from './keys.ts';
+
+export type Script<Result> = (redis: Redis, args: (string | number)[]) => Promise<Result>;
+
+/** Writes one row of a table, or removes it when `json` is empty, and logs that. The log holds each row once. */
+export const PUT_ROW = `
+local function putRow(name, field, json)
+  local row = name .. ' ' .. field
+  local position = redis.call('HINCRBY', '${keys.meta}', 'position', 1)
+  redis.call('ZADD', '${keys.changes}', position, row)
+  if json == '' then
+    redis.call('HDEL', '${PREFIX}' .. name, field)
+    redis.call('ZADD', '${keys.removals}', position, row)
+  else
+    redis.call('HSET', '${PREFIX}' .. name, field, json)
+    redis.call('ZREM', '${keys.removals}', row)
+  end
+end`;
+
+/** A Lua script, which Redis runs as one atomic step. */
+export function script<Result>(lua: string): Script<Result> {
+  const sha = hash('sha1', lua);
+  return async (redis, args) => {
+    // The arguments go as one array, since there can be more than a call can spread.
+    try {
+      return (await redis.call('EVALSHA', [sha, 0, ...args])) as Result;
+    } catch (error) {
+      if (!(error as Error).message.startsWith('NOSCRIPT')) throw error;
+      return (await redis.call('EVAL', [lua, 0, ...args])) as Result;
+    }
+  };
+}
+
+export function parsed<Value>(json: string | null | undefined): Value | undefined {
+  return json ? (JSON.parse(json) as Value) : undefined;
+}
