@@ -1,11 +1,12 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, parseDocument, Parser, visit } from 'yaml';
 import type { Document, ErrorCode } from 'yaml';
 import { UserError } from '../model/user-error.ts';
 import { decodeText } from './decode.ts';
 import { redactor } from './redact.ts';
 
 const MAX_KIB = 256;
+const MAX_DEPTH = 32;
 const MAX_ALIAS_EXPANSIONS = 1000;
 
 export type ConfigDocument = {
@@ -16,15 +17,16 @@ export type ConfigDocument = {
 
 // The parser's own messages quote the source, which may be a secret.
 const SYNTAX_CURES: { [code in ErrorCode]?: string } = {
-  DUPLICATE_KEY: 'this key appears twice; merge the two',
   TAB_AS_INDENT: 'YAML cannot be indented with tabs; use spaces',
   MULTIPLE_DOCS: 'a second YAML document starts here; the config is one document',
   TAG_RESOLVE_FAILED: 'put quotes around a value that starts with "!"',
   BAD_DQ_ESCAPE: 'use single quotes around a value with a backslash',
-  RESOURCE_EXHAUSTION: 'nested too deeply',
 };
 
+const NO_BREAK_SPACE_CURE = 'this line has a no-break space; retype its spaces';
+
 function syntaxCure(code: ErrorCode, line: string): string {
+  if (line.includes('\u00A0')) return NO_BREAK_SPACE_CURE;
   const usual = /[[{].*\$\{/.test(line)
     ? 'inside { } or [ ], put quotes around "${VAR}"'
     : 'check the indentation, brackets and quotes';
@@ -49,6 +51,16 @@ function readLimited(file: string): Buffer {
   }
   if (size === buffer.length) throw new UserError(`${file}: a config can be at most ${MAX_KIB} KiB`);
   return buffer.subarray(0, size);
+}
+
+/** Stops at the first token past the limit, where a full parse of deep nesting takes many seconds. */
+function isTooDeep(source: string): boolean {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(source)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length > MAX_DEPTH) return true;
+  }
+  return false;
 }
 
 function substitute(value: string, env: NodeJS.ProcessEnv, fail: (message: string) => Error): string {
@@ -77,14 +89,23 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
 }
 
 export function readDocument(file: string, env: NodeJS.ProcessEnv): ConfigDocument {
-  const source = decodeText(readLimited(file));
+  // The parser does not end a line at a lone CR, so a first comment would swallow the file.
+  const source = decodeText(readLimited(file)).replace(/\r\n?/g, '\n');
+  if (isTooDeep(source)) throw new UserError(`${file}: nested too deeply; the limit is ${MAX_DEPTH} levels`);
   const lineCounter = new LineCounter();
   const lineOf = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);
   const errorAtOffset = (offset: number, message: string): UserError =>
     new UserError(`${file}:${lineOf(offset)}: ${redactor([])(message)}`.replace(/[\p{Cc}\p{Cf}]/gu, '?'));
 
   if (source.includes('\0')) throw errorAtOffset(0, 'this is not UTF-8 text; save the file as UTF-8');
-  const document = parseDocument(source, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  // The parser's check for repeated keys is quadratic, so that is done below.
+  const document = parseDocument(source, {
+    lineCounter,
+    merge: true,
+    uniqueKeys: false,
+    prettyErrors: false,
+    logLevel: 'error',
+  });
   const [problem] = [...document.errors, ...document.warnings];
   if (problem) {
     const line = source.split('\n')[lineOf(problem.pos[0]) - 1] ?? '';
@@ -92,7 +113,8 @@ export function readDocument(file: string, env: NodeJS.ProcessEnv): ConfigDocume
   }
 
   const anchors = new Set<string | undefined>();
-  visit(document, (role, node) => {
+  const keysOf = new Map<unknown, Set<string>>();
+  visit(document, (role, node, ancestors) => {
     if (!isNode(node)) return;
     const fail = (message: string): UserError => errorAtOffset(node.range?.[0] ?? 0, message);
     anchors.add(node.anchor);
@@ -102,6 +124,12 @@ export function readDocument(file: string, env: NodeJS.ProcessEnv): ConfigDocume
     const typed = node.source ?? '';
     if (typed.includes('\uFFFD')) throw fail('this is not UTF-8 text; save the file as UTF-8');
     if (/^[“”„‘’]/.test(typed)) throw fail('YAML does not know curly quotes; use straight ones');
+    if (node.type === 'PLAIN' && typed.includes('\u00A0')) throw fail(NO_BREAK_SPACE_CURE);
+    if (role === 'key') {
+      const keys = keysOf.get(ancestors.at(-2)) ?? new Set();
+      if (keys.has(typed)) throw fail('this key appears twice; merge the two');
+      keysOf.set(ancestors.at(-2), keys.add(typed));
+    }
     node.value = role === 'key' ? typed : substitute(typed, env, fail);
   });
 

@@ -1,0 +1,108 @@
+// Answers that a healthy API server never gives, but that a proxy in front of one can.
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { afterAll, describe, expect, test, type TestContext } from 'vitest';
+import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
+import { connect } from '../../src/cluster/connect.ts';
+import { requestJson } from '../../src/cluster/request.ts';
+import { backoffMs } from '../../src/cluster/watch.ts';
+import { startFollower } from '../support/follower.ts';
+import { eventually, sleep, waitFor } from '../support/wait.ts';
+
+const folder = scratchFolder('stream');
+afterAll(() => removeScratch(folder));
+
+const source = { path: '/things' };
+const EMPTY_LIST = JSON.stringify({ metadata: { resourceVersion: '1' }, items: [] });
+const event = (type: string, name: string, resourceVersion = '2') =>
+  `${JSON.stringify({ type, object: { metadata: { name, resourceVersion } } })}\n`;
+
+type Answer = (response: ServerResponse, query: URLSearchParams) => unknown;
+
+async function serve({ onTestFinished }: TestContext, answer: Answer) {
+  const server = createServer((request, response) => {
+    answer(response, new URLSearchParams(request.url!.split('?')[1]));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const { port } = server.address() as AddressInfo;
+  const file = join(folder, `${port}`);
+  writeFileSync(
+    file,
+    `current-context: a
+clusters: [{ name: a, cluster: { server: "http://127.0.0.1:${port}" } }]
+contexts: [{ name: a, context: { cluster: a } }]`,
+  );
+  return file;
+}
+
+const serveWatch = (context: TestContext, answer: Answer) =>
+  serve(context, (response, query) => (query.has('watch') ? answer(response, query) : response.end(EMPTY_LIST)));
+
+describe.concurrent('a broken answer', () => {
+  test.for([
+    ['is not JSON', '{"password": hunter2\n', 'the watch sent a malformed event'],
+    ['is null', 'null\n', 'the watch sent a malformed event'],
+    ['has no object', '{"type":"ADDED"}\n', 'the watch sent a malformed event'],
+    ['is cut short', '{"type":', 'the watch ended in the middle of an event'],
+    ['never ends', 'x'.repeat(17 * 2 ** 20), 'a watch event is larger than 16 MiB'],
+  ])('in a line that %s is a failure, and keeps the event before it', async ([, line, why], context) => {
+    const kubeconfig = await serveWatch(context, (response) => response.end(event('ADDED', 'good') + line));
+    const changes: unknown[] = [];
+    const seen = await startFollower(context, kubeconfig, source, {
+      changed: (events) => void changes.push(...events),
+    });
+    await waitFor('a relist', () => seen.lists >= 2);
+    expect(seen.failures[0]).toEqual({ kind: 'unreachable', why });
+    expect(changes[0]).toMatchObject({ object: { metadata: { name: 'good' } } });
+  });
+
+  test.for([
+    ['a login page', 200, '<html>Sign in</html>'],
+    ['an expired continue token', 410, '{}'],
+    ['a rejected token', 401, '{}'],
+  ] as const)('such as %s never completes a list', async ([, status, body], context) => {
+    const firstPage = JSON.stringify({ metadata: { resourceVersion: '1', continue: 'more' }, items: [] });
+    const kubeconfig = await serve(context, (response, query) =>
+      query.has('continue') ? response.writeHead(status).end(body) : response.end(firstPage),
+    );
+    const seen = await startFollower(context, kubeconfig, source);
+    await waitFor('a second attempt', () => seen.pages >= 2);
+    expect(seen.lists).toBe(0);
+    expect(seen.failures[0]?.kind).toBe('unreachable');
+  });
+
+  test('that ends each watch at once is backed off from, and proves nothing', async (context) => {
+    const seen = await startFollower(context, await serveWatch(context, (response) => response.end()), source);
+    await waitFor('two failures', () => seen.failures.length >= 2);
+    await sleep(1000);
+    expect(seen.attempts).toBeLessThanOrEqual(3);
+    expect(seen.heard).toEqual([]);
+  });
+
+  test('that stalls in its body times out', async (context) => {
+    const api = await connect({ kubeconfig: await serve(context, (response) => response.write('{"items":[')) });
+    await expect(requestJson(api, { ...source, timeoutMs: 500 })).rejects.toThrow('no answer for 0.5s');
+  });
+});
+
+test('a character split across reads stays whole, and the next round starts at the bookmark', async (context) => {
+  const versions: unknown[] = [];
+  const kubeconfig = await serveWatch(context, async (response, query) => {
+    if (versions.push(query.get('resourceVersion')) > 1) return;
+    for (const byte of Buffer.from(event('ADDED', '日本'))) await sleep(2, response.write(Buffer.of(byte)));
+    response.end(event('BOOKMARK', '', '7'));
+  });
+  const seen = await startFollower(context, kubeconfig, source);
+  await eventually(() => expect(versions).toEqual(['1', '7']));
+  expect(seen.names()).toEqual(['日本']);
+});
+
+test('at its shortest the backoff makes under 15 attempts a minute, and at its longest waits under 10 s', () => {
+  const waits = (random: number) => Array.from({ length: 14 }, (_, failures) => backoffMs(failures, random));
+  expect(waits(0).reduce((sum, ms) => sum + ms)).toBeGreaterThan(60_000);
+  expect(Math.max(...waits(1))).toBeLessThan(10_000);
+});

@@ -1,0 +1,53 @@
+import type { TestContext } from 'vitest';
+import { connect } from '../../src/cluster/connect.ts';
+import type { Source } from '../../src/cluster/list.ts';
+import { type Failure, follow, type WatchHandlers } from '../../src/cluster/watch.ts';
+
+/** Follows a source with one-second rounds until the test ends, and mirrors what it is told. */
+export async function startFollower(
+  { onTestFinished }: TestContext,
+  kubeconfig: string,
+  source: Source,
+  overrides: Partial<WatchHandlers> = {},
+) {
+  const seen = {
+    objects: new Map<string, any>(),
+    attempts: 0,
+    pages: 0,
+    lists: 0,
+    heard: [] as number[],
+    failures: [] as Failure[],
+  };
+  let listing = new Map<string, any>();
+  const handlers: WatchHandlers = {
+    listStarted() {
+      seen.attempts++;
+      listing = new Map();
+    },
+    listedPage(items: any[]) {
+      seen.pages++;
+      for (const item of items) listing.set(item.metadata.name, item);
+    },
+    listEnded() {
+      seen.lists++;
+      seen.objects = listing;
+    },
+    changed(events: { deleted: boolean; object: any }[]) {
+      for (const { deleted, object } of events) {
+        if (deleted) seen.objects.delete(object.metadata.name);
+        else seen.objects.set(object.metadata.name, object);
+      }
+    },
+    heard: (at) => void seen.heard.push(at),
+    failed: (failure) => void seen.failures.push(failure),
+    ...overrides,
+  };
+  const stop = new AbortController();
+  const done = follow(await connect({ kubeconfig }), source, handlers, { signal: stop.signal, roundSeconds: 1 });
+  const settled = done.catch(() => {});
+  onTestFinished(async () => {
+    stop.abort();
+    await settled;
+  });
+  return Object.assign(seen, { done, stop: () => stop.abort(), names: () => [...seen.objects.keys()].sort() });
+}
