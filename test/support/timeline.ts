@@ -1,0 +1,166 @@
+import { parse, stringify } from 'yaml';
+import { FACT_KINDS } from '../../src/cluster/kinds.ts';
+import { createTracker } from '../../src/cluster/tracker.ts';
+import { ConfigFile } from '../../src/config/schema.ts';
+import { createEngine, learnFact, learnIssue, notCheckedBy } from '../../src/issues/engine.ts';
+import { look } from '../../src/issues/look.ts';
+import { appearanceOf, decide } from '../../src/routing/decide.ts';
+import { timestamp } from './objects.ts';
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const START = Date.parse('2026-03-02T09:00:00Z');
+
+const ROUND = 3 * MINUTE;
+
+/**
+ * The pure core on simulated time, fed with Kubernetes objects. `told` is everything that a receiver would get.
+ * A working Argo CD compares each Application every three minutes, unless it is frozen.
+ */
+export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND } = {}) {
+  // The config loader reads every scalar as text.
+  const settings = ConfigFile.parse(parse(stringify(config), { schema: 'failsafe' }));
+  const names = settings.clusters.map(({ name }) => name);
+  const trackers = new Map(
+    names.flatMap((name) => FACT_KINDS.map((kind) => [`${name} ${kind}`, createTracker(name, kind)] as const)),
+  );
+  const live = new Map<string, { cluster: string; object: any }>();
+  const facts = new Map<string, [string, any, string, any]>();
+  const frozen = new Set<string>();
+  const feedStates = new Map<string, string>();
+  const shown = new Map<string, any>();
+  const resolved: any[] = [];
+  const told: { at: number; to: string; did: string; issue: any }[] = [];
+  let engine = createEngine(settings);
+  let now = START;
+  let watching = true;
+  let working = true;
+
+  function store(cluster, kind, writes) {
+    for (const { ref, fact } of writes) {
+      // Through JSON, as through Redis.
+      const row: [string, any, string, any] = [cluster, kind, ref, fact && JSON.parse(JSON.stringify(fact))];
+      facts.set(`${cluster} ${kind} ${ref}`, row);
+      learnFact(engine, ...row);
+    }
+  }
+
+  const idOf = (object, cluster) => `${cluster} ${object.kind} ${object.metadata.namespace} ${object.metadata.name}`;
+
+  function put(object, cluster = names[0], watched = true) {
+    live.set(idOf(object, cluster), { cluster, object });
+    const tracker = trackers.get(`${cluster} ${object.kind}`)!;
+    if (watching) store(cluster, object.kind, tracker.saw(object, { now, watched }));
+  }
+
+  function deliver(issue) {
+    for (const to of issue.audience) {
+      for (;;) {
+        const before = shown.get(`${to} ${issue.id}`);
+        const decision = decide(issue, before, now);
+        if (decision.do === 'skip' || decision.do === 'wait') break;
+        const looks = { ...appearanceOf(issue), at: now };
+        const notified = decision.do === 'update' ? before.notified : issue.severity;
+        shown.set(`${to} ${issue.id}`, { ...(decision.do === 'followUp' ? before : looks), notified });
+        told.push({ at: now, to, did: issue.resolution ?? decision.do, issue });
+      }
+    }
+  }
+
+  function evaluate() {
+    if (!working) return;
+    for (const cluster of engine.world.values()) {
+      const feeds = FACT_KINDS.map((kind) => ({
+        kind,
+        state: feedStates.get(`${cluster.name} ${kind}`) ?? 'live',
+        since: Number(feedStates.get(`${cluster.name} ${kind} since`) ?? START),
+      }));
+      cluster.sight = { watched: watching, heardAt: now, feeds: feeds as any };
+    }
+    for (const { live: issue, ended } of look(engine, now)) {
+      if (ended) resolved.push(ended);
+      for (const each of [ended, issue]) if (each) deliver(each);
+    }
+  }
+
+  function reconcile() {
+    for (const { cluster, object } of live.values()) {
+      if (object.kind !== 'Application' || frozen.has(object.metadata.name)) continue;
+      if (!(now - Date.parse(object.status?.reconciledAt) >= ROUND)) continue;
+      put({ ...object, status: { ...object.status, reconciledAt: timestamp(now) } }, cluster);
+    }
+  }
+
+  for (const object of objects) put(object, object.cluster, false);
+  evaluate();
+
+  return {
+    told,
+    resolved,
+    now: () => now,
+    engine: () => engine,
+    issues: () => [...engine.ledger.byKey.values()],
+    issue: (reason) => [...engine.ledger.byKey.values()].find((issue) => issue.reason === reason),
+    notChecked: () => notCheckedBy(engine),
+    /** What people hear: posts, follow-ups and endings, but not silent edits. */
+    heard: () =>
+      told
+        .filter(({ did }) => did !== 'update')
+        .map(
+          ({ at, did, issue }) => `${Math.floor((at - START) / MINUTE)}m ${did} ${issue.reason} ${issue.subject.name}`,
+        ),
+    put(...changed) {
+      for (const object of changed) put(object, object.cluster);
+      evaluate();
+    },
+    /** Replaces top-level fields of an Application's status. */
+    status(name, status) {
+      const { cluster, object } = [...live.values()].find(
+        ({ object }) => object.kind === 'Application' && object.metadata.name === name,
+      )!;
+      put({ ...object, status: { ...object.status, ...status } }, cluster);
+      evaluate();
+    },
+    remove(object, cluster = object.cluster ?? names[0]) {
+      live.delete(idOf(object, cluster));
+      const tracker = trackers.get(`${cluster} ${object.kind}`)!;
+      if (watching) store(cluster, object.kind, tracker.sawDeleted(object, { now, watched: true }));
+      evaluate();
+    },
+    wait(ms) {
+      for (const end = now + ms; now < end;) {
+        now = Math.min(end, now + step);
+        reconcile();
+        evaluate();
+      }
+    },
+    freeze: (...apps) => apps.forEach((name) => frozen.add(name)),
+    thaw: (...apps) => apps.forEach((name) => frozen.delete(name)),
+    feed(kind, state, cluster = names[0]) {
+      feedStates.set(`${cluster} ${kind}`, state).set(`${cluster} ${kind} since`, String(now));
+      evaluate();
+    },
+    stopWatching: () => void (watching = false),
+    relist() {
+      watching = true;
+      for (const tracker of trackers.values()) tracker.listStarted();
+      for (const { cluster, object } of live.values()) put(object, cluster, false);
+      for (const [name, tracker] of trackers) store(name.split(' ')[0], name.split(' ')[1], tracker.listEnded(now));
+      evaluate();
+    },
+    /** While no worker runs, facts still arrive. */
+    setWorking(state) {
+      working = state;
+      evaluate();
+    },
+    /** A new worker, with only what was stored. */
+    restartWorker() {
+      const issues = JSON.parse(JSON.stringify([...engine.ledger.byKey.values()]));
+      engine = createEngine(settings);
+      for (const row of facts.values()) learnFact(engine, ...row);
+      for (const issue of issues) learnIssue(engine, issue.key, issue);
+      evaluate();
+    },
+  };
+}
