@@ -1,0 +1,89 @@
+import { FACT_KINDS, KINDS } from '../cluster/kinds.ts';
+import { fields } from '../cluster/slim/read.ts';
+import { groupOf, type InputObject } from '../input/objects.ts';
+import { nothingUsable, readInputs } from '../input/read.ts';
+import type { Fact, FactKind } from '../model/facts.ts';
+import type { NotChecked } from '../model/issue.ts';
+import type { Settings } from '../model/settings.ts';
+import type { Feed } from '../model/sight.ts';
+import { subjectName } from '../model/wording.ts';
+import { firstSight, judgeSurveys } from './judge.ts';
+import { MANAGER_KINDS, NOT_IN_FILES, type Report } from './report.ts';
+
+/** One copy of an object. A manifest that no cluster has held ranks below any dump, and a dump by its version. */
+type Copy = { file: string; kind: FactKind; fact?: Fact; rank: number };
+
+const MANIFEST_RANK = -1;
+
+function rankOf({ object }: InputObject): number {
+  const { uid, creationTimestamp, resourceVersion } = fields(object.metadata);
+  const isManifest = !uid && !creationTimestamp && Object.keys(fields(object.status)).length === 0;
+  return isManifest ? MANIFEST_RANK : Number(resourceVersion) || 0;
+}
+
+/** The kind under which a live scan would have listed this object. */
+function listedKind({ kind, name }: InputObject): FactKind | undefined {
+  const known = FACT_KINDS.find((each) => each === kind);
+  const selector = known && KINDS[known].fieldSelector;
+  return selector?.startsWith('metadata.name=') && selector !== `metadata.name=${name}` ? undefined : known;
+}
+
+function whyUnfit({ group, object }: InputObject, kind: FactKind): string | undefined {
+  const wanted = KINDS[kind].apiVersion;
+  if (group !== undefined && group !== groupOf(wanted)) {
+    return `its apiVersion is ${String(object.apiVersion)}, and Driftbell reads ${kind}s of ${wanted}`;
+  }
+  const broken = ['spec', 'status'].find((part) => object[part] != null && fields(object[part]) !== object[part]);
+  return broken && `its ${broken} is not a mapping`;
+}
+
+async function readCopies(paths: string[], cluster: string, now: number): Promise<[Map<string, Copy>, NotChecked[]]> {
+  const copies = new Map<string, Copy>();
+  const notes: NotChecked[] = [];
+  for await (const { objects, notChecked } of readInputs(paths)) {
+    for (const note of notChecked) notes.push(note);
+    for (const input of objects) {
+      const kind = listedKind(input);
+      if (!kind) continue;
+      const name = subjectName(input);
+      const why = whyUnfit(input, kind);
+      if (why) {
+        notes.push({ what: `${name} in ${input.file}`, why });
+        continue;
+      }
+      const copy = { file: input.file, kind, fact: firstSight(cluster, kind, input.object, now), rank: rankOf(input) };
+      const other = copies.get(name);
+      const [kept, dropped] = other && other.rank > copy.rank ? [other, copy] : [copy, other];
+      copies.set(name, kept);
+      if (dropped && JSON.stringify(dropped.fact) !== JSON.stringify(kept.fact)) {
+        notes.push({ what: `${name} in ${dropped.file}`, why: `a later copy in ${kept.file} was judged instead` });
+      }
+    }
+  }
+  return [copies, notes];
+}
+
+/** Judges saved objects as the first configured cluster. `namespace` narrows the report, not what is read. */
+export async function scanFiles(paths: string[], settings: Settings, now: number, namespace?: string): Promise<Report> {
+  const [{ name, destinations } = { name: 'default', destinations: [] }] = settings.clusters;
+  const [copies, notes] = await readCopies(paths, name, now);
+  if (copies.size === 0) {
+    throw nothingUsable(notes, 'The input has no kind that scan reads. Try "kubectl get applications -A -o json".');
+  }
+
+  const present = new Set<FactKind>();
+  const facts: Fact[] = [];
+  for (const [what, { kind, fact, rank }] of copies) {
+    present.add(kind);
+    if (fact) facts.push(fact);
+    if (rank === MANIFEST_RANK && MANAGER_KINDS.includes(kind)) {
+      notes.push({ what, why: 'no status to judge; save it from the cluster, not from Git' });
+    }
+  }
+  const feeds = FACT_KINDS.map((kind): Feed =>
+    present.has(kind) ? { kind, state: 'live', since: now } : { kind, state: 'absent', since: now, why: NOT_IN_FILES },
+  );
+  const alone = { ...settings, clusters: [{ name, destinations }] };
+  const report = judgeSurveys([{ cluster: name, feeds, facts }], alone, now, namespace);
+  return { ...report, notChecked: [...notes, ...report.notChecked] };
+}

@@ -1,0 +1,42 @@
+import { createTracker } from '../cluster/tracker.ts';
+import { createEngine, learnFact, notCheckedBy } from '../issues/engine.ts';
+import { look } from '../issues/look.ts';
+import { refOf, type Fact, type FactKind } from '../model/facts.ts';
+import { worstFirst } from '../model/issue.ts';
+import type { Settings } from '../model/settings.ts';
+import type { Feed } from '../model/sight.ts';
+import { belongsTo, inNamespace } from './namespace.ts';
+import { MANAGER_KINDS, type Report } from './report.ts';
+
+/** All that one look saw of one cluster. */
+export type Survey = { cluster: string; feeds: Feed[]; facts: Fact[] };
+
+/** An object as a watcher would store it at first sight. Undefined when it is of no interest. */
+export function firstSight(cluster: string, kind: FactKind, object: unknown, now: number): Fact | undefined {
+  return createTracker(cluster, kind).saw(object, { now, watched: false })[0]?.fact;
+}
+
+/** Runs the service's own engine once. */
+export function judgeSurveys(surveys: Survey[], settings: Settings, now: number, namespace?: string): Report {
+  const engine = createEngine(settings);
+  const scanned = new Map<FactKind, number>();
+  let isNamespaceSeen = false;
+  for (const { cluster: name, feeds, facts } of surveys) {
+    for (const fact of facts) {
+      learnFact(engine, name, fact.kind, refOf(fact), fact);
+      if (namespace !== undefined && !belongsTo(fact, namespace)) continue;
+      isNamespaceSeen = true;
+      if (MANAGER_KINDS.includes(fact.kind)) scanned.set(fact.kind, (scanned.get(fact.kind) ?? 0) + 1);
+    }
+    const cluster = engine.world.get(name);
+    if (cluster) cluster.sight = { watched: true, heardAt: now, feeds };
+  }
+  look(engine, now);
+
+  const notChecked = notCheckedBy(engine);
+  if (namespace !== undefined && !isNamespaceSeen) {
+    notChecked.unshift({ what: `Namespace ${namespace}`, why: 'nothing that was read is in it or deploys to it' });
+  }
+  const issues = inNamespace([...engine.ledger.byKey.values()], namespace, engine.world).sort(worstFirst);
+  return { issues, notChecked, now, scanned };
+}
