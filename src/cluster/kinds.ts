@@ -1,7 +1,8 @@
-import type { Fact, FactKind, ObjectFact, WorkloadKind } from '../model/facts.ts';
+import type { Fact, FactKind, FluxKind, ObjectFact, WorkloadKind } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
 import type { Source } from './list.ts';
 import { slimApplication } from './slim/application.ts';
+import { slimFlux } from './slim/flux.ts';
 import { slimPod } from './slim/pod.ts';
 import type { Fields } from './slim/read.ts';
 import { slimArgoConfig, slimProject } from './slim/settings.ts';
@@ -18,6 +19,10 @@ type Kind = {
 
 function workload(kind: WorkloadKind, apiVersion: string): Kind {
   return { apiVersion, plural: `${kind.toLowerCase()}s`, slim: (...object) => slimWorkload(kind, ...object) };
+}
+
+function flux(kind: FluxKind, apiVersion: string): Kind {
+  return { apiVersion, plural: `${kind.toLowerCase()}s`, slim: (...object) => slimFlux(kind, ...object) };
 }
 
 /** Everything that Driftbell lists and watches. */
@@ -37,6 +42,8 @@ export const KINDS: Record<FactKind, Kind> = {
   DaemonSet: workload('DaemonSet', 'apps/v1'),
   CronJob: workload('CronJob', 'batch/v1'),
   Rollout: workload('Rollout', 'argoproj.io/v1alpha1'),
+  Kustomization: flux('Kustomization', 'kustomize.toolkit.fluxcd.io/v1'),
+  HelmRelease: flux('HelmRelease', 'helm.toolkit.fluxcd.io/v2'),
 };
 
 export const FACT_KINDS = Object.keys(KINDS) as FactKind[];

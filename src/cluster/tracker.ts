@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { isWorkload, refOf, type Fact, type FactKind, type Stamps } from '../model/facts.ts';
-import { stampsFor, type Moment } from '../rules/signals.ts';
+import { stamp, type Moment } from '../rules/stamps.ts';
 import { KINDS } from './kinds.ts';
 import { fields, readMetadata } from './slim/read.ts';
 
@@ -39,7 +39,7 @@ export function createTracker(cluster: string, kind: FactKind): Tracker {
   function put(fact: Fact, moment: Moment): FactWrite[] {
     const ref = refOf(fact);
     const before = known.get(ref);
-    fact.stamps = stampsFor(fact, before && before.uid === fact.uid ? (before.stamps ?? {}) : undefined, moment);
+    stamp(fact, before && before.uid === fact.uid ? (before.stamps ?? {}) : undefined, moment);
     const after = knownOf(fact);
     const quiet = after.digest === before?.digest;
     if (quiet && after.reconciledAt === before?.reconciledAt) return [];

@@ -1,7 +1,7 @@
 import { occurrenceId, type Issue, type Resolution } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Finding, Verdict } from '../model/verdict.ts';
-import { isEnabled, RULES } from '../rules/table.ts';
+import { defaultsOf, isEnabled, overrideOf, timerOf } from '../rules/table.ts';
 import { replay } from './replay.ts';
 
 /** What becomes of a key: the occurrence that lives on, the one that ended, and when to look again. */
@@ -26,9 +26,8 @@ function onClear(issue: Issue, verdict: Verdict, settle: number, { settings, now
 
 function onFound(stored: Issue | undefined, verdict: Verdict, finding: Finding, occasion: Occasion): Outcome {
   const { scope, settings, now } = occasion;
-  const rule = RULES[finding.reason];
-  const override = settings.rules[finding.reason];
-  const wait = finding.wait ?? override?.for ?? rule.for;
+  const rule = defaultsOf(finding.reason);
+  const wait = finding.wait ?? timerOf(settings, finding.reason);
   const spell = replay(stored, verdict.trail ?? [], wait, settings.resolveAfter);
   const issue = spell?.stored ? stored : undefined;
 
@@ -36,7 +35,7 @@ function onFound(stored: Issue | undefined, verdict: Verdict, finding: Finding, 
   const dueAt = Math.max(firstSeen, finding.timerFrom ?? 0) + wait;
   const waits = finding.held === true || verdict.frozenBy !== undefined;
   const openedAt = issue?.openedAt ?? (now >= dueAt && !waits ? now : undefined);
-  const ruleSeverity = override?.severity ?? finding.severity ?? rule.severity;
+  const ruleSeverity = overrideOf(settings, finding.reason).severity ?? finding.severity ?? rule.severity;
   const live: Issue = {
     ...(issue ?? { id: occurrenceId(verdict.key, now), key: verdict.key, version: 0, audience: [] }),
     scope,
@@ -62,7 +61,7 @@ function onFound(stored: Issue | undefined, verdict: Verdict, finding: Finding, 
   return {
     ...(issue ? {} : end(stored, 'recovered', now)),
     live,
-    lookAt: openedAt === undefined && !waits ? dueAt : undefined,
+    lookAt: Math.min(openedAt === undefined && !waits ? dueAt : Infinity, finding.reviewAt ?? Infinity),
   };
 }
 
@@ -78,5 +77,5 @@ export function advance(issue: Issue | undefined, verdict: Verdict, occasion: Oc
   if (!issue) return {};
   if (verdict.answer === 'gone') return end(issue, verdict.resolution, now);
   if (verdict.answer === 'clear') return onClear(issue, verdict, verdict.settle ?? 0, occasion);
-  return { live: { ...issue, frozenBy: verdict.frozenBy } };
+  return { live: { ...issue, frozenBy: verdict.frozenBy }, lookAt: verdict.reviewAt };
 }

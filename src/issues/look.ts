@@ -56,7 +56,8 @@ function judgementOf({ engine, now }: Look, judge: Judge, scope: string): Judgem
   if (!isSighted(cluster.sight)) return undefined;
   const issueAt = (key: string): Issue | undefined => ledger.byKey.get(key);
   const issuesInScope = (): Issue[] => issuesUnder(ledger, 'byScope', scope);
-  return judge.judge(target, { world, cluster, settings, now, issueAt, issuesInScope });
+  const issuesCoveredBy = (key: string): Issue[] => issuesUnder(ledger, 'byCover', key);
+  return judge.judge(target, { world, cluster, settings, now, issueAt, issuesInScope, issuesCoveredBy });
 }
 
 function allVerdicts({ verdicts, otherwise }: Judgement, issues: Issue[]): Verdict[] {

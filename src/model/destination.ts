@@ -1,4 +1,5 @@
 import type { Destination } from './facts.ts';
+import type { ClusterSettings } from './settings.ts';
 
 export const LOCAL_DESTINATION = 'in-cluster';
 
@@ -10,4 +11,9 @@ export function destinationName({ server, name }: Destination): string {
   if (!server) return '';
   if (LOCAL_SERVER.test(server)) return LOCAL_DESTINATION;
   return server.toLowerCase().replace(/(:443)?\/*$/, '');
+}
+
+/** What an Application in this cluster may call it. */
+export function namesOf({ destinations }: ClusterSettings): string[] {
+  return [LOCAL_DESTINATION, ...destinations.flatMap((server) => [server, destinationName({ server })])];
 }

@@ -1,3 +1,5 @@
+import type { Selector } from './selector.ts';
+
 export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob', 'Rollout'] as const;
 export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
 
@@ -14,11 +16,17 @@ export type Trail = Mark[];
 
 export type Onset = { at: number; exact: boolean };
 
+/** Argo CD's count of self-heals, and when the last few were. */
+export type Heals = { count: number; times: number[] };
+
 /** What the watcher remembers about an object, because the object itself does not say it. */
 export type Stamps = {
   trails?: Partial<Record<string, Trail>>;
   /** When the last successful sync finished, to notice one that we did not watch. */
   syncedAt?: number;
+  /** When a failed operation finished, if the Application has been Synced since. */
+  outlivedFailure?: number;
+  heals?: Heals;
 };
 
 export type ObjectFact = {
@@ -38,7 +46,23 @@ export type Destination = { server?: string; name?: string; namespace?: string }
 
 export type Condition = { type: string; message: string; since?: number };
 
-export type Operation = { phase: string; startedAt?: number; finishedAt?: number; dryRun?: true };
+export type Operation = {
+  phase: string;
+  startedAt?: number;
+  finishedAt?: number;
+  dryRun?: true;
+  revision?: string;
+  message?: string;
+  retries?: number;
+  /** `autoHealAttemptsCount` */
+  heals?: number;
+  failedHook?: string;
+};
+
+export const REPO_SERVER = 'argocd-repo-server';
+
+/** What a failed comparison could not reach: a Git or Helm host, the repo server, or a cluster. */
+export type Outage = { kind: 'Source' | 'Destination'; name: string };
 
 export type ResourceRef = { group: string; kind: string; namespace: string; name: string };
 
@@ -52,17 +76,35 @@ export type ApplicationFact = ObjectFact & {
   /** `argocd.argoproj.io/skip-reconcile` */
   paused?: true;
   sync: 'Synced' | 'OutOfSync' | 'Unknown';
+  revision?: string;
+  deployedRevision?: string;
+  health?: string;
+  healthSince?: number;
   reconciledAt?: number;
   controllerNamespace?: string;
   conditions?: Condition[];
+  outage?: Outage;
   operation?: Operation;
+  /** Kept only while it is terminating. */
+  finalizers?: string[];
   /** The first of the resources that are out of sync, and how many there are. */
-  drifted?: { total: number; first: ResourceRef[] };
+  drifted?: { total: number; toPrune: number; first: (ResourceRef & { prune?: true })[] };
   /** The workloads in `status.resources`, as `Kind/namespace/name`. Absent when the list cannot be relied on. */
   workloads?: string[];
 };
 
-export type ProjectFact = ObjectFact & { kind: 'AppProject'; driftFor?: number };
+export type SyncWindow = {
+  kind: 'allow' | 'deny';
+  schedule: string;
+  duration: number;
+  timeZone: string;
+  applications: string[];
+  namespaces: string[];
+  clusters: string[];
+  andOperator: boolean;
+};
+
+export type ProjectFact = ObjectFact & { kind: 'AppProject'; driftFor?: number; windows?: SyncWindow[] };
 
 /** How often a controller compares, as far as one source says. */
 export type Cadence = { period?: number; jitter?: number; hardPeriod?: number };
@@ -74,6 +116,8 @@ export type ArgoConfigFact = ObjectFact & {
   trackingMethod?: string;
   instanceLabelKey?: string;
   installationId?: string;
+  /** Projects that lend their sync windows to the projects that they select. */
+  globalProjects?: { name: string; selector: Selector }[];
 };
 
 export type Controller = {
@@ -107,11 +151,18 @@ export type PodFact = ObjectFact & {
   problem?: string;
   /** The workload that it belongs to, as `Kind/name`. */
   workload?: string;
+  /** The Application that its labels name. */
+  instance?: string;
 };
 
 export type NamespaceFact = ObjectFact & { kind: 'Namespace' };
 
-export type Fact = ApplicationFact | ProjectFact | ArgoConfigFact | WorkloadFact | PodFact | NamespaceFact;
+export type FluxKind = 'Kustomization' | 'HelmRelease';
+
+/** With neither `ready` nor `failure`, Flux has no verdict on the current generation. */
+export type FluxFact = ObjectFact & { kind: FluxKind; paused?: true; ready?: true; failure?: Condition };
+
+export type Fact = FluxFact | ApplicationFact | ProjectFact | ArgoConfigFact | WorkloadFact | PodFact | NamespaceFact;
 export type FactKind = Fact['kind'];
 export type FactOf<Kind extends FactKind> = Fact & { kind: Kind };
 
@@ -125,4 +176,13 @@ export function isWorkloadKind(kind: string): kind is WorkloadKind {
 
 export function isWorkload(fact: Fact): fact is WorkloadFact {
   return isWorkloadKind(fact.kind);
+}
+
+export function isFlux(fact: Fact): fact is FluxFact {
+  return fact.kind === 'Kustomization' || fact.kind === 'HelmRelease';
+}
+
+/** The namespaces that an Application deploys to. */
+export function namespacesOf({ destination, workloads = [] }: ApplicationFact): string[] {
+  return [...new Set([destination.namespace ?? '', ...workloads.map((workload) => workload.split('/')[1] ?? '')])];
 }

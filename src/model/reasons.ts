@@ -1,12 +1,40 @@
 export const REASONS = [
+  'StuckDriftLoop',
   'OutOfSyncManual',
+  'SyncWindowClosed',
+  'PrunePending',
+  'SelfHealOff',
   'OutOfSync',
+
   'GitOpsControllerStalled',
   'GitOpsComparisonsStale',
   'DestinationStale',
   'ComparisonStale',
+  'ControllerDegraded',
+  'NeverReconciled',
+  'ReconcilePaused',
+
+  'SourceUnreachable',
+  'DestinationUnreachable',
+  'ComparisonError',
+  'InvalidSpecError',
+  'DeletionError',
+  'UnknownError',
+
+  'OperationFailed',
+  'OperationStuck',
+  'DeletionStuck',
+  'FluxNotReady',
+
+  'HealthDegraded',
+  'HealthMissing',
+  'ProgressingTooLong',
+
   'UnmanagedWorkload',
   'HelmOnlyWorkload',
 ] as const;
 
-export type Reason = (typeof REASONS)[number];
+export type KnownReason = (typeof REASONS)[number];
+
+/** An error condition that a later Argo CD adds keeps its type as the reason, under the settings of UnknownError. */
+export type Reason = KnownReason | `${string}Error`;

@@ -1,5 +1,5 @@
 import type { Severity } from './issue.ts';
-import type { Reason } from './reasons.ts';
+import type { KnownReason } from './reasons.ts';
 
 export const MATCH_KEYS = [
   'severity',
@@ -32,7 +32,7 @@ export type ClusterSettings = {
 /** The part of the configuration that pure code reads. Durations are milliseconds. */
 export type Settings = {
   clusters: ClusterSettings[];
-  rules: { [reason in Reason]?: RuleOverride };
+  rules: { [reason in KnownReason]?: RuleOverride };
   staleAfter: number;
   resolveAfter: number;
   routes: Route[];

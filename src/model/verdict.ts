@@ -13,6 +13,8 @@ export type Finding = {
   wait?: number;
   /** The timer counts from here when that is later than the onset. */
   timerFrom?: number;
+  /** When the finding could change with no new fact. */
+  reviewAt?: number;
   /** Replaces the reason's default, but not a configured severity. */
   severity?: Severity;
   /** It may not open yet, whatever its timer says. */
@@ -25,7 +27,7 @@ export type Answer =
   | { answer: 'found'; finding: Finding }
   /** `settle` asks for a longer wait than `resolveAfter`. */
   | { answer: 'clear'; settle?: number }
-  | { answer: 'unknown' }
+  | { answer: 'unknown'; reviewAt?: number }
   | { answer: 'gone'; resolution: Exclude<Resolution, 'recovered'> };
 
 /** A rule's answer for one key. */

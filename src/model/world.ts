@@ -1,5 +1,5 @@
 import { destinationName } from './destination.ts';
-import { isWorkload, refOf, type Fact, type FactKind, type FactOf } from './facts.ts';
+import { isWorkload, namespacesOf, refOf, type Fact, type FactKind, type FactOf, type Outage } from './facts.ts';
 import { addTo, removeFrom, type MultiMap } from './multimap.ts';
 import type { ClusterSettings } from './settings.ts';
 import { NO_SIGHT, type Sight } from './sight.ts';
@@ -20,6 +20,9 @@ export const by = {
   destination: (name: string): string => `destination ${name}`,
   listing: (workload: string): string => `lists ${workload}`,
   unreadList: (namespace: string): string => `unread ${namespace}`,
+  outage: ({ kind, name }: Outage): string => `outage ${kind} ${name}`,
+  unhealthyIn: (namespace: string): string => `unhealthy ${namespace}`,
+  failingPodsIn: (namespace: string): string => `pods ${namespace}`,
   workloadsIn: (namespace: string): string => `workloads ${namespace}`,
 };
 
@@ -27,12 +30,15 @@ function indexTerms(fact: Fact): string[] {
   if (fact.kind === 'Application') {
     return [
       by.project(fact.project),
+      ...(fact.outage ? [by.outage(fact.outage)] : []),
+      ...(fact.health === 'Degraded' || fact.health === 'Progressing' ? namespacesOf(fact).map(by.unhealthyIn) : []),
       by.destination(destinationName(fact.destination)),
       ...(fact.workloads?.map(by.listing) ?? [by.unreadList(fact.destination.namespace ?? '')]),
     ];
   }
   if (isWorkload(fact)) return [by.workloadsIn(fact.namespace), ...(fact.controller ? [by.controller] : [])];
-  return fact.kind === 'Pod' && fact.controller ? [by.controller] : [];
+  if (fact.kind !== 'Pod') return [];
+  return [...(fact.controller ? [by.controller] : []), ...(fact.problem ? [by.failingPodsIn(fact.namespace)] : [])];
 }
 
 export function createWorld(clusters: ClusterSettings[]): World {

@@ -1,5 +1,6 @@
 import { destinationName } from '../model/destination.ts';
 import type { ApplicationFact } from '../model/facts.ts';
+import { issueKey } from '../model/issue.ts';
 import type { Finding } from '../model/verdict.ts';
 import { subjectOf } from './judge.ts';
 
@@ -14,4 +15,9 @@ export function about(app: ApplicationFact): Pick<Finding, 'subject' | 'traits'>
       labels: app.labels,
     },
   };
+}
+
+/** An Application that cannot be compared or synced drifts as a result, so those issues speak for it. */
+export function troubleKeys(app: ApplicationFact): string[] {
+  return [issueKey('comparison', subjectOf(app)), issueKey('sync', subjectOf(app))];
 }

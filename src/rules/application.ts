@@ -1,20 +1,29 @@
-import { refOf, type ApplicationFact } from '../model/facts.ts';
+import { refOf, type ApplicationFact, type Fact } from '../model/facts.ts';
 import { issueKey, type Category } from '../model/issue.ts';
 import { canRead } from '../model/sight.ts';
 import { EXCLUDED, UNKNOWN, type Answer, type Judgement, type Verdict } from '../model/verdict.ts';
-import { by, factAt, factsOf, lookUp } from '../model/world.ts';
+import { by, factAt, factsOf, lookUp, type Cluster } from '../model/world.ts';
+import { judgeComparison } from './comparison.ts';
 import { judgeDrift } from './drift.ts';
+import { judgeHealth } from './health.ts';
 import { installNamespaceOf, installNamespaces, isOptedOut } from './install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
 import { installKey } from './stale-keys.ts';
+import { judgeSync } from './sync.ts';
 
-const CATEGORY_RULES: [Category, (app: ApplicationFact, context: Context) => Answer][] = [['drift', judgeDrift]];
+const CATEGORY_RULES: [Category, (app: ApplicationFact, context: Context) => Answer][] = [
+  ['comparison', judgeComparison],
+  ['sync', judgeSync],
+  ['drift', judgeDrift],
+  ['health', judgeHealth],
+];
 
 /** The stale issue, if any, that says this Application's status is no longer kept up to date. */
 function freezerOf(app: ApplicationFact, { cluster, issueAt }: Context): string | undefined {
   const install = issueAt(installKey(cluster.name, installNamespaceOf(app, cluster)));
   if (install?.reason === 'GitOpsControllerStalled') return install.key;
-  return issueAt(issueKey('stale', subjectOf(app)))?.key;
+  const own = issueAt(issueKey('stale', subjectOf(app)));
+  return own?.reason === 'NeverReconciled' ? undefined : own?.key;
 }
 
 function judgeApplication(target: string, context: Context): Judgement {
@@ -35,19 +44,29 @@ function judgeApplication(target: string, context: Context): Judgement {
       frozenBy,
     };
   });
-  return { verdicts };
+  if (app.sync !== 'Unknown' || app.health || app.conditions || app.createdAt !== undefined) return { verdicts };
+  return {
+    verdicts,
+    notChecked: [{ what: `Application ${target}`, why: 'it has no status; export it from the cluster' }],
+  };
+}
+
+function concernedApplications(fact: Fact, cluster: Cluster): Fact[] {
+  if (fact.kind === 'Application') return [fact];
+  if (fact.kind === 'Pod') return lookUp(cluster, by.unhealthyIn(fact.namespace));
+  if (fact.kind !== 'AppProject') return [];
+  const globals = factAt(cluster, 'ConfigMap', fact.namespace, 'argocd-cm')?.globalProjects;
+  const isGlobal = globals?.some(({ name }) => name === fact.name);
+  return isGlobal ? [...factsOf(cluster, 'Application')] : lookUp(cluster, by.project(fact.name));
 }
 
 export const applicationJudge: Judge = {
   name: 'application',
-  concerns(fact, cluster) {
-    if (fact.kind === 'Application') return [[cluster.name, refOf(fact)]];
-    if (fact.kind !== 'AppProject') return [];
-    return lookUp(cluster, by.project(fact.name)).map((app) => [cluster.name, refOf(app)]);
-  },
+  concerns: (fact, cluster) => concernedApplications(fact, cluster).map((app) => [cluster.name, refOf(app)]),
   premise(cluster) {
     const optedOut = [...factsOf(cluster, 'Namespace')].filter((namespace) => namespace.optedOut);
-    return JSON.stringify([[...installNamespaces(cluster)].sort(), optedOut.map(({ name }) => name)]);
+    const configs = [...factsOf(cluster, 'ConfigMap')];
+    return JSON.stringify([[...installNamespaces(cluster)].sort(), optedOut.map(({ name }) => name), configs]);
   },
   judge: judgeApplication,
 };

@@ -1,10 +1,11 @@
 import type { ApplicationFact, Onset, PodFact, WorkloadFact } from '../model/facts.ts';
-import type { Subject } from '../model/issue.ts';
+import { issueKey, type Subject } from '../model/issue.ts';
 import { canRead } from '../model/sight.ts';
-import { CLEAR, found, UNKNOWN, type Answer } from '../model/verdict.ts';
+import { CLEAR, found, UNKNOWN, type Answer, type Verdict } from '../model/verdict.ts';
 import { count } from '../model/wording.ts';
 import type { Install } from './install.ts';
 import { subjectOf, type Context } from './judge.ts';
+import { installKey } from './stale-keys.ts';
 
 /** All the controller workloads of an install, summed: dynamic sharding parks one at zero and runs another. */
 type Controllers = { subject: Subject; workloads: WorkloadFact[]; pods: PodFact[]; desired: number; ready: number };
@@ -88,4 +89,32 @@ export function judgeStall(install: Install, apps: ApplicationFact[], context: C
       action: `${action} Until it runs, nothing syncs and Synced means nothing.`,
     },
   });
+}
+
+/** Shards own whole clusters, so one Ready pod can hide a dead one. */
+export function judgeReplicas(install: Install, context: Context): Verdict {
+  const { name } = context.cluster;
+  const key = issueKey('stale', { cluster: name, kind: 'Controller', namespace: install.namespace, name: '' });
+  const controllers = controllersOf(install, context);
+  if (!controllers || controllers.ready === 0) return { key, ...UNKNOWN };
+  const { subject, ready, desired, pods } = controllers;
+  if (ready >= desired) return { key, ...CLEAR };
+  const unready = pods.filter((pod) => !pod.ready);
+  const times = unready.flatMap((pod) => pod.readyChangedAt ?? []);
+  return {
+    key,
+    ...found({
+      reason: 'ControllerDegraded',
+      subject,
+      traits: {},
+      onset: times.length > 0 ? { at: Math.min(...times), exact: true } : undefined,
+      coverKeys: [installKey(name, install.namespace)],
+      story: {
+        what: `The Argo CD controller in ${install.namespace} has been short of replicas`,
+        why: `: ${ready} of ${desired} are Ready, so some clusters may go unwatched`,
+        action: 'Read the events and logs of the replicas that are not Ready.',
+        details: unready.map((pod) => `${pod.name}: ${pod.problem ?? 'not Ready'}`).sort(),
+      },
+    }),
+  };
 }

@@ -1,4 +1,4 @@
-import { destinationName, LOCAL_DESTINATION } from '../model/destination.ts';
+import { destinationName, namesOf } from '../model/destination.ts';
 import { isWorkload, isWorkloadKind, refOf, type ApplicationFact, type WorkloadFact } from '../model/facts.ts';
 import { issueKey } from '../model/issue.ts';
 import { canRead } from '../model/sight.ts';
@@ -11,10 +11,6 @@ const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
 
 function targetOf(workload: WorkloadFact): string {
   return `${workload.kind}/${refOf(workload)}`;
-}
-
-function namesOf(cluster: Cluster): string[] {
-  return [LOCAL_DESTINATION, ...cluster.destinations.map((server) => destinationName({ server }))];
 }
 
 /** Coverage means nothing on a cluster that no Application deploys to. */

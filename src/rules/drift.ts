@@ -1,42 +1,79 @@
-import type { ApplicationFact } from '../model/facts.ts';
-import { CLEAR, found, UNKNOWN, type Answer, type Finding } from '../model/verdict.ts';
-import { subjectName } from '../model/wording.ts';
-import { about } from './about.ts';
+import type { ApplicationFact, SyncWindow } from '../model/facts.ts';
+import type { Reason } from '../model/reasons.ts';
+import { CLEAR, found, UNKNOWN, type Answer } from '../model/verdict.ts';
+import { count, formatAge, subjectName } from '../model/wording.ts';
+import { about, troubleKeys } from './about.ts';
+import { fightsUntil } from './heals.ts';
 import { projectOf } from './install.ts';
 import type { Context } from './judge.ts';
+import { windowStateOf } from './sync-window.ts';
 
 const RESOURCES_SHOWN = 5;
 
-type Cause = Pick<Finding, 'reason'> & { why?: string; action: string };
+type Cause = [reason: Reason, why: string, action: string];
 
-function causeOf(app: ApplicationFact): Cause {
-  if (!app.automated) {
-    return {
-      reason: 'OutOfSyncManual',
-      why: ', and auto-sync is off',
-      action: 'Review the diff, then sync or commit the change.',
-    };
+function windowCause({ project }: ApplicationFact, { kind, schedule, duration, timeZone }: SyncWindow): Cause {
+  const window = `${kind} window "${schedule}" for ${formatAge(duration)}, ${timeZone}`;
+  return [
+    'SyncWindowClosed',
+    `, and a sync window of project ${project} blocks auto-sync (${window})`,
+    'Wait for the window, or sync by hand if the window allows that.',
+  ];
+}
+
+function causeOf(app: ApplicationFact, blockedBy: SyncWindow | undefined, now: number): Cause {
+  const { automated, drifted, revision, operation } = app;
+  if (now < fightsUntil(app.stamps?.heals)) {
+    return [
+      'StuckDriftLoop',
+      ', and something undoes every self-heal',
+      'Find the controller or person that keeps changing it. Stop that, or ignore the field in the Application.',
+    ];
   }
-  return {
-    reason: 'OutOfSync',
-    why: ', although auto-sync is on',
-    action: 'Open the diff and the last sync result to see why auto-sync has not fixed it.',
-  };
+  if (!automated)
+    return ['OutOfSyncManual', ', and auto-sync is off', 'Review the diff, then sync or commit the change.'];
+  if (blockedBy) return windowCause(app, blockedBy);
+  if (!automated.prune && drifted && drifted.toPrune === drifted.total) {
+    return [
+      'PrunePending',
+      `: ${count(drifted.total, 'resource')} left Git, and auto-prune is off`,
+      'Sync with prune to delete what is left, or put it back in Git.',
+    ];
+  }
+  const wasSynced = [app.deployedRevision, operation?.phase === 'Succeeded' && !operation.dryRun && operation.revision];
+  if (!automated.selfHeal && revision !== undefined && wasSynced.includes(revision)) {
+    return [
+      'SelfHealOff',
+      ': it changed after this revision was synced, and self-heal is off',
+      'Sync to undo the change, or commit it to Git.',
+    ];
+  }
+  return [
+    'OutOfSync',
+    ', although auto-sync is on',
+    'Open the diff and the last sync result to see why auto-sync has not fixed it.',
+  ];
 }
 
 function driftedLines({ drifted }: ApplicationFact): string[] {
   if (!drifted) return [];
-  const lines = drifted.first.slice(0, RESOURCES_SHOWN).map((resource) => `${subjectName(resource)} differs from Git`);
+  const lines = drifted.first
+    .slice(0, RESOURCES_SHOWN)
+    .map((resource) => `${subjectName(resource)} ${resource.prune ? 'is not in Git' : 'differs from Git'}`);
   return drifted.total > lines.length ? [...lines, `and ${drifted.total - lines.length} more`] : lines;
 }
 
-export function judgeDrift(app: ApplicationFact, { cluster }: Context): Answer {
+export function judgeDrift(app: ApplicationFact, { cluster, now }: Context): Answer {
   if (app.sync !== 'OutOfSync') return app.sync === 'Synced' ? CLEAR : UNKNOWN;
-  const { why, action, ...cause } = causeOf(app);
-  return found({
+  const windows = app.automated ? windowStateOf(app, cluster, now) : {};
+  const [reason, why, action] = causeOf(app, windows.blockedBy, now);
+  const finding = {
     ...about(app),
-    ...cause,
+    reason,
     story: { what: `${app.name} has been out of sync`, why, action, details: driftedLines(app) },
-    wait: app.driftFor ?? projectOf(app, cluster)?.driftFor,
-  });
+    coverKeys: troubleKeys(app),
+  };
+  if (reason === 'StuckDriftLoop') return found({ ...finding, reviewAt: fightsUntil(app.stamps?.heals) });
+  const wait = app.driftFor ?? projectOf(app, cluster)?.driftFor;
+  return found({ ...finding, wait, timerFrom: windows.openedAt, reviewAt: windows.changesAt });
 }

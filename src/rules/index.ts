@@ -1,7 +1,9 @@
 import { applicationJudge } from './application.ts';
 import { coverageJudge } from './coverage.ts';
+import { fluxJudge } from './flux.ts';
 import type { Judge } from './judge.ts';
+import { outageJudge } from './outage.ts';
 import { staleJudge } from './stale.ts';
 
 /** Rollups come first, so that a cover exists before the issues that it speaks for. */
-export const JUDGES: Judge[] = [staleJudge, applicationJudge, coverageJudge];
+export const JUDGES: Judge[] = [staleJudge, outageJudge, applicationJudge, fluxJudge, coverageJudge];

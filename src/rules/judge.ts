@@ -14,6 +14,7 @@ export type Context = {
   issueAt: (key: string) => Issue | undefined;
   /** The pending and open issues of the scope that is being judged. */
   issuesInScope: () => Issue[];
+  issuesCoveredBy: (key: string) => Issue[];
 };
 
 /** A family of rules that is run on one target at a time. A judge, a cluster and a target make a scope. */

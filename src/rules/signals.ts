@@ -1,63 +1,85 @@
-import type { ApplicationFact, Dating, Fact, Signal, Stamps, Trail } from '../model/facts.ts';
+import type { ApplicationFact, Condition, FluxFact, Onset, Signal, Trail, WorkloadFact } from '../model/facts.ts';
+
+// The watcher stamps these signals and the rules judge them, so both read them here.
 
 /** A signal now, with the time of its last change if the object tells it. */
 export type Reading = { signal: Signal; since?: number; exact?: boolean };
-
-/** `watched` means that the object came as a watch event, so whatever changed has only just changed. */
-export type Moment = { now: number; watched: boolean };
-
-const TRAIL_LENGTH = 8;
 
 export function driftReading({ sync }: ApplicationFact): Reading {
   return { signal: sync === 'OutOfSync' ? 'bad' : sync === 'Synced' ? 'clear' : 'unknown' };
 }
 
-function readingsOf(fact: Fact): Record<string, Reading> {
-  if (fact.kind === 'Application') return { drift: driftReading(fact) };
-  if (fact.kind !== 'Pod' && 'controller' in fact && fact.controller) {
-    const { ready, desired, deleted } = fact.controller;
-    return {
-      stalled: { signal: ready === 0 || desired === 0 || deleted ? 'bad' : 'clear' },
-    };
+export function comparisonError({ conditions }: ApplicationFact): Condition | undefined {
+  const errors = conditions?.filter(({ type }) => type.endsWith('Error') && type !== 'SyncError');
+  // An invalid spec stops comparisons, so any other error beside it is old.
+  return errors?.find(({ type }) => type === 'InvalidSpecError') ?? errors?.[0];
+}
+
+export function comparisonReading(app: ApplicationFact): Reading {
+  const error = comparisonError(app);
+  // A condition's time moves whenever its wording does, so the fault may be older.
+  if (error) return { signal: 'bad', since: error.since, exact: false };
+  return { signal: app.sync === 'Unknown' ? 'unknown' : 'clear' };
+}
+
+export function isRunning({ operation }: ApplicationFact): boolean {
+  return operation?.phase === 'Running' || operation?.phase === 'Terminating';
+}
+
+export function hasFailedOperation({ operation }: ApplicationFact): boolean {
+  return (operation?.phase === 'Failed' || operation?.phase === 'Error') && !operation.dryRun;
+}
+
+export function syncError({ conditions }: ApplicationFact): Condition | undefined {
+  return conditions?.find(({ type }) => type === 'SyncError');
+}
+
+/** A failed operation stays in the status until the next one, long after it has stopped mattering. */
+export function failureStands(app: ApplicationFact): boolean {
+  const { operation, sync, revision, stamps } = app;
+  if (!hasFailedOperation(app)) return sync !== 'Synced' && !isRunning(app) && syncError(app) !== undefined;
+  if (operation?.failedHook && operation.revision === revision) return true;
+  return (
+    sync !== 'Synced' && (stamps?.outlivedFailure === undefined || stamps.outlivedFailure !== operation?.finishedAt)
+  );
+}
+
+export function syncReading(app: ApplicationFact): Reading {
+  const { operation, deletingSince } = app;
+  if (failureStands(app)) {
+    const since = hasFailedOperation(app) ? operation?.finishedAt : undefined;
+    return { signal: 'bad', since: since ?? syncError(app)?.since, exact: since !== undefined };
   }
-  return {};
+  if (isRunning(app) && !operation?.dryRun) return { signal: 'busy', since: operation?.startedAt, exact: true };
+  if (deletingSince !== undefined) return { signal: 'busy', since: deletingSince, exact: true };
+  // A dry run overwrites the last real result, and a sync that is starting erases it.
+  const isHidden = app.sync !== 'Synced' && (operation === undefined || operation.dryRun === true);
+  return { signal: isHidden || app.sync === 'Unknown' ? 'unknown' : 'clear' };
 }
 
-function appended(trail: Trail, at: number, signal: Signal, dating: Dating): Trail {
-  // Marks are applied by time, so no two may share one.
-  const after = (trail.at(-1)?.[0] ?? -Infinity) + 1;
-  return [...trail.slice(1 - TRAIL_LENGTH), [Math.max(at, after), signal, dating]];
+export function healthReading({ health, healthSince, automated, sync }: ApplicationFact): Reading {
+  const dated = { since: healthSince, exact: true };
+  if (health === 'Degraded' || (health === 'Missing' && automated)) return { signal: 'bad', ...dated };
+  if (health === 'Progressing') return { signal: 'busy', ...dated };
+  // With no resources to look at, a failed comparison leaves an Application Healthy.
+  const isKnown = sync !== 'Unknown' && (health === 'Healthy' || health === 'Suspended' || health === 'Missing');
+  return { signal: isKnown ? 'clear' : 'unknown' };
 }
 
-function extended(trail: Trail, { signal, since, exact }: Reading, { now, watched }: Moment, isNew: boolean): Trail {
-  const last = trail.at(-1)?.[1];
-  if (signal === last || (last === undefined && (signal === 'clear' || signal === 'unknown'))) return trail;
-  // An object can be created with a past, as when it is restored from a backup.
-  const hasPast = isNew && since !== undefined;
-  if (watched && !hasPast) return appended(trail, now, signal, 'watched');
-  return appended(trail, Math.min(since ?? now, now), signal, since !== undefined && exact ? 'dated' : 'seen');
+export function fluxReading({ ready, failure }: FluxFact): Reading {
+  // Each retry passes through Unknown and so moves the condition's time.
+  return failure ? { signal: 'bad', since: failure.since, exact: false } : { signal: ready ? 'clear' : 'unknown' };
 }
 
-function lastSyncedAt({ operation }: ApplicationFact): number | undefined {
-  return operation?.phase === 'Succeeded' && !operation.dryRun ? operation.finishedAt : undefined;
+export function stallReading({ controller }: WorkloadFact): Reading {
+  return {
+    signal: controller && (controller.ready === 0 || controller.desired === 0 || controller.deleted) ? 'bad' : 'clear',
+  };
 }
 
-/** What to remember about an object, given what was remembered. `previous` is undefined at first sight. */
-export function stampsFor(fact: Fact, previous: Stamps | undefined, moment: Moment): Stamps {
-  const stamps: Stamps = {};
-  const trails = { ...previous?.trails };
-  if (fact.kind === 'Application') {
-    stamps.syncedAt = lastSyncedAt(fact) ?? previous?.syncedAt;
-    const last = trails.drift?.at(-1);
-    const missedSync = !moment.watched && stamps.syncedAt !== previous?.syncedAt;
-    if (trails.drift && last && missedSync && stamps.syncedAt !== undefined && stamps.syncedAt > last[0]) {
-      // The drift that we knew probably ended with that sync, so a pending clock starts again.
-      trails.drift = appended(trails.drift, Math.min(stamps.syncedAt, moment.now), 'clear', 'seen');
-    }
-  }
-  for (const [name, reading] of Object.entries(readingsOf(fact))) {
-    const trail = extended(trails[name] ?? [], reading, moment, previous === undefined);
-    if (trail.length > 0) (stamps.trails ??= {})[name] = trail;
-  }
-  return stamps;
+/** When the signal first turned bad since it was last clear. */
+export function badSince(trail: Trail = []): Onset | undefined {
+  const spell = trail.slice(trail.findLastIndex(([, signal]) => signal === 'clear') + 1);
+  const mark = spell.find(([, signal]) => signal === 'bad');
+  return mark && { at: mark[0], exact: mark[2] !== 'seen' };
 }

@@ -3,8 +3,9 @@ import { issueKey } from '../model/issue.ts';
 import type { Answer } from '../model/verdict.ts';
 import type { Staleness } from './cadence.ts';
 import { subjectOf, type Context } from './judge.ts';
+import { isRunning } from './signals.ts';
 
-const FEWEST_IN_ROLLUP = 3;
+export const FEWEST_IN_ROLLUP = 3;
 
 /** The ages of a group of Applications: an install's, or those on one of its destinations. */
 export type Tally = {
@@ -15,19 +16,18 @@ export type Tally = {
 };
 
 /** An Application that Argo CD is not meant to be comparing now proves nothing by its age. */
-export function isEligible(app: ApplicationFact): boolean {
+function isEligible(app: ApplicationFact): boolean {
   return (
     app.reconciledAt !== undefined &&
     app.deletingSince === undefined &&
     !app.paused &&
-    app.operation?.phase !== 'Running' &&
-    app.operation?.phase !== 'Terminating' &&
+    !isRunning(app) &&
     !app.conditions?.some(({ type }) => type === 'InvalidSpecError')
   );
 }
 
 /** Ages count to the last proof that our watch was alive, so that a mute socket is never blamed on Argo CD. */
-export function ageOf(app: ApplicationFact, { cluster, now }: Context): number {
+function ageOf(app: ApplicationFact, { cluster, now }: Context): number {
   return Math.min(now, cluster.sight.heardAt) - (app.reconciledAt ?? Infinity);
 }
 
@@ -38,7 +38,9 @@ export function tally(apps: ApplicationFact[], { threshold }: Staleness, context
     // Only a newer comparison ends staleness, so one that was stale still counts when it stops being eligible.
     const counts =
       isEligible(app) ||
-      (age > threshold && context.issueAt(issueKey('stale', subjectOf(app)))?.reason === 'ComparisonStale');
+      (age > threshold &&
+        !app.paused &&
+        context.issueAt(issueKey('stale', subjectOf(app)))?.reason === 'ComparisonStale');
     if (!counts) continue;
     result.eligible++;
     if (age > threshold) result.stale.push(app);

@@ -6,14 +6,14 @@ import { canRead } from '../model/sight.ts';
 import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN } from '../model/verdict.ts';
 import type { Answer, Judgement, Verdict } from '../model/verdict.ts';
 import { count, someOf } from '../model/wording.ts';
-import { factAt, factsOf } from '../model/world.ts';
-import { about } from './about.ts';
+import { factsOf } from '../model/world.ts';
 import { stalenessOf, type Staleness } from './cadence.ts';
-import { judgeStall } from './controller.ts';
+import { judgeReplicas, judgeStall } from './controller.ts';
 import { installIn, installNamespaceOf, installNamespaces, isOptedOut, type Install } from './install.ts';
-import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
+import type { Context, Judge } from './judge.ts';
+import { idleApplication, judgeFormerlyStale, staleApplication } from './stale-application.ts';
 import { destinationSubject, installKey, installSubject } from './stale-keys.ts';
-import { ageOf, quorumOf, rollupOnset, tally, thawing, type Tally } from './stale-rollup.ts';
+import { quorumOf, rollupOnset, tally, thawing, type Tally } from './stale-rollup.ts';
 import { isEnabled } from './table.ts';
 
 /** Ageing sends no event, so staleness is the one thing that is judged on a period. */
@@ -71,25 +71,6 @@ function staleDestination(install: Install, destination: string, group: Tally, c
   });
 }
 
-function staleApplication(app: ApplicationFact, coverKeys: string[], held: boolean): Verdict {
-  return {
-    key: issueKey('stale', subjectOf(app)),
-    uid: app.uid,
-    ...found({
-      ...about(app),
-      reason: 'ComparisonStale',
-      onset: { at: app.reconciledAt ?? 0, exact: true },
-      coverKeys,
-      held,
-      story: {
-        what: `${app.name} has not been compared with Git`,
-        why: ', so its status cannot be trusted',
-        action: "Refresh it, and search the application controller's logs for its name.",
-      },
-    }),
-  };
-}
-
 function judgeAges(install: Install, apps: ApplicationFact[], staleness: Staleness, context: Context): Verdict[] {
   const { cluster, settings, issueAt } = context;
   const fleetKey = installKey(cluster.name, install.namespace);
@@ -116,21 +97,13 @@ function judgeAges(install: Install, apps: ApplicationFact[], staleness: Stalene
   return verdicts;
 }
 
-/** The answer for an issue whose subject is no longer among the stale. */
+/** The answer for an issue that no verdict of this look is about. */
 function judgeLeftover(issue: Issue, stalenessIn: Map<string, Staleness | undefined>, context: Context): Answer {
-  const { cluster } = context;
-  const { kind, namespace, name } = issue.subject;
-  if (kind !== 'Application') {
-    if (!stalenessIn.has(namespace)) return DELETED;
-    return stalenessIn.get(namespace) ? CLEAR : EXCLUDED;
-  }
-  const app = canRead(cluster.sight, kind, namespace) && factAt(cluster, kind, namespace, name);
-  if (!app) return answerForMissing(cluster, kind, namespace);
-  if (app.uid !== issue.uid) return DELETED;
-  const staleness = stalenessIn.get(installNamespaceOf(app, cluster));
-  if (!staleness || isOptedOut(app, cluster)) return EXCLUDED;
-  const isFresh = (app.reconciledAt ?? 0) > issue.firstSeen && ageOf(app, context) <= staleness.threshold;
-  return isFresh || issue.firstSeen > context.now - staleness.threshold ? CLEAR : UNKNOWN;
+  const { kind, namespace } = issue.subject;
+  if (kind === 'Application') return judgeFormerlyStale(issue, stalenessIn, context);
+  if (!stalenessIn.has(namespace)) return DELETED;
+  if (issue.reason === 'ControllerDegraded') return UNKNOWN;
+  return stalenessIn.get(namespace) ? CLEAR : EXCLUDED;
 }
 
 function judgeStaleness(_target: string, context: Context): Judgement {
@@ -149,6 +122,11 @@ function judgeStaleness(_target: string, context: Context): Judgement {
     const fleet = fleets.get(namespace) ?? [];
     const staleness = stalenessOf(install, settings.staleAfter);
     stalenessIn.set(namespace, staleness);
+    verdicts.push(judgeReplicas(install, context));
+    for (const app of fleet) {
+      const idle = idleApplication(app, installKey(cluster.name, namespace));
+      if (idle) verdicts.push(idle);
+    }
     if (staleness) {
       for (const verdict of judgeAges(install, fleet, staleness, context)) verdicts.push(verdict);
     } else {

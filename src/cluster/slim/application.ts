@@ -1,7 +1,12 @@
+import { destinationName } from '../../model/destination.ts';
 import { isWorkloadKind } from '../../model/facts.ts';
-import type { ApplicationFact, Condition, Destination, ObjectFact, Operation } from '../../model/facts.ts';
-import { annotationsOf, duration, fields, flag, items, nonEmpty, text, time, type Fields } from './read.ts';
+import type { ApplicationFact, Condition, Destination, ObjectFact, Outage } from '../../model/facts.ts';
+import { readOperation, revisionOf } from './operation.ts';
+import { outageIn } from './outage.ts';
+import { annotationsOf, duration, fields, flag, items, nonEmpty, text, texts, time, type Fields } from './read.ts';
+import { scrub, valuesIn } from './scrub.ts';
 
+const CONDITIONS_KEPT = 50;
 const DRIFTED_KEPT = 20;
 
 function readDestination(destination: Fields): Destination {
@@ -18,34 +23,52 @@ function readAutomated(spec: Fields): ApplicationFact['automated'] {
   return automated && enabled !== false ? { prune: prune === true, selfHeal: selfHeal === true } : undefined;
 }
 
-function readOperation(state: Fields): Operation | undefined {
-  const phase = text(state.phase);
-  if (phase === undefined) return undefined;
-  return {
-    phase,
-    startedAt: time(state.startedAt),
-    finishedAt: time(state.finishedAt),
-    dryRun: flag(fields(fields(state.operation).sync).dryRun),
-  };
+function sourcesOf(spec: Fields): Fields[] {
+  return nonEmpty(items(spec.sources)) ?? [fields(spec.source)];
 }
 
-function readConditions(status: Fields): Condition[] {
-  return items(status.conditions).flatMap((condition) => {
-    const type = text(condition.type);
-    return type === undefined ? [] : { type, message: '', since: time(condition.lastTransitionTime) };
+function secretValuesOf(spec: Fields): string[] {
+  return sourcesOf(spec).flatMap(({ helm, plugin }) => {
+    const { parameters, values, valuesObject } = fields(helm);
+    const pairs = [...items(parameters), ...items(fields(plugin).env)];
+    return valuesIn([pairs.map(({ value }) => value), values, valuesObject]);
   });
+}
+
+/** Of the warnings, only a shared resource matters to a rule. */
+function readConditions(conditions: Fields[], clean: (message: unknown) => string): Condition[] {
+  return conditions
+    .filter(({ type }) => /^(\w+Error|SharedResourceWarning)$/.test(text(type) ?? ''))
+    .slice(0, CONDITIONS_KEPT)
+    .map(({ type, message, lastTransitionTime }) => ({
+      type: String(type),
+      message: clean(message),
+      since: time(lastTransitionTime),
+    }));
+}
+
+function readOutage(conditions: Fields[], spec: Fields, destination: Destination): Outage | undefined {
+  const errors = conditions.filter(({ type }) => type === 'ComparisonError' || type === 'InvalidSpecError');
+  if (errors.length === 0) return undefined;
+  const urls = sourcesOf(spec).map(({ repoURL }) => text(repoURL) ?? '');
+  return errors.map(({ message }) => outageIn(text(message) ?? '', urls, destinationName(destination))).find(Boolean);
 }
 
 function readDrifted(resources: Fields[]): ApplicationFact['drifted'] {
   const drifted = resources.filter(({ status }) => status === 'OutOfSync');
   if (drifted.length === 0) return undefined;
-  const first = drifted.slice(0, DRIFTED_KEPT).map(({ group, kind, namespace, name }) => ({
+  const first = drifted.slice(0, DRIFTED_KEPT).map(({ group, kind, namespace, name, requiresPruning }) => ({
     group: text(group) ?? '',
     kind: text(kind) ?? '',
     namespace: text(namespace) ?? '',
     name: text(name) ?? '',
+    prune: flag(requiresPruning),
   }));
-  return { total: drifted.length, first };
+  return {
+    total: drifted.length,
+    toPrune: drifted.filter(({ requiresPruning }) => flag(requiresPruning)).length,
+    first,
+  };
 }
 
 /** An entry with no status is a copy that Argo CD does not manage, and a hook is not kept running. */
@@ -63,6 +86,9 @@ export function slimApplication(metadata: ObjectFact, object: Fields): Applicati
   const sync = verdict === 'Synced' || verdict === 'OutOfSync' ? verdict : 'Unknown';
   const resources = items(status.resources);
   const destination = readDestination(fields(spec.destination));
+  const conditions = items(status.conditions);
+  const health = fields(status.health);
+  const clean = (message: unknown): string => (typeof message === 'string' ? scrub(message, secretValuesOf(spec)) : '');
   return {
     ...metadata,
     kind: 'Application',
@@ -72,10 +98,16 @@ export function slimApplication(metadata: ObjectFact, object: Fields): Applicati
     driftFor: duration(annotations['driftbell.io/drift-for']),
     paused: flag(annotations['argocd.argoproj.io/skip-reconcile']),
     sync,
+    revision: revisionOf(fields(status.sync)),
+    deployedRevision: revisionOf(items(status.history).at(-1) ?? {}),
+    health: text(health.status),
+    healthSince: health.status === 'Healthy' ? undefined : time(health.lastTransitionTime),
     reconciledAt: time(status.reconciledAt),
     controllerNamespace: text(status.controllerNamespace),
-    conditions: nonEmpty(readConditions(status)),
-    operation: readOperation(fields(status.operationState)),
+    conditions: nonEmpty(readConditions(conditions, clean)),
+    outage: readOutage(conditions, spec, destination),
+    operation: readOperation(fields(status.operationState), clean),
+    finalizers: metadata.deletingSince === undefined ? undefined : nonEmpty(texts(fields(object.metadata).finalizers)),
     drifted: readDrifted(resources),
     workloads: resources.length > 0 || sync !== 'Unknown' ? readWorkloads(resources, destination) : undefined,
   };

@@ -56,5 +56,6 @@ export function slimPod(metadata: ObjectFact, object: Fields): PodFact | undefin
     readyChangedAt: time(readiness?.lastTransitionTime),
     problem,
     workload: workloadOf(metadata, object),
+    instance: metadata.labels?.['argocd.argoproj.io/instance'] ?? metadata.labels?.['app.kubernetes.io/instance'],
   };
 }

@@ -1,8 +1,53 @@
-import type { ArgoConfigFact, ObjectFact, ProjectFact } from '../../model/facts.ts';
-import { annotationsOf, duration, fields, text, type Fields } from './read.ts';
+import { parseDocument } from 'yaml';
+import type { ArgoConfigFact, ObjectFact, ProjectFact, SyncWindow } from '../../model/facts.ts';
+import type { Selector } from '../../model/selector.ts';
+import { annotationsOf, duration, fields, items, nonEmpty, text, textMap, texts, type Fields } from './read.ts';
+
+function readWindow(window: Fields): SyncWindow[] {
+  const { kind } = window;
+  const [schedule, lasts] = [text(window.schedule), duration(window.duration)];
+  if ((kind !== 'allow' && kind !== 'deny') || !schedule || !lasts) return [];
+  return [
+    {
+      kind,
+      schedule,
+      duration: lasts,
+      timeZone: text(window.timeZone) ?? 'UTC',
+      applications: texts(window.applications),
+      namespaces: texts(window.namespaces),
+      clusters: texts(window.clusters),
+      andOperator: window.andOperator === true,
+    },
+  ];
+}
 
 export function slimProject(metadata: ObjectFact, object: Fields): ProjectFact {
-  return { ...metadata, kind: 'AppProject', driftFor: duration(annotationsOf(object)['driftbell.io/drift-for']) };
+  return {
+    ...metadata,
+    kind: 'AppProject',
+    driftFor: duration(annotationsOf(object)['driftbell.io/drift-for']),
+    windows: nonEmpty(items(fields(object.spec).syncWindows).flatMap(readWindow)),
+  };
+}
+
+/** argocd-cm holds YAML inside its values. A broken one counts as absent. */
+export function embeddedYaml(value: unknown): unknown {
+  try {
+    return parseDocument(text(value) ?? '', { logLevel: 'silent' }).toJS();
+  } catch {
+    return undefined;
+  }
+}
+
+function readSelector({ matchLabels, matchExpressions }: Fields): Selector {
+  return [
+    ...Object.entries(textMap(matchLabels) ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+    ...items(matchExpressions).map(({ key, operator, values }) => ({
+      key: text(key) ?? '',
+      operator: text(operator) ?? '',
+      values: texts(values),
+    })),
+  ];
 }
 
 export function slimArgoConfig(metadata: ObjectFact, object: Fields): ArgoConfigFact | undefined {
@@ -19,5 +64,11 @@ export function slimArgoConfig(metadata: ObjectFact, object: Fields): ArgoConfig
     trackingMethod: text(data['application.resourceTrackingMethod']),
     instanceLabelKey: text(data['application.instanceLabelKey']),
     installationId: text(data.installationID),
+    globalProjects: nonEmpty(
+      items(embeddedYaml(data.globalProjects)).map(({ projectName, labelSelector }) => ({
+        name: text(projectName) ?? '',
+        selector: readSelector(fields(labelSelector)),
+      })),
+    ),
   };
 }

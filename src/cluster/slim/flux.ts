@@ -1,0 +1,22 @@
+import type { FluxFact, FluxKind, ObjectFact } from '../../model/facts.ts';
+import { fields, items, number, text, time, type Fields } from './read.ts';
+import { scrub, valuesIn } from './scrub.ts';
+
+export function slimFlux(kind: FluxKind, metadata: ObjectFact, object: Fields): FluxFact {
+  const spec = fields(object.spec);
+  const status = fields(object.status);
+  const ready = items(status.conditions).find(({ type }) => type === 'Ready') ?? {};
+  const generation = number(fields(object.metadata).generation);
+  const observed = number(ready.observedGeneration) ?? number(status.observedGeneration);
+  const isCurrent = generation === undefined || observed === undefined || observed >= generation;
+  const fact: FluxFact = { ...metadata, kind, paused: spec.suspend === true || undefined };
+  if (isCurrent && ready.status === 'True') fact.ready = true;
+  if (isCurrent && ready.status === 'False') {
+    fact.failure = {
+      type: text(ready.reason) ?? 'NotReady',
+      message: scrub(text(ready.message) ?? '', valuesIn([spec.values, fields(spec.postBuild).substitute])),
+      since: time(ready.lastTransitionTime),
+    };
+  }
+  return fact;
+}

@@ -1,0 +1,41 @@
+import type { Operation } from '../../model/facts.ts';
+import { fields, items, number, text, texts, time, type Fields } from './read.ts';
+
+/** One revision, or those of several sources. */
+export function revisionOf({ revision, revisions }: Fields): string | undefined {
+  return text(texts(revisions).join(',')) ?? text(revision);
+}
+
+/** A sync started by patching `.operation` inherits the last one's `dryRun`, so the results are checked too. */
+function isDryRun(sync: Fields, results: Fields[]): boolean {
+  if (sync.dryRun !== true) return false;
+  const says = (pattern: RegExp): boolean => results.some(({ message }) => pattern.test(text(message) ?? ''));
+  // A dry run applies on the client, so it never changes an object or meets admission.
+  return (
+    says(/\((server )?dry run\)/) || !says(/ (configured|created|unchanged|serverside-applied)$|denied (the )?request/)
+  );
+}
+
+function hasFailed({ status, hookPhase }: Fields): boolean {
+  return status === 'SyncFailed' || hookPhase === 'Failed' || hookPhase === 'Error';
+}
+
+export function readOperation(state: Fields, clean: (message: unknown) => string): Operation | undefined {
+  const phase = text(state.phase);
+  if (phase === undefined) return undefined;
+  const sync = fields(fields(state.operation).sync);
+  const result = fields(state.syncResult);
+  const results = items(result.resources);
+  const hook = results.find((entry) => text(entry.hookType) && hasFailed(entry));
+  return {
+    phase,
+    startedAt: time(state.startedAt),
+    finishedAt: time(state.finishedAt),
+    dryRun: isDryRun(sync, results) || undefined,
+    revision: revisionOf(result) ?? revisionOf(sync),
+    message: phase === 'Succeeded' ? undefined : text(clean(state.message)),
+    retries: number(state.retryCount),
+    heals: number(sync.autoHealAttemptsCount),
+    failedHook: hook && `${text(hook.hookType)} hook ${text(hook.kind) ?? ''} ${text(hook.name) ?? ''}`,
+  };
+}

@@ -1,0 +1,73 @@
+import { isFlux, refOf, type FluxFact, type FluxKind } from '../model/facts.ts';
+import { issueKey } from '../model/issue.ts';
+import { canRead } from '../model/sight.ts';
+import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Judgement } from '../model/verdict.ts';
+import { subjectName } from '../model/wording.ts';
+import { factAt } from '../model/world.ts';
+import { explained } from './error-text.ts';
+import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
+import { isEnabled } from './table.ts';
+
+/** These mean that it waits for something else, which has its own alert if it is broken. */
+const WAITING_REASONS = ['DependencyNotReady', 'SourceNotReady', 'Progressing', 'ProgressingWithRetry'];
+const WAITING_TIMER = 3_600_000;
+
+function judgeReadiness(object: FluxFact, { settings }: Context): Answer {
+  const { failure } = object;
+  if (!failure) return object.ready && !object.paused ? CLEAR : UNKNOWN;
+  const { why, details } = explained(failure.message);
+  const isWaiting = WAITING_REASONS.includes(failure.type);
+  return found({
+    reason: 'FluxNotReady',
+    subject: subjectOf(object),
+    traits: { labels: object.labels },
+    wait: isWaiting ? Math.max(WAITING_TIMER, settings.rules.FluxNotReady?.for ?? 0) : undefined,
+    story: {
+      what: `${subjectName(object)} has not been Ready`,
+      why: ` (${failure.type})${why}`,
+      action: isWaiting
+        ? 'Fix what it is waiting for.'
+        : 'Fix the cause in the error, then run "flux reconcile" on it.',
+      details,
+    },
+  });
+}
+
+function judgeSuspension(object: FluxFact): Answer {
+  if (!object.paused) return CLEAR;
+  return found({
+    reason: 'ReconcilePaused',
+    subject: subjectOf(object),
+    traits: { labels: object.labels },
+    story: {
+      what: `${subjectName(object)} has been suspended`,
+      why: ', so Flux neither applies nor checks it',
+      action: 'Run "flux resume" on it, or delete it.',
+    },
+  });
+}
+
+function judgeFlux(target: string, context: Context): Judgement {
+  const { cluster, settings } = context;
+  const [kind, namespace = '', name = ''] = target.split('/') as [FluxKind, string?, string?];
+  const object = canRead(cluster.sight, kind, namespace) && factAt(cluster, kind, namespace, name);
+  if (!object) return { verdicts: [], otherwise: answerForMissing(cluster, kind, namespace) };
+  if (object.optedOut ?? factAt(cluster, 'Namespace', '', namespace)?.optedOut)
+    return { verdicts: [], otherwise: EXCLUDED };
+  const pauseKey = issueKey('stale', subjectOf(object));
+  const { uid, stamps } = object;
+  const frozenBy = object.paused && isEnabled(settings, 'ReconcilePaused') ? pauseKey : undefined;
+  const key = issueKey('sync', subjectOf(object));
+  return {
+    verdicts: [
+      { key: pauseKey, uid, ...judgeSuspension(object) },
+      { key, uid, trail: stamps?.trails?.sync, frozenBy, ...judgeReadiness(object, context) },
+    ],
+  };
+}
+
+export const fluxJudge: Judge = {
+  name: 'flux',
+  concerns: (fact) => (isFlux(fact) ? [[fact.cluster, `${fact.kind}/${refOf(fact)}`]] : []),
+  judge: judgeFlux,
+};

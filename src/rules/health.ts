@@ -1,0 +1,63 @@
+import { destinationName, namesOf } from '../model/destination.ts';
+import { namespacesOf, type ApplicationFact, type PodFact } from '../model/facts.ts';
+import { groupBy } from '../model/multimap.ts';
+import { canRead } from '../model/sight.ts';
+import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer } from '../model/verdict.ts';
+import { someOf } from '../model/wording.ts';
+import { by, lookUp } from '../model/world.ts';
+import { about, troubleKeys } from './about.ts';
+import type { Context } from './judge.ts';
+import { badSince, healthReading } from './signals.ts';
+
+function belongsTo(app: ApplicationFact, { workload, namespace, instance }: PodFact): boolean {
+  const isListed = workload !== undefined && app.workloads?.includes(workload.replace('/', `/${namespace}/`));
+  return isListed === true || instance === app.name || instance === `${app.namespace}_${app.name}`;
+}
+
+/** Only a local destination: pods here say nothing about an Application that deploys elsewhere. */
+function failingPods(app: ApplicationFact, { cluster }: Context): PodFact[] {
+  if (!namesOf(cluster).includes(destinationName(app.destination))) return [];
+  return namespacesOf(app)
+    .filter((namespace) => canRead(cluster.sight, 'Pod', namespace))
+    .flatMap((namespace) => lookUp<PodFact>(cluster, by.failingPodsIn(namespace)))
+    .filter((pod) => belongsTo(app, pod))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** One line for each problem, the commonest first. */
+function podLines(pods: PodFact[]): string[] {
+  return [...groupBy(pods, ({ problem = '' }) => problem)]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([problem, group]) => {
+      const names = group.map(({ name }) => name);
+      return `${problem} in ${names.length === 1 ? 'pod' : 'pods'} ${someOf(names, 3)}`;
+    });
+}
+
+export function judgeHealth(app: ApplicationFact, context: Context): Answer {
+  const { signal } = healthReading(app);
+  if (signal === 'unknown') return UNKNOWN;
+  // Deleting the resources of a manual Application ends its issue, but is no recovery.
+  if (signal === 'clear') return app.health === 'Missing' ? EXCLUDED : CLEAR;
+  // A rollout that has been slow so far does not use up the timer of a fault.
+  const common = { ...about(app), timerFrom: signal === 'bad' ? badSince(app.stamps?.trails?.health)?.at : undefined };
+  if (app.health === 'Missing') {
+    const action = 'Sync it, and find out what deleted its resources or kept them from being created.';
+    const story = { what: `${app.name} has been missing resources`, why: ', although auto-sync is on', action };
+    return found({ ...common, reason: 'HealthMissing', story, coverKeys: troubleKeys(app) });
+  }
+  const [worst, ...others] = podLines(failingPods(app, context));
+  const isDegraded = app.health === 'Degraded';
+  return found({
+    ...common,
+    reason: isDegraded ? 'HealthDegraded' : 'ProgressingTooLong',
+    story: {
+      what: `${app.name} has been ${isDegraded ? 'unhealthy' : 'rolling out'}`,
+      why: ` (${app.health})${worst ? `: ${worst}` : ''}`,
+      action: worst
+        ? "Read those pods' events and logs, and roll back if the last change caused it."
+        : `Open the resource tree in Argo CD and find what is ${app.health}.`,
+      details: others.slice(0, 4),
+    },
+  });
+}

@@ -1,0 +1,75 @@
+import { REPO_SERVER, type ApplicationFact, type Outage } from '../model/facts.ts';
+import { issueKey, type Subject } from '../model/issue.ts';
+import { canRead } from '../model/sight.ts';
+import { found, UNKNOWN, type Answer, type Judgement } from '../model/verdict.ts';
+import { count, someOf } from '../model/wording.ts';
+import { by, lookUp } from '../model/world.ts';
+import { explained } from './error-text.ts';
+import { isOptedOut } from './install.ts';
+import type { Context, Judge } from './judge.ts';
+import { badSince, comparisonError } from './signals.ts';
+import { FEWEST_IN_ROLLUP } from './stale-rollup.ts';
+
+/** Applications notice that a host is back at their next comparison, which by default is at most this far off. */
+const RECOVERY_ROUND = 6 * 60_000;
+
+export function outageSubject(cluster: string, { kind, name }: Outage): Subject {
+  return { cluster, kind, namespace: '', name };
+}
+
+function actionFor({ kind, name }: Outage): string {
+  if (kind === 'Destination')
+    return "Check the cluster's API server, the network path to it, and its credentials in Argo CD.";
+  return name === REPO_SERVER
+    ? 'Check that the argocd-repo-server pods are Ready and not overloaded.'
+    : 'Check the host, the network path from the repo server, and the repository credentials.';
+}
+
+function answerFor(outage: Outage, key: string, context: Context): Answer {
+  const { cluster } = context;
+  const all = lookUp<ApplicationFact>(cluster, by.outage(outage)).filter((app) => !isOptedOut(app, cluster));
+  const apps = all.filter((app) => canRead(cluster.sight, 'Application', app.namespace));
+  if (apps.length < FEWEST_IN_ROLLUP) {
+    // A member that has lost its error but has no verdict yet has not recovered.
+    const unrecovered = context.issuesCoveredBy(key).filter(({ clearSince }) => clearSince === undefined).length;
+    if (Math.max(all.length, unrecovered) >= FEWEST_IN_ROLLUP) return UNKNOWN;
+    return { answer: 'clear', settle: unrecovered > 0 ? RECOVERY_ROUND : 0 };
+  }
+  apps.sort((a, b) => (a.name < b.name ? -1 : 1));
+  const onsets = apps.flatMap((app) => badSince(app.stamps?.trails?.comparison) ?? []).sort((a, b) => a.at - b.at);
+  const { why } = explained(apps[0] && comparisonError(apps[0])?.message);
+  return found({
+    reason: outage.kind === 'Source' ? 'SourceUnreachable' : 'DestinationUnreachable',
+    subject: outageSubject(cluster.name, outage),
+    traits: outage.kind === 'Destination' ? { destination: outage.name } : {},
+    onset: onsets[FEWEST_IN_ROLLUP - 1],
+    affected: apps.length,
+    story: {
+      what: `Argo CD has been unable to reach or log in to ${outage.kind === 'Destination' ? 'cluster ' : ''}${outage.name}`,
+      why: `, so ${count(apps.length, 'Application')} cannot be compared or synced`,
+      action: actionFor(outage),
+      details: [
+        `For example${why}`,
+        `Affected: ${someOf(
+          apps.map(({ name }) => name),
+          8,
+        )}`,
+      ],
+    },
+  });
+}
+
+function judgeOutage(target: string, context: Context): Judgement {
+  const [kind, ...name] = target.split('/');
+  const outage = { kind: kind as Outage['kind'], name: name.join('/') };
+  const key = issueKey('comparison', outageSubject(context.cluster.name, outage));
+  return { verdicts: [{ key, ...answerFor(outage, key, context) }] };
+}
+
+/** Rolls up the Applications that cannot reach one Git or Helm host, or one destination. */
+export const outageJudge: Judge = {
+  name: 'outage',
+  concerns: (fact) =>
+    fact.kind === 'Application' && fact.outage ? [[fact.cluster, `${fact.outage.kind}/${fact.outage.name}`]] : [],
+  judge: judgeOutage,
+};

@@ -1,0 +1,68 @@
+import { isFlux, isWorkload } from '../model/facts.ts';
+import type { ApplicationFact, Dating, Fact, Signal, Stamps, Trail } from '../model/facts.ts';
+import { healsAfter } from './heals.ts';
+import * as signals from './signals.ts';
+
+/** `watched` means that the object came as a watch event, so whatever changed has only just changed. */
+export type Moment = { now: number; watched: boolean };
+
+const TRAIL_LENGTH = 8;
+
+/** A trail that an issue replays is named after that issue's category. */
+function readingsOf(fact: Fact): Record<string, signals.Reading> {
+  if (fact.kind === 'Application') {
+    return {
+      drift: signals.driftReading(fact),
+      comparison: signals.comparisonReading(fact),
+      sync: signals.syncReading(fact),
+      health: signals.healthReading(fact),
+    };
+  }
+  if (isFlux(fact)) return { sync: signals.fluxReading(fact) };
+  return isWorkload(fact) && fact.controller ? { stalled: signals.stallReading(fact) } : {};
+}
+
+function appended(trail: Trail, at: number, signal: Signal, dating: Dating): Trail {
+  // Marks are applied by time, so no two may share one.
+  const after = (trail.at(-1)?.[0] ?? -Infinity) + 1;
+  return [...trail.slice(1 - TRAIL_LENGTH), [Math.max(at, after), signal, dating]];
+}
+
+function extended(trail: Trail, reading: signals.Reading, { now, watched }: Moment, isNew: boolean): Trail {
+  const { signal, since, exact } = reading;
+  const last = trail.at(-1)?.[1];
+  if (signal === last || (last === undefined && (signal === 'clear' || signal === 'unknown'))) return trail;
+  // An object can be created with a past, as when it is restored from a backup.
+  const hasPast = isNew && since !== undefined;
+  if (watched && !hasPast) return appended(trail, now, signal, 'watched');
+  return appended(trail, Math.min(since ?? now, now), signal, since !== undefined && exact ? 'dated' : 'seen');
+}
+
+function applicationStamps(app: ApplicationFact, previous: Stamps | undefined, moment: Moment): Stamps {
+  const { operation } = app;
+  const succeededAt = operation?.phase === 'Succeeded' && !operation.dryRun ? operation.finishedAt : undefined;
+  const isFailed = signals.hasFailedOperation(app);
+  const stamps: Stamps = {
+    trails: previous?.trails,
+    syncedAt: succeededAt ?? previous?.syncedAt,
+    outlivedFailure: !isFailed ? undefined : app.sync === 'Synced' ? operation?.finishedAt : previous?.outlivedFailure,
+    heals: healsAfter(operation, previous?.heals, moment.now, moment.watched && previous !== undefined),
+  };
+  const drift = previous?.trails?.drift;
+  const missedSync = !moment.watched && succeededAt !== undefined && succeededAt !== previous?.syncedAt;
+  if (drift && missedSync && succeededAt > (drift.at(-1)?.[0] ?? 0)) {
+    // The drift that we knew probably ended with that sync, so a pending clock starts again.
+    stamps.trails = { ...stamps.trails, drift: appended(drift, Math.min(succeededAt, moment.now), 'clear', 'seen') };
+  }
+  return stamps;
+}
+
+/** Records on a fact what is to be remembered, given what was. `previous` is undefined at first sight. */
+export function stamp(fact: Fact, previous: Stamps | undefined, moment: Moment): void {
+  const stamps = fact.kind === 'Application' ? applicationStamps(fact, previous, moment) : { trails: previous?.trails };
+  fact.stamps = stamps;
+  for (const [name, reading] of Object.entries(readingsOf(fact))) {
+    const trail = extended(stamps.trails?.[name] ?? [], reading, moment, previous === undefined);
+    if (trail.length > 0) stamps.trails = { ...stamps.trails, [name]: trail };
+  }
+}
