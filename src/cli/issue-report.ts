@@ -1,9 +1,10 @@
-import { plainLine } from '../channels/text.ts';
-import { worstFirst, type Issue, type NotChecked } from '../model/issue.ts';
+import { worstFirst, type Issue } from '../model/issue.ts';
 import { summaryOf } from '../model/wording.ts';
-import { print, printJson, tableText, type OutputFlags } from './output.ts';
+import type { Report } from '../scan/report.ts';
+import { issueTable } from './issue-table.ts';
+import { print, printJson, screenOf, type OutputFlags } from './output.ts';
 
-export type Report = { issues: Issue[]; notChecked: NotChecked[]; now: number };
+export { inNamespace } from '../scan/namespace.ts';
 
 function iso(time: number | undefined): string | null {
   return time === undefined ? null : new Date(time).toISOString();
@@ -33,39 +34,11 @@ export function issueJson(issue: Issue, now: number): Record<string, unknown> {
   };
 }
 
-/** An Application belongs both to its own namespace and to the one that it deploys to. */
-export function inNamespace(issues: Issue[], namespace: string | undefined): Issue[] {
-  if (namespace === undefined) return issues;
-  const isLocal = ({ subject, traits }: Issue): boolean =>
-    subject.namespace === namespace || traits.destinationNamespace === namespace;
-  const covers = new Set(issues.filter(isLocal).flatMap(({ coveredBy, coverKeys }) => [coveredBy, ...coverKeys]));
-  return issues.filter((issue) => isLocal(issue) || covers.has(issue.key));
-}
-
-function issueTable(issues: Issue[], now: number): string {
-  const keys = new Set(issues.map(({ key }) => key));
-  const folded = new Map<string | undefined, number>();
-  for (const { coveredBy } of issues) folded.set(coveredBy, (folded.get(coveredBy) ?? 0) + 1);
-  const rows = issues
-    .filter(({ coveredBy }) => coveredBy === undefined || !keys.has(coveredBy))
-    .map((issue) => [
-      issue.severity,
-      issue.ack && issue.state !== 'resolved' ? `${issue.state}, acked` : issue.state,
-      issue.reason,
-      issue.key,
-      summaryOf(issue, now) + (folded.has(issue.key) ? ` (covers ${folded.get(issue.key)} more)` : ''),
-    ]);
-  return tableText([['SEVERITY', 'STATE', 'REASON', 'KEY', 'SUMMARY'], ...rows]);
-}
-
-export function printReport({ issues, notChecked, now }: Report, { output }: OutputFlags): void {
-  const sorted = issues.toSorted(
+export function printReport(report: Report, { output }: OutputFlags): void {
+  const { notChecked, now } = report;
+  const issues = report.issues.toSorted(
     (a, b) => Number(a.state === 'resolved') - Number(b.state === 'resolved') || worstFirst(a, b),
   );
-  if (output === 'json') return printJson({ issues: sorted.map((issue) => issueJson(issue, now)), notChecked });
-  print(
-    sorted.length > 0 ? issueTable(sorted, now) : `No issues${notChecked.length > 0 ? ' in what was checked' : ''}.`,
-  );
-  if (notChecked.length === 0) return;
-  print(['', 'Not checked:', ...notChecked.map(({ what, why }) => `  ${plainLine(`${what}: ${why}`)}`)].join('\n'));
+  if (output === 'json') printJson({ issues: issues.map((issue) => issueJson(issue, now)), notChecked });
+  else print(issueTable({ ...report, issues }, screenOf(process.stdout, process.env)));
 }

@@ -3,6 +3,48 @@ import { plainLine } from '../channels/text.ts';
 
 export type OutputFlags = { output: 'table' | 'json' };
 
+export type Screen = { width: number; colour: boolean };
+
+const STYLE_CODES = { bold: 1, dim: 2, red: 31, yellow: 33, cyan: 36 };
+export type Style = keyof typeof STYLE_CODES;
+
+const WIDTH = { least: 50, piped: 100, most: 120 };
+const PROGRESS_EVERY_MS = { terminal: 100, log: 2000 };
+
+export function screenOf({ isTTY, columns }: { isTTY?: boolean; columns?: number }, env: NodeJS.ProcessEnv): Screen {
+  const width = Number(env.COLUMNS) || columns || WIDTH.piped;
+  return {
+    width: Math.max(WIDTH.least, Math.min(WIDTH.most, Math.floor(width))),
+    colour: isTTY === true && !env.NO_COLOR && env.TERM !== 'dumb',
+  };
+}
+
+export function paint({ colour }: Screen, style: Style, text: string): string {
+  return colour ? `\u001b[${STYLE_CODES[style]}m${text}\u001b[0m` : text;
+}
+
+/** Makes the text safe to print, and breaks it at spaces only, so that names and URLs stay whole. */
+export function wrap(text: string, width: number): string[] {
+  return plainLine(text).match(new RegExp(`\\S.{0,${width - 1}}(?<=\\S)(?=\\s|$)|\\S+`, 'g')) ?? [];
+}
+
+/** One line of stderr that a terminal rewrites in place, and a log gets now and then. */
+export function progressLine(): { show(text: string): void; clear(): void } {
+  const { stderr } = process;
+  const erase = '\r\u001b[K';
+  let shownAt = -Infinity;
+  return {
+    show(text) {
+      if (performance.now() - shownAt < PROGRESS_EVERY_MS[stderr.isTTY ? 'terminal' : 'log']) return;
+      shownAt = performance.now();
+      stderr.write(stderr.isTTY ? erase + text : `${text}\n`);
+    },
+    clear() {
+      if (stderr.isTTY && shownAt > -Infinity) stderr.write(erase);
+    },
+  };
+}
+
 export function print(text: string): void {
   process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
 }

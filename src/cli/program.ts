@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
+import { SEVERITIES } from '../model/issue.ts';
 
 const { version, description } = createRequire(import.meta.url)('../../package.json') as Record<string, string>;
 
@@ -40,6 +41,16 @@ export function createProgram(): Command {
     .description('run the service')
     .addOption(new Option('--role <role>', 'which part to run').choices(['all', 'watcher', 'worker']).default('all'))
     .action(lazily(async () => (await import('./run.ts')).run));
+
+  program
+    .command('scan')
+    .description('look once at the cluster, or at saved objects; nothing is stored or sent')
+    .option('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input, in place of the cluster')
+    .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')
+    .option('--at <time>', 'judge as of this time, such as 2026-03-02T09:00:00Z (default: now)')
+    .addOption(new Option('--fail-on <severity>', 'exit 1 for an issue this severe or worse').choices(SEVERITIES))
+    .addOption(output())
+    .action(lazily(async () => (await import('./scan.ts')).scan));
 
   program
     .command('issues')

@@ -1,0 +1,107 @@
+import { plainLine, shortLine } from '../channels/text.ts';
+import { SEVERITIES, type Issue, type NotChecked, type Severity } from '../model/issue.ts';
+import { groupBy } from '../model/multimap.ts';
+import { count, formatAge, someOf, summaryOf } from '../model/wording.ts';
+import { NOT_IN_FILES, type Report } from '../scan/report.ts';
+import { paint, tableText, wrap, type Screen, type Style } from './output.ts';
+
+const SEVERITY_STYLES: Record<Severity, Style> = { critical: 'red', warning: 'yellow', info: 'cyan' };
+const HEADER = 'SEVERITY  STATE     ISSUE';
+const COLUMN = 10;
+const INDENT = ' '.repeat(2 * COLUMN);
+const DETAILS_SHOWN = 3;
+const LONGEST_DETAIL = 300;
+const NOTES_SHOWN = 20;
+/** With more rows than this, the first have left the screen by the time the last is printed. */
+const ROWS_IN_VIEW = 10;
+
+function tally<Item>(items: Item[], nameOf: (item: Item) => string): string[] {
+  return [...groupBy(items, nameOf)].map(([name, group]) => `${group.length} ${name}`);
+}
+
+function heading(issue: Issue, now: number, screen: Screen): string {
+  const { severity, state, reason, affected, dueAt, ack } = issue;
+  const remarks = [
+    affected > 1 && count(affected, 'Application'),
+    state === 'pending' && dueAt > now && `opens in ${formatAge(dueAt - now)}`,
+    ack && state !== 'resolved' && `acked by ${shortLine(ack.by, 40)}`,
+  ].filter(Boolean);
+  const style = state === 'resolved' ? 'dim' : SEVERITY_STYLES[severity];
+  const columns = paint(screen, style, severity.padEnd(COLUMN)) + state.padEnd(COLUMN) + paint(screen, 'bold', reason);
+  return remarks.length > 0 ? `${columns} (${remarks.join(', ')})` : columns;
+}
+
+function row(issue: Issue, covered: Issue[], now: number, screen: Screen): string {
+  const { details = [], action } = issue.story;
+  const paragraphs = [
+    summaryOf(issue, now),
+    ...details.slice(0, DETAILS_SHOWN).map((detail) => `- ${shortLine(detail, LONGEST_DETAIL)}`),
+    ...(covered.length > 0 ? [`Covers: ${tally(covered, ({ reason }) => reason).join(', ')}`] : []),
+    ...(issue.state === 'resolved' ? [] : [`Next: ${action}`]),
+  ];
+  return [
+    heading(issue, now, screen),
+    ...paragraphs.flatMap((text) => wrap(text, screen.width - INDENT.length)).map((line) => INDENT + line),
+    // Never wrapped, so that it can be copied.
+    INDENT + paint(screen, 'dim', `Key: ${plainLine(issue.key)}`),
+  ].join('\n');
+}
+
+function byReason(rows: Issue[]): string {
+  const groups = [...groupBy(rows, ({ severity, reason }) => `${severity} ${reason}`)];
+  const counts = groups.map(([name, { length }]) => [...name.split(' '), String(length)]);
+  return tableText([['SEVERITY', 'REASON', 'ISSUES'], ...counts]).trimEnd();
+}
+
+/** Notes with one cause share a line: "Pods, Deployments in prod: forbidden". */
+function noteLine(why: string, notes: NotChecked[]): string {
+  const names = notes.map(({ what }) => what);
+  const place = / in \S+$/.exec(names[0] ?? '')?.[0] ?? '';
+  if (!names.every((name) => name.endsWith(place))) return `${someOf(names, 6)}: ${why}`;
+  const bare = names.map((name) => name.slice(0, name.length - place.length));
+  return why === NOT_IN_FILES ? `${someOf(bare, 3)}: ${why}` : `${someOf(bare, 12)}${place}: ${why}`;
+}
+
+function notCheckedText(notChecked: NotChecked[], { width }: Screen): string {
+  const causes = [...groupBy(notChecked, ({ why }) => why)];
+  const lines = causes.slice(0, NOTES_SHOWN).map(([why, notes]) => noteLine(why, notes));
+  if (causes.length > NOTES_SHOWN) lines.push(`and ${causes.length - NOTES_SHOWN} more, which "-o json" lists`);
+  return ['Not checked:', ...lines.map((line) => `  ${wrap(line, width - 4).join('\n    ')}`)].join('\n');
+}
+
+function totals(rows: Issue[], { issues, notChecked, scanned }: Report): string[] {
+  const objects = [...(scanned ?? [])].map(([kind, amount]) => count(amount, kind)).join(', ');
+  const scope = scanned ? ` Scanned ${objects || 'no Applications'}.` : '';
+  if (rows.length === 0) return [`No issues${notChecked.length > 0 ? ' in what was checked' : ''}.${scope}`];
+  const labelOf = ({ state, severity }: Issue): string => (state === 'resolved' ? state : severity);
+  const groups = groupBy(rows, labelOf);
+  const counts = [...SEVERITIES.toReversed(), 'resolved']
+    .filter((label) => groups.has(label))
+    .map((label) => `${groups.get(label)?.length} ${label}`);
+  const folded = issues.length > rows.length ? `, covering ${issues.length - rows.length} more` : '';
+  const total = `${count(rows.length, 'issue')} (${counts.join(', ')})${folded}.${scope}`;
+  if (!scanned || !rows.some(({ state }) => state === 'pending')) return [total];
+  return [total, 'A pending issue is real, but not known to have lasted long enough to alert.'];
+}
+
+/** The report for people. `issues` is in the order to show, and one that is covered is folded into its cover. */
+export function issueTable(report: Report, screen: Screen): string {
+  const { issues, notChecked, now } = report;
+  const isOver = ({ state }: Issue): boolean => state === 'resolved';
+  // A key can recur, so a cover speaks only for issues on its own side of resolving.
+  const sideKey = (issue: Issue, key = ''): string => `${isOver(issue)} ${key}`;
+  const keys = new Set(issues.map((issue) => sideKey(issue, issue.key)));
+  const covered = groupBy(issues, (issue) => sideKey(issue, issue.coveredBy));
+  const rows = issues.filter((issue) => !keys.has(sideKey(issue, issue.coveredBy)));
+  const body = rows.map((issue) => row(issue, covered.get(sideKey(issue, issue.key)) ?? [], now, screen));
+  return [
+    rows.length > 0 && `${paint(screen, 'dim', HEADER)}\n${body.join('\n\n')}`,
+    rows.length > ROWS_IN_VIEW && byReason(rows),
+    notChecked.length > 0 && notCheckedText(notChecked, screen),
+    totals(rows, report)
+      .flatMap((line) => wrap(line, screen.width))
+      .join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { namespace as NamespaceName } from '../config/fields.ts';
+import { loadConfig, type ConfigFlags } from '../config/load.ts';
+import type { Config } from '../config/schema.ts';
+import { severityRank, type Severity } from '../model/issue.ts';
+import { UserError } from '../model/user-error.ts';
+import { scanFiles } from '../scan/files.ts';
+import { scanClusters } from '../scan/live.ts';
+import type { Report } from '../scan/report.ts';
+import { printReport } from './issue-report.ts';
+import { progressLine, type OutputFlags } from './output.ts';
+
+type ScanFlags = ConfigFlags &
+  OutputFlags & { filename?: string[]; namespace?: string; at?: string; failOn?: Severity };
+
+/** Without a zone, the same command would give another answer on another machine. */
+function parseTime(typed: string): number {
+  const time = z.iso.datetime({ offset: true }).safeParse(
+    typed
+      .trim()
+      .toUpperCase()
+      .replace(' ', 'T')
+      .replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00')
+      .replace(/([+-]\d\d)(\d\d)$/, '$1:$2'),
+  );
+  if (time.success) return Date.parse(time.data);
+  throw new UserError(`--at "${typed}" is not a date, time and zone. Write it like 2026-03-02T09:00:00Z.`);
+}
+
+async function scanLive(config: Config, now: number, namespace: string | undefined): Promise<Report> {
+  const line = progressLine();
+  try {
+    return await scanClusters(config, {
+      now,
+      namespace,
+      progress: (cluster, kind, read) => line.show(`Listing ${kind}s in ${cluster}: ${read} so far`),
+    });
+  } finally {
+    line.clear();
+  }
+}
+
+export async function scan(options: ScanFlags): Promise<void> {
+  const { filename: paths, namespace, at, failOn } = options;
+  if (namespace !== undefined && !NamespaceName.safeParse(namespace).success) {
+    throw new UserError(`-n "${namespace}" is not a namespace name. Give one, in lower case.`);
+  }
+  const now = at === undefined ? Date.now() : parseTime(at);
+  const config = loadConfig(options);
+  const report = await (paths ? scanFiles(paths, config, now, namespace) : scanLive(config, now, namespace));
+  printReport(report, options);
+
+  const looksOld = report.issues.some(({ reason }) => reason.endsWith('Stale'));
+  if (paths && at === undefined && looksOld) {
+    process.stderr.write('Ages count up to now. If the files were saved earlier, give that time with --at.\n');
+  }
+  if (failOn && report.issues.some(({ severity }) => severityRank(severity) >= severityRank(failOn))) {
+    process.exitCode = 1;
+  }
+}
