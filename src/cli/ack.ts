@@ -10,11 +10,21 @@ import { openQueues } from '../store/queues.ts';
 import { issueJson } from './issue-report.ts';
 import { print, printJson, type OutputFlags } from './output.ts';
 
+function userName(): string {
+  try {
+    return process.env.USER || userInfo().username;
+  } catch {
+    // A container often runs under a user ID that has no name.
+    return '';
+  }
+}
+
 export async function ack(options: ConfigFlags & OutputFlags & { by?: string }, key: string): Promise<void> {
   const config = loadConfig(options);
+  const by = (options.by ?? userName()).trim();
+  if (!by) throw new UserError('Cannot tell who is acknowledging. Give a name with --by.');
   const redis = await openStore(config.redis);
   const queues = openQueues(redis, config.redis, createLog({ level: 'error', secrets: secretsOf(config) }));
-  const by = options.by ?? process.env.USER ?? userInfo().username;
   const issue = await act({ config, redis, queues }, { key }, (live) =>
     acknowledge(live, { by, via: 'cli' }, Date.now()),
   );

@@ -24,7 +24,8 @@ function digestJson({ from, to, opened, stillOpen, resolved, ...rest }: Digest):
 }
 
 /** Sends from this process, so that the user sees a refusal. The scheduled digests are not moved. */
-async function sendAll(config: Config, build: Build): Promise<void> {
+async function sendAll(config: Config, build: Build, { output }: OutputFlags): Promise<void> {
+  const sent: string[] = [];
   const failures: string[] = [];
   for (const [index, schedule] of config.digests.entries()) {
     const digest = build(schedule);
@@ -32,11 +33,13 @@ async function sendAll(config: Config, build: Build): Promise<void> {
       const channel = await openChannel(config, config.receivers[name] ?? {});
       const deliveryId = `${name} digest ${index} ${digest.to}`;
       await channel.post({ deliveryId, content: { kind: 'digest', digest }, now: digest.to }).then(
-        () => print(`Sent the digest to ${name}.`),
+        () => sent.push(name),
         (error: Error) => failures.push(`${name} (${error.message})`),
       );
     }
   }
+  if (output === 'json') printJson({ sent });
+  else for (const name of sent) print(`Sent the digest to ${name}.`);
   if (failures.length > 0)
     throw new UserError(`The digest did not reach ${failures.join(', ')}. Check those receivers.`);
 }
@@ -50,7 +53,7 @@ export async function digest(options: ConfigFlags & OutputFlags & { send?: boole
   const [from, to] = [Date.now() - DAY, Date.now()];
   const [engine, resolved] = [await snapshot(redis, config), await resolvedSince(redis, from)];
   const build: Build = ({ timezone, match }) => buildDigest(engine, resolved, { from, to, timezone, match });
-  if (options.send) return sendAll(config, build);
+  if (options.send) return sendAll(config, build, options);
   const whole = build({ timezone: config.digests[0]?.timezone ?? 'UTC', match: {} });
   if (options.output === 'json') printJson(digestJson(whole));
   else print(digestText(whole));

@@ -28,6 +28,7 @@ export function createDigestClock({
 }: Runtime): (engine: Engine, now: number) => Promise<number> {
   const notBefore = new Map<Schedule, number>();
   let waitingSince: number | undefined;
+  let lastEngine: Engine | undefined;
 
   function isReady({ world }: Engine, now: number): boolean {
     if ([...world.values()].every(({ sight }) => isSighted(sight))) return true;
@@ -50,6 +51,9 @@ export function createDigestClock({
   }
 
   return async (engine, now) => {
+    // A new engine can mean an emptied store. A mark that was set again only at the hour would skip that digest.
+    if (engine !== lastEngine) notBefore.clear();
+    lastEngine = engine;
     for (const schedule of config.digests) {
       if (now >= (notBefore.get(schedule) ?? 0)) notBefore.set(schedule, await check(schedule, engine, now));
     }

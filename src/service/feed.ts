@@ -20,8 +20,8 @@ export function handlersFor(feed: LiveFeed, sink: Sink): WatchHandlers {
     },
     async listedPage(objects) {
       const moment = { now: Date.now(), watched: false };
-      // A kind that has just appeared must not be judged from half a list.
-      if (feed.feed.state === 'absent') await sink.setState(feed, 'listing');
+      // A kind that has just been installed or granted must not be judged from half a list.
+      if (feed.feed.state === 'absent' || feed.feed.state === 'forbidden') await sink.setState(feed, 'listing');
       await sink.write(
         feed,
         objects.flatMap((object) => tracker.saw(object, moment)),

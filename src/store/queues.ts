@@ -22,6 +22,8 @@ export type Queues = {
 
 /** The sweep comes round sooner than this, so a later timer needs no job yet. */
 const TIMER_HORIZON_MS = 10_000;
+/** A worker's blocking read returns within 10s, so a longer silence is a dead socket, which is then replaced. */
+const MUTE_AFTER_MS = 13_000;
 const JOB_OPTIONS = { removeOnComplete: true, removeOnFail: true };
 const prefix = `${PREFIX}queue`;
 
@@ -63,7 +65,7 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
       // A dead worker's job is taken over within about eight seconds.
       const timing = { lockDuration: 5000, stalledInterval: 1500, maxStalledCount: 1000 };
       const worker = new Worker(queue, run, {
-        connection: redisOptions(config) as ConnectionOptions,
+        connection: { ...redisOptions(config), socketTimeout: MUTE_AFTER_MS } as ConnectionOptions,
         prefix,
         concurrency,
         ...timing,
@@ -73,7 +75,9 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
       workers.push(worker);
     },
     async close() {
-      await Promise.allSettled([...workers, ...queues.values()].map((closable) => closable.close()));
+      // Workers first: a job that is finishing still adds its reminders.
+      await Promise.allSettled(workers.map((worker) => worker.close()));
+      await Promise.allSettled([...queues.values()].map((queue) => queue.close()));
     },
   };
 }
