@@ -101,3 +101,18 @@ export async function requestJson(api: ApiServer, request: ApiRequest): Promise<
     deadline.release();
   }
 }
+
+export type DryRun = Pick<ApiRequest, 'path' | 'query' | 'signal' | 'timeoutMs'> & {
+  type: 'merge' | 'apply';
+  body: object;
+};
+
+/** The only write verb that Driftbell sends. Admission runs and its warnings come back, but nothing is stored. */
+export function dryRunPatch(api: ApiServer, { type, query, ...request }: DryRun): Promise<ApiResponse> {
+  return requestJson(api, {
+    ...request,
+    method: 'PATCH',
+    query: { ...query, dryRun: 'All' },
+    headers: { 'content-type': type === 'merge' ? 'application/merge-patch+json' : 'application/apply-patch+yaml' },
+  });
+}

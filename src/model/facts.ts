@@ -1,3 +1,4 @@
+import type { IgnoreRule } from './ignore-rule.ts';
 import type { Selector } from './selector.ts';
 
 export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob', 'Rollout'] as const;
@@ -87,6 +88,9 @@ export type ApplicationFact = ObjectFact & {
   operation?: Operation;
   /** Kept only while it is terminating. */
   finalizers?: string[];
+  ignores?: IgnoreRule[];
+  /** `RespectIgnoreDifferences=true`: without it, a sync overwrites the fields that the diff ignores. */
+  respectsIgnores?: true;
   /** The first of the resources that are out of sync, and how many there are. */
   drifted?: { total: number; toPrune: number; first: (ResourceRef & { prune?: true })[] };
   /** The workloads in `status.resources`, as `Kind/namespace/name`. Absent when the list cannot be relied on. */
@@ -116,6 +120,7 @@ export type ArgoConfigFact = ObjectFact & {
   trackingMethod?: string;
   instanceLabelKey?: string;
   installationId?: string;
+  ignores?: IgnoreRule[];
   /** Projects that lend their sync windows to the projects that they select. */
   globalProjects?: { name: string; selector: Selector }[];
 };

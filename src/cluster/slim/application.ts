@@ -1,6 +1,7 @@
 import { destinationName } from '../../model/destination.ts';
 import { isWorkloadKind } from '../../model/facts.ts';
 import type { ApplicationFact, Condition, Destination, ObjectFact, Outage } from '../../model/facts.ts';
+import { readApplicationIgnores } from './ignore.ts';
 import { readOperation, revisionOf } from './operation.ts';
 import { outageIn } from './outage.ts';
 import { annotationsOf, duration, fields, flag, items, nonEmpty, text, texts, time, type Fields } from './read.ts';
@@ -108,6 +109,8 @@ export function slimApplication(metadata: ObjectFact, object: Fields): Applicati
     outage: readOutage(conditions, spec, destination),
     operation: readOperation(fields(status.operationState), clean),
     finalizers: metadata.deletingSince === undefined ? undefined : nonEmpty(texts(fields(object.metadata).finalizers)),
+    ignores: readApplicationIgnores(spec),
+    respectsIgnores: texts(fields(spec.syncPolicy).syncOptions).includes('RespectIgnoreDifferences=true') || undefined,
     drifted: readDrifted(resources),
     workloads: resources.length > 0 || sync !== 'Unknown' ? readWorkloads(resources, destination) : undefined,
   };

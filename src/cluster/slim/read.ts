@@ -1,4 +1,5 @@
 import parseDuration from 'parse-duration';
+import { parseDocument } from 'yaml';
 import type { ObjectFact } from '../../model/facts.ts';
 
 // Cluster objects are read leniently: a field of the wrong type is a missing field. These readers run for every
@@ -50,6 +51,15 @@ export function flag(value: unknown): true | undefined {
 export function duration(value: unknown): number | undefined {
   const written = value === 0 ? '0' : (text(value)?.trim() ?? '');
   return /^(0|(\d+(\.\d+)?(ms|s|m|h|d))+)$/.test(written) ? (parseDuration(written) ?? undefined) : undefined;
+}
+
+/** argocd-cm holds YAML inside its values. A broken one counts as absent. */
+export function embeddedYaml(value: unknown): unknown {
+  try {
+    return parseDocument(text(value) ?? '', { logLevel: 'silent' }).toJS();
+  } catch {
+    return undefined;
+  }
 }
 
 export function annotationsOf(object: Fields): Fields {

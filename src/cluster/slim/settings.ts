@@ -1,7 +1,8 @@
-import { parseDocument } from 'yaml';
 import type { ArgoConfigFact, ObjectFact, ProjectFact, SyncWindow } from '../../model/facts.ts';
 import type { Selector } from '../../model/selector.ts';
-import { annotationsOf, duration, fields, items, nonEmpty, text, textMap, texts, type Fields } from './read.ts';
+import { readSystemIgnores } from './ignore.ts';
+import { annotationsOf, duration, embeddedYaml, fields, items, nonEmpty, text, textMap, texts } from './read.ts';
+import type { Fields } from './read.ts';
 
 function readWindow(window: Fields): SyncWindow[] {
   const { kind } = window;
@@ -30,15 +31,6 @@ export function slimProject(metadata: ObjectFact, object: Fields): ProjectFact {
   };
 }
 
-/** argocd-cm holds YAML inside its values. A broken one counts as absent. */
-export function embeddedYaml(value: unknown): unknown {
-  try {
-    return parseDocument(text(value) ?? '', { logLevel: 'silent' }).toJS();
-  } catch {
-    return undefined;
-  }
-}
-
 function readSelector({ matchLabels, matchExpressions }: Fields): Selector {
   return [
     ...Object.entries(textMap(matchLabels) ?? {}).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
@@ -64,6 +56,7 @@ export function slimArgoConfig(metadata: ObjectFact, object: Fields): ArgoConfig
     trackingMethod: text(data['application.resourceTrackingMethod']),
     instanceLabelKey: text(data['application.instanceLabelKey']),
     installationId: text(data.installationID),
+    ignores: readSystemIgnores(data),
     globalProjects: nonEmpty(
       items(embeddedYaml(data.globalProjects)).map(({ projectName, labelSelector }) => ({
         name: text(projectName) ?? '',

@@ -1,0 +1,33 @@
+import { fitsAny } from './glob.ts';
+
+/** One entry of `ignoreDifferences`. Group and kind are globs; an absent name or namespace fits all. */
+export type IgnoreRule = {
+  group: string;
+  kind: string;
+  name?: string;
+  namespace?: string;
+  pointers?: string[];
+  jq?: string[];
+  managers?: string[];
+  from: 'Application' | 'argocd-cm';
+};
+
+type Target = { group: string; kind: string; namespace: string; name: string };
+
+/** As in Argo CD, a blank group is the core group, and a blank kind fits nothing. */
+export function appliesTo(rule: IgnoreRule, { group, kind, namespace, name }: Target): boolean {
+  return (
+    fitsAny([rule.group], group) &&
+    rule.kind !== '' &&
+    fitsAny([rule.kind], kind) &&
+    (rule.name ?? name) === name &&
+    (rule.namespace ?? namespace) === namespace
+  );
+}
+
+/** "apps/Deployment ledger" */
+export function targetOf({ group, kind, namespace, name }: IgnoreRule): string {
+  const kinds = kind === '*' && group === '*' ? 'every kind' : group ? `${group}/${kind}` : kind;
+  if (name) return `${kinds} ${namespace ? `${namespace}/` : ''}${name}`;
+  return namespace ? `${kinds} in ${namespace}` : kinds;
+}
