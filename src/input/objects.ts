@@ -13,7 +13,8 @@ export type InputObject = {
   object: Fields;
 };
 
-export type Found = { objects: InputObject[]; notChecked: NotChecked[] };
+/** An empty list is a cluster's true answer, while an empty file is usually a command that failed. */
+export type Found = { objects: InputObject[]; notChecked: NotChecked[]; hasEmptyList?: true };
 
 type Type = { apiVersion?: string; kind?: string };
 
@@ -39,6 +40,7 @@ function identify(file: string, object: Fields, listed: Type): InputObject | str
   const implied = listed.kind ? listed : text(object.kind) ? {} : typeByShape(object);
   const kind = text(object.kind) ?? implied.kind;
   const apiVersion = text(object.apiVersion) ?? implied.apiVersion;
+  if (kind === undefined && object.object) return 'a watch event, not an object; save it without --watch';
   if (kind === undefined) return 'not a Kubernetes object, as it has no kind';
   const { name, namespace } = fields(object.metadata);
   if (name == null || name === '') return `this ${kind} has no metadata.name`;
@@ -58,14 +60,18 @@ export function collectObjects(file: string, place: string, document: unknown, f
     if (typeof value !== 'object') return skip('not a Kubernetes object; save it with "-o yaml" or "-o json"');
     if (depth > MAX_LIST_DEPTH) return skip(`lists are nested deeper than the limit of ${MAX_LIST_DEPTH}`);
     if (Array.isArray(value)) {
+      if (value.length === 0) found.hasEmptyList = true;
       return value.forEach((item, index) => visit(item, `${what}, item ${index + 1}`, listed, depth + 1));
     }
     const object = value as Fields;
     if (isList(object)) {
       if (object.items != null && !Array.isArray(object.items)) return skip('its "items" is not a list');
       if (text(fields(object.metadata).continue)) skip('this is one page of a longer list, and the rest is missing');
+      // kubectl prints the kind after the items, and YAML that is cut off is often still valid.
+      if (object.apiVersion === 'v1' && !object.kind)
+        skip('this list has no "kind", so it may be cut short; save it again');
       const kind = text(text(object.kind)?.slice(0, -'List'.length));
-      return visit(object.items, what, { apiVersion: text(object.apiVersion), kind }, depth + 1);
+      return visit(object.items ?? [], what, { apiVersion: text(object.apiVersion), kind }, depth + 1);
     }
     // A kustomization.yaml has the look of an object, but never reaches a cluster.
     if (text(object.apiVersion)?.startsWith('kustomize.config.k8s.io/')) return;

@@ -1,6 +1,7 @@
 import { decodeText } from '../config/decode.ts';
 import type { NotChecked } from '../model/issue.ts';
 import { UserError } from '../model/user-error.ts';
+import { count } from '../model/wording.ts';
 import type { Document } from './document.ts';
 import { parseJson } from './json.ts';
 import { collectObjects, type Found } from './objects.ts';
@@ -34,25 +35,30 @@ async function readFile(path: string): Promise<Found> {
 }
 
 /** The error for input of which nothing could be used, given the notes on what was skipped. */
-export function nothingUsable([first, ...rest]: NotChecked[], otherwise: string): UserError {
-  if (!first) return new UserError(otherwise);
-  return new UserError(`${first.what}: ${first.why}${rest.length > 0 ? ` (and ${rest.length} more problems)` : ''}.`);
+export function nothingUsable(first: NotChecked, others: number): UserError {
+  return new UserError(`${first.what}: ${first.why}${others > 0 ? ` (and ${count(others, 'more problem')})` : ''}.`);
 }
 
 /**
  * Reads what `-f` names: files, folders and `-`. It yields file by file, so a caller need not hold them all.
- * What is broken is noted and skipped. It throws only for a path that is not there, or when there is no object at all.
+ * What is broken is noted and skipped.
+ * It throws only for a path that is not there, or for input with neither an object nor an empty list.
  */
 export async function* readInputs(paths: string[]): AsyncGenerator<Found> {
   const skipped: NotChecked[][] = [];
   let objects = 0;
+  let hasEmptyList = false;
   for (const file of await listFiles(paths)) {
     const found = await readFile(file);
     objects += found.objects.length;
+    hasEmptyList ||= found.hasEmptyList === true;
     skipped.push(found.notChecked);
     yield found;
   }
   if (objects > 0) return;
+  const notes = skipped.flat();
+  if (notes[0]) throw nothingUsable(notes[0], notes.length - 1);
+  if (hasEmptyList) return;
   const names = paths.map((path) => (path === STDIN ? 'standard input' : path)).join(', ');
-  throw nothingUsable(skipped.flat(), `No objects in ${names}. Give YAML or JSON, as "kubectl get -o yaml" prints it.`);
+  throw new UserError(`No objects in ${names}. Give YAML or JSON, as "kubectl get -o yaml" prints it.`);
 }

@@ -92,7 +92,9 @@ export type ApplicationFact = ObjectFact & {
   /** `RespectIgnoreDifferences=true`: without it, a sync overwrites the fields that the diff ignores. */
   respectsIgnores?: true;
   /** The first of the resources that are out of sync, and how many there are. */
-  drifted?: { total: number; toPrune: number; first: (ResourceRef & { prune?: true })[] };
+  drifted?: { total: number; toPrune: number; first: (ResourceRef & { prune?: true; missing?: true })[] };
+  /** The first resources that make it unhealthy. By default, Argo CD 3 keeps their health out of the status. */
+  unhealthy?: string[];
   /** The workloads in `status.resources`, as `Kind/namespace/name`. Absent when the list cannot be relied on. */
   workloads?: string[];
 };

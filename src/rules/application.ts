@@ -8,6 +8,7 @@ import { judgeDrift } from './drift.ts';
 import { judgeHealth } from './health.ts';
 import { installNamespaceOf, installNamespaces, isOptedOut } from './install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
+import { NO_STATUS } from './not-checked.ts';
 import { installKey } from './stale-keys.ts';
 import { judgeSync } from './sync.ts';
 
@@ -47,7 +48,7 @@ function judgeApplication(target: string, context: Context): Judgement {
   if (app.sync !== 'Unknown' || app.health || app.conditions || app.createdAt !== undefined) return { verdicts };
   return {
     verdicts,
-    notChecked: [{ what: `Application ${target}`, why: 'it has no status; export it from the cluster' }],
+    notChecked: [{ what: `Application ${target}`, why: NO_STATUS }],
   };
 }
 

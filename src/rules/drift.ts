@@ -59,7 +59,10 @@ function driftedLines({ drifted }: ApplicationFact): string[] {
   if (!drifted) return [];
   const lines = drifted.first
     .slice(0, RESOURCES_SHOWN)
-    .map((resource) => `${subjectName(resource)} ${resource.prune ? 'is not in Git' : 'differs from Git'}`);
+    .map(
+      (resource) =>
+        `${subjectName(resource)} ${resource.prune ? 'is not in Git' : resource.missing ? 'is not in the cluster' : 'differs from Git'}`,
+    );
   return drifted.total > lines.length ? [...lines, `and ${drifted.total - lines.length} more`] : lines;
 }
 

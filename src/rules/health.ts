@@ -41,9 +41,15 @@ export function judgeHealth(app: ApplicationFact, context: Context): Answer {
   if (signal === 'clear') return app.health === 'Missing' ? EXCLUDED : CLEAR;
   // A rollout that has been slow so far does not use up the timer of a fault.
   const common = { ...about(app), timerFrom: signal === 'bad' ? badSince(app.stamps?.trails?.health)?.at : undefined };
+  const resources = app.unhealthy?.map((resource) => `${resource} is ${app.health}`) ?? [];
   if (app.health === 'Missing') {
     const action = 'Sync it, and find out what deleted its resources or kept them from being created.';
-    const story = { what: `${app.name} has been missing resources`, why: ', although auto-sync is on', action };
+    const story = {
+      what: `${app.name} has been missing resources`,
+      why: ', although auto-sync is on',
+      action,
+      details: resources,
+    };
     return found({ ...common, reason: 'HealthMissing', story, coverKeys: troubleKeys(app) });
   }
   const [worst, ...others] = podLines(failingPods(app, context));
@@ -56,8 +62,8 @@ export function judgeHealth(app: ApplicationFact, context: Context): Answer {
       why: ` (${app.health})${worst ? `: ${worst}` : ''}`,
       action: worst
         ? "Read those pods' events and logs, and roll back if the last change caused it."
-        : `Open the resource tree in Argo CD and find what is ${app.health}.`,
-      details: others.slice(0, 4),
+        : `Open the resource tree in Argo CD and find ${resources.length > 0 ? 'out why' : `what is ${app.health}`}.`,
+      details: [...others, ...resources].slice(0, 4),
     },
   });
 }

@@ -2,6 +2,8 @@ import type { NotChecked } from '../model/issue.ts';
 import type { Feed } from '../model/sight.ts';
 import type { Cluster } from '../model/world.ts';
 
+export const NO_STATUS = 'no status to judge; save it from the cluster, not from Git';
+
 const DEFAULT_WHY: Record<Feed['state'], string> = {
   live: '',
   listing: 'the first list has not ended',

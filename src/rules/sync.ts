@@ -17,12 +17,18 @@ function failedOperation(app: ApplicationFact): Answer {
     story: {
       what: `${app.name} has been failing to sync`,
       why,
-      action: 'Fix the cause, then sync again: auto-sync does not retry a revision that has failed.',
+      action: `Fix the cause, then sync again${app.automated ? ': auto-sync does not retry a revision that has failed' : ''}.`,
       details: [...(operation?.failedHook ? [`${operation.failedHook} failed`] : []), ...details],
     },
     // While nothing can be compared, no one can tell whether the failure still matters.
     coverKeys: app.sync === 'Unknown' ? [issueKey('comparison', subjectOf(app))] : [],
   });
+}
+
+function actionOnRunning(message: string | undefined, retries: number | undefined): string {
+  if (message?.includes('blocked by sync window')) return 'Wait for the window to open, or terminate the operation.';
+  if (retries) return 'Fix the cause in the error. If that takes a commit, terminate the operation too.';
+  return 'See which resource or hook the sync is waiting for. Fix that, or terminate the operation.';
 }
 
 function runningOperation(app: ApplicationFact, { issueAt, settings, now }: Context): Answer {
@@ -41,7 +47,7 @@ function runningOperation(app: ApplicationFact, { issueAt, settings, now }: Cont
     story: {
       what: `${app.name} has been ${retries ? 'retrying a sync' : 'syncing'}`,
       why,
-      action: 'See which resource or hook the sync is waiting for. Fix that, or terminate the operation.',
+      action: actionOnRunning(message, retries),
       details: [...(retries ? [`${count(retries, 'attempt')} failed so far`] : []), ...details],
     },
   });

@@ -7,6 +7,7 @@ import type { NotChecked } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
 import { subjectName } from '../model/wording.ts';
+import { NO_STATUS } from '../rules/not-checked.ts';
 import { firstSight, judgeSurveys } from './judge.ts';
 import { MANAGER_KINDS, NOT_IN_FILES, type Report } from './report.ts';
 
@@ -67,9 +68,7 @@ async function readCopies(paths: string[], cluster: string, now: number): Promis
 export async function scanFiles(paths: string[], settings: Settings, now: number, namespace?: string): Promise<Report> {
   const [{ name, destinations } = { name: 'default', destinations: [] }] = settings.clusters;
   const [copies, notes] = await readCopies(paths, name, now);
-  if (copies.size === 0) {
-    throw nothingUsable(notes, 'The input has no kind that scan reads. Try "kubectl get applications -A -o json".');
-  }
+  if (copies.size === 0 && notes[0]) throw nothingUsable(notes[0], notes.length - 1);
 
   const present = new Set<FactKind>();
   const facts: Fact[] = [];
@@ -77,7 +76,7 @@ export async function scanFiles(paths: string[], settings: Settings, now: number
     present.add(kind);
     if (fact) facts.push(fact);
     if (rank === MANIFEST_RANK && MANAGER_KINDS.includes(kind)) {
-      notes.push({ what, why: 'no status to judge; save it from the cluster, not from Git' });
+      notes.push({ what, why: NO_STATUS });
     }
   }
   const feeds = FACT_KINDS.map((kind): Feed =>
@@ -85,5 +84,6 @@ export async function scanFiles(paths: string[], settings: Settings, now: number
   );
   const alone = { ...settings, clusters: [{ name, destinations }] };
   const report = judgeSurveys([{ cluster: name, feeds, facts }], alone, now, namespace);
-  return { ...report, notChecked: [...notes, ...report.notChecked] };
+  const distinct = new Map([...notes, ...report.notChecked].map((note) => [`${note.what} ${note.why}`, note]));
+  return { ...report, notChecked: [...distinct.values()] };
 }

@@ -2,6 +2,7 @@ import { destinationName } from '../../model/destination.ts';
 import { isWorkloadKind } from '../../model/facts.ts';
 import type { ApplicationFact, Condition, Destination, ObjectFact, Outage } from '../../model/facts.ts';
 import { readApplicationIgnores } from './ignore.ts';
+import { subjectName } from '../../model/wording.ts';
 import { readOperation, revisionOf } from './operation.ts';
 import { outageIn } from './outage.ts';
 import { annotationsOf, duration, fields, flag, items, nonEmpty, text, texts, time, type Fields } from './read.ts';
@@ -9,6 +10,7 @@ import { scrub, valuesIn } from './scrub.ts';
 
 const CONDITIONS_KEPT = 50;
 const DRIFTED_KEPT = 20;
+const UNHEALTHY_KEPT = 4;
 
 function readDestination(destination: Fields): Destination {
   return {
@@ -58,12 +60,13 @@ function readOutage(conditions: Fields[], spec: Fields, destination: Destination
 function readDrifted(resources: Fields[]): ApplicationFact['drifted'] {
   const drifted = resources.filter(({ status }) => status === 'OutOfSync');
   if (drifted.length === 0) return undefined;
-  const first = drifted.slice(0, DRIFTED_KEPT).map(({ group, kind, namespace, name, requiresPruning }) => ({
+  const first = drifted.slice(0, DRIFTED_KEPT).map(({ group, kind, namespace, name, requiresPruning, health }) => ({
     group: text(group) ?? '',
     kind: text(kind) ?? '',
     namespace: text(namespace) ?? '',
     name: text(name) ?? '',
     prune: flag(requiresPruning),
+    missing: flag(fields(health).status === 'Missing'),
   }));
   return {
     total: drifted.length,
@@ -77,6 +80,16 @@ function readWorkloads(resources: Fields[], destination: Destination): string[] 
   return resources
     .filter(({ kind, status, hook }) => isWorkloadKind(text(kind) ?? '') && text(status) && hook !== true)
     .map(({ kind, namespace, name }) => `${text(kind)}/${text(namespace) ?? destination.namespace}/${text(name)}`);
+}
+
+function readUnhealthy(resources: Fields[], status: unknown): string[] | undefined {
+  if (status === 'Healthy' || status === undefined) return undefined;
+  const causes = resources.filter(({ health }) => fields(health).status === status).slice(0, UNHEALTHY_KEPT);
+  return nonEmpty(
+    causes.map(({ kind, namespace, name }) =>
+      subjectName({ kind: text(kind) ?? '', namespace: text(namespace) ?? '', name: text(name) ?? '' }),
+    ),
+  );
 }
 
 export function slimApplication(metadata: ObjectFact, object: Fields): ApplicationFact {
@@ -103,6 +116,7 @@ export function slimApplication(metadata: ObjectFact, object: Fields): Applicati
     deployedRevision: revisionOf(items(status.history).at(-1) ?? {}),
     health: text(health.status),
     healthSince: health.status === 'Healthy' ? undefined : time(health.lastTransitionTime),
+    unhealthy: readUnhealthy(resources, health.status),
     reconciledAt: time(status.reconciledAt),
     controllerNamespace: text(status.controllerNamespace),
     conditions: nonEmpty(readConditions(conditions, clean)),

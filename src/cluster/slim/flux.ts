@@ -2,6 +2,14 @@ import type { FluxFact, FluxKind, ObjectFact } from '../../model/facts.ts';
 import { fields, items, number, text, time, type Fields } from './read.ts';
 import { scrub, valuesIn } from './scrub.ts';
 
+/** After a rollback or uninstall, Ready tells that this cure succeeded. Another condition tells what had failed. */
+function causeOf(ready: Fields, conditions: Fields[]): Fields {
+  if (!text(ready.reason)?.endsWith('Succeeded')) return ready;
+  const isFailure = ({ type, status }: Fields): boolean =>
+    (type === 'Released' || type === 'TestSuccess') && status === 'False';
+  return conditions.find(isFailure) ?? ready;
+}
+
 export function slimFlux(kind: FluxKind, metadata: ObjectFact, object: Fields): FluxFact {
   const spec = fields(object.spec);
   const status = fields(object.status);
@@ -12,9 +20,10 @@ export function slimFlux(kind: FluxKind, metadata: ObjectFact, object: Fields): 
   const fact: FluxFact = { ...metadata, kind, paused: spec.suspend === true || undefined };
   if (isCurrent && ready.status === 'True') fact.ready = true;
   if (isCurrent && ready.status === 'False') {
+    const cause = causeOf(ready, items(status.conditions));
     fact.failure = {
-      type: text(ready.reason) ?? 'NotReady',
-      message: scrub(text(ready.message) ?? '', valuesIn([spec.values, fields(spec.postBuild).substitute])),
+      type: text(cause.reason) ?? 'NotReady',
+      message: scrub(text(cause.message) ?? '', valuesIn([spec.values, fields(spec.postBuild).substitute])),
       since: time(ready.lastTransitionTime),
     };
   }
