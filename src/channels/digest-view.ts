@@ -57,10 +57,11 @@ function part(title: string, total: number, entries: DigestEntry[]): DigestPart 
 
 function verdict({ opened, stillOpen, resolved, notChecked }: Digest): { tone: Tone; headline: string } {
   const ended = resolved.total > 0 ? `, ${resolved.total} ended` : '';
-  const unseen = notChecked.length > 0 ? `; ${count(notChecked.length, 'thing')} not checked` : '';
+  const gaps = notChecked.filter(({ harmless }) => !harmless).length;
+  const unseen = gaps > 0 ? `; ${count(gaps, 'thing')} not checked` : '';
   if (opened.total + stillOpen.total > 0) {
     const critical = [...opened.issues, ...stillOpen.issues].some(({ severity }) => severity === 'critical');
-    const headline = `${opened.total} new, ${stillOpen.total} still open${ended}${unseen}`;
+    const headline = `${opened.total + stillOpen.total} open (${opened.total} new)${ended}${unseen}`;
     return { tone: critical ? 'critical' : 'warning', headline };
   }
   if (unseen) return { tone: 'neutral', headline: `Nothing open in what could be checked${ended}${unseen}` };

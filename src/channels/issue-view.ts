@@ -68,7 +68,7 @@ function standing({ state, severity, resolution }: Issue): { tone: Tone; status:
 }
 
 function factsOf({ subject, affected, coveredBy, state }: Issue): Fact[] {
-  const where = `${shortLine(subjectName(subject), 340)} in cluster ${shortLine(subject.cluster, 60)}`;
+  const where = `${shortLine(subject.kind === 'ArgoCD' ? `Argo CD in ${subject.namespace},` : subjectName(subject), 340)} in cluster ${shortLine(subject.cluster, 60)}`;
   const facts = [{ label: 'Where', value: where }];
   if (affected > 1) facts.push({ label: 'Affects', value: count(affected, 'Application') });
   if (coveredBy && state !== 'resolved') facts.push({ label: 'Part of', value: shortLine(coveredBy, 300) });

@@ -39,6 +39,10 @@ export function printReport(report: Report, { output }: OutputFlags): void {
   const issues = report.issues.toSorted(
     (a, b) => Number(a.state === 'resolved') - Number(b.state === 'resolved') || worstFirst(a, b),
   );
-  if (output === 'json') printJson({ issues: issues.map((issue) => issueJson(issue, now)), notChecked });
+  if (output === 'json')
+    printJson({
+      issues: issues.map((issue) => issueJson(issue, now)),
+      notChecked: notChecked.map(({ what, why }) => ({ what, why })),
+    });
   else print(issueTable({ ...report, issues }, screenOf(process.stdout, process.env)));
 }

@@ -86,7 +86,8 @@ export type Issue = {
   ack?: Actor & { at: number };
 };
 
-export type NotChecked = { what: string; why: string };
+/** A `harmless` gap can hide nothing, as when a tool that the cluster does not use is not installed. */
+export type NotChecked = { what: string; why: string; harmless?: true };
 
 export function severityRank(severity: Severity): number {
   return SEVERITIES.indexOf(severity);

@@ -20,5 +20,6 @@ export function gapsInSight({ name, sight }: Cluster): NotChecked[] {
     .map(({ kind, namespace, state, why }) => ({
       what: `${kind === 'ConfigMap' ? 'argocd-cm' : `${kind}s`} in ${name}${namespace ? `/${namespace}` : ''}`,
       why: why ?? DEFAULT_WHY[state],
+      ...(state === 'absent' && why === undefined && kind !== 'Application' && { harmless: true }),
     }));
 }

@@ -80,7 +80,7 @@ test('a digest of thousands stays under the size that Gmail clips, and keeps its
   const [{ id, subject, text, html }] = await mailpit.messages();
   const raw = await (await fetch(`${mailpit.webUrl}/api/v1/message/${id}/raw`)).arrayBuffer();
   expect(raw.byteLength).toBeLessThan(80_000);
-  expect(subject).toContain('5000 new, 5000 still open');
+  expect(subject).toContain('10000 open (5000 new)');
   for (const body of [text, html]) expect(body).toMatch(/shop has been[^]*and 49\d\d more/);
 });
 

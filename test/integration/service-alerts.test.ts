@@ -302,8 +302,9 @@ test.concurrent(
     await printed('Warning OutOfSyncManual · shop');
 
     const table = await driftbell.cli('issues');
-    expect(table.stdout).toMatch(new RegExp(`^warning +open +OutOfSyncManual +${key} +shop has been out of sync`, 'm'));
-    expect(table.stdout).toMatch(/^warning +pending .*slow/m);
+    expect(table.stdout).toMatch(/^warning +open +OutOfSyncManual\n +shop has been out of sync/m);
+    expect(table.stdout).toContain(key);
+    expect(table.stdout).toMatch(/^warning +pending .*\n +slow/m);
     expect(await driftbell.cli('ack', key, '--by', 'dana')).toMatchObject({ code: 0, stderr: '' });
     await printed('Acknowledged by dana');
     expect(await driftbell.cli('ack', `${key}s`)).toMatchObject({

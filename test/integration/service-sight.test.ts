@@ -9,7 +9,12 @@ import { eventually, sleep, waitFor } from '../support/wait.ts';
 const setStage = shareControlPlane({ argoCrds: false });
 
 const ALL_BUT_DEPLOYMENTS = [
-  ...['pods', 'configmaps', 'namespaces', 'statefulsets.apps', 'daemonsets.apps', 'cronjobs.batch'],
+  'pods',
+  'configmaps',
+  'namespaces',
+  'statefulsets.apps',
+  'daemonsets.apps',
+  'cronjobs.batch',
   ...['applications', 'appprojects', 'rollouts'].map((plural) => `${plural}.argoproj.io`),
 ];
 

@@ -31,7 +31,8 @@ export function slackChannel(options: SlackOptions): Channel {
       client.chat.postMessage({
         ...body,
         channel,
-        thread_ts: thread,
+        // Those who watch the channel do not follow the thread.
+        ...(thread && { thread_ts: thread, reply_broadcast: true }),
         metadata: refusal?.includes('metadata') ? undefined : metadata,
         mrkdwn: false,
         unfurl_links: false,

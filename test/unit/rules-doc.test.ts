@@ -1,0 +1,17 @@
+import { readFileSync } from 'node:fs';
+import parseDuration from 'parse-duration';
+import { expect, test } from 'vitest';
+import { RULES } from '../../src/rules/table.ts';
+
+test('docs/rules.md gives every reason under its category, with its defaults and what to do', () => {
+  const documented = {};
+  for (const section of readFileSync('docs/rules.md', 'utf8').split(/^## /m)) {
+    const category = section.split('\n')[0];
+    for (const line of section.split('\n')) {
+      const [, reason, when, timer, severity, action] = line.split('|').map((cell) => cell.trim());
+      if (!when || !action || !/^\d/.test(timer)) continue;
+      documented[reason] = { category, for: parseDuration(timer), severity };
+    }
+  }
+  expect(documented).toEqual(RULES);
+});
