@@ -171,3 +171,18 @@ test('a rollup reaches the receivers of the Applications that it covers', () => 
   const posts = t.told.filter(({ did }) => did === 'post').map(({ to, issue }) => `${to} ${issue.reason}`);
   expect(posts.sort()).toEqual(['ops GitOpsComparisonsStale', 'pay GitOpsComparisonsStale']);
 });
+
+test('313 of 2,000 that freeze over three minutes give exactly one message and one recovery', () => {
+  const east = fleet('east', 313);
+  const t = timeline({}, [...running, ...east, ...fleet('west', 1687)], { step: 30_000 });
+  t.freeze(...names(east));
+  t.wait(40 * MINUTE);
+  expect(t.issue('DestinationStale')?.affected).toBe(313);
+  for (let start = 0; start < east.length; start += 53) {
+    t.thaw(...names(east.slice(start, start + 53)));
+    t.wait(30_000);
+  }
+  t.wait(15 * MINUTE);
+  expect(withoutTimes(t)).toEqual(['post DestinationStale east', 'recovered DestinationStale east']);
+  expect(t.issues()).toEqual([]);
+});

@@ -32,7 +32,7 @@ export function slackChannel(options: SlackOptions): Channel {
         ...body,
         channel,
         // Those who watch the channel do not follow the thread.
-        ...(thread && { thread_ts: thread, reply_broadcast: true }),
+        ...(thread ? { thread_ts: thread, reply_broadcast: true } : {}),
         metadata: refusal?.includes('metadata') ? undefined : metadata,
         mrkdwn: false,
         unfurl_links: false,
