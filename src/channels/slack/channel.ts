@@ -11,6 +11,8 @@ export type SlackOptions = SlackAccess & { channel: string; argocdUrl?: string; 
 
 type Body = { text: string; blocks: KnownBlock[]; parse: 'none' };
 
+type Placement = { thread_ts: string; reply_broadcast: true } | { thread_ts?: string; reply_broadcast?: false };
+
 const PAYLOAD_ERROR = /^(msg_too_long|msg_blocks_too_long|invalid_blocks|invalid_blocks_format|no_text)$|metadata/;
 
 export function slackChannel(options: SlackOptions): Channel {
@@ -27,12 +29,13 @@ export function slackChannel(options: SlackOptions): Channel {
   async function post(rendered: Rendered, deliveryId: string, channel: string, thread?: string): Promise<MessageRef> {
     const mark = markOf(deliveryId);
     const metadata = { event_type: 'driftbell_delivery', event_payload: { delivery: mark } };
+    // Those who watch the channel do not follow the thread.
+    const placement: Placement = thread ? { thread_ts: thread, reply_broadcast: true } : {};
     const posted = await send('chat.postMessage', rendered, mark, (body, refusal) =>
       client.chat.postMessage({
         ...body,
         channel,
-        // Those who watch the channel do not follow the thread.
-        ...(thread ? { thread_ts: thread, reply_broadcast: true } : {}),
+        ...placement,
         metadata: refusal?.includes('metadata') ? undefined : metadata,
         mrkdwn: false,
         unfurl_links: false,
