@@ -1,3 +1,4 @@
+// The config needs `yaml` for the line of each key, but it is too slow for a fleet's dump.
 import yaml from 'js-yaml';
 import { UserError } from '../model/user-error.ts';
 import { countLines, parseEach, type Document } from './document.ts';
@@ -43,6 +44,8 @@ function spend(value: unknown, budget: number, depth: number): number {
 /** The parser's own messages quote the source, which may be a secret. */
 function cureFor(reason: string, line: string): string {
   if (line.includes('\u00A0')) return NO_BREAK_SPACE;
+  if (line.startsWith('```')) return 'this is a Markdown fence; keep only what is inside it';
+  if (line.startsWith('//')) return 'neither JSON nor YAML has "//" comments; remove it';
   if (line.includes('{{')) return 'this is a template; render it first';
   if (/^ *\t/.test(line)) return 'YAML cannot be indented with tabs; use spaces';
   if (reason.includes('duplicated')) return 'a key appears twice; if a new object starts here, put "---" before it';
@@ -56,7 +59,10 @@ function parseDocument(text: string, line: number): Document[] {
   } catch (error) {
     const { reason = '', mark } = error as Partial<yaml.YAMLException>;
     if (reason.includes('maxTotalMergeKeys')) throw tooManyAliases();
-    const at = mark?.position ?? 0;
+    const failedAt = mark?.position ?? 0;
+    // The parser reads these as text, and stumbles only on a later line.
+    const earlier = text.slice(0, failedAt).search(/^[ -]*[\w./-]+:\u00A0|^\/\//m);
+    const at = earlier === -1 ? failedAt : earlier;
     const [source = ''] = text.slice(text.lastIndexOf('\n', at - 1) + 1, at + 200).split('\n', 1);
     return [{ line: line + countLines(text.slice(0, at)), problem: cureFor(reason, source) }];
   }

@@ -22,14 +22,25 @@ function rankOf({ object }: InputObject): number {
   return isManifest ? MANIFEST_RANK : Number(resourceVersion) || 0;
 }
 
+function lettersOf(kind: string): string {
+  return kind
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[^a-z]/g, '');
+}
+
+/** A mistyped kind is to be reported, not passed over as one that scan does not read. */
+const KIND_BY_LETTERS = new Map(FACT_KINDS.map((kind) => [lettersOf(kind), kind]));
+
 /** The kind under which a live scan would have listed this object. */
 function listedKind({ kind, name }: InputObject): FactKind | undefined {
-  const known = FACT_KINDS.find((each) => each === kind);
+  const known = KIND_BY_LETTERS.get(lettersOf(kind));
   const selector = known && KINDS[known].fieldSelector;
   return selector?.startsWith('metadata.name=') && selector !== `metadata.name=${name}` ? undefined : known;
 }
 
 function whyUnfit({ group, object }: InputObject, kind: FactKind): string | undefined {
+  if (object.kind !== kind) return `its kind must be written "${kind}"`;
   const wanted = KINDS[kind].apiVersion;
   if (group !== undefined && group !== groupOf(wanted)) {
     return `its apiVersion is ${String(object.apiVersion)}, and Driftbell reads ${kind}s of ${wanted}`;
