@@ -8,6 +8,7 @@ import { by, lookUp } from '../model/world.ts';
 import { about, troubleKeys } from './about.ts';
 import type { Context } from './judge.ts';
 import { badSince, healthReading } from './signals.ts';
+import { windowStateOf } from './sync-window.ts';
 
 function belongsTo(app: ApplicationFact, { workload, namespace, instance }: PodFact): boolean {
   const isListed = workload !== undefined && app.workloads?.includes(workload.replace('/', `/${namespace}/`));
@@ -43,11 +44,14 @@ export function judgeHealth(app: ApplicationFact, context: Context): Answer {
   const common = { ...about(app), timerFrom: signal === 'bad' ? badSince(app.stamps?.trails?.health)?.at : undefined };
   const resources = app.unhealthy?.map((resource) => `${resource} is ${app.health}`) ?? [];
   if (app.health === 'Missing') {
-    const action = 'Sync it, and find out what deleted its resources or kept them from being created.';
+    const { blockedBy } = windowStateOf(app, context.cluster, context.now);
+    // Nothing was lost: its first sync waits for a window, which its drift issue says.
+    const isNew = app.deployedRevision === undefined && app.operation === undefined;
+    if (isNew && blockedBy) return EXCLUDED;
     const story = {
       what: `${app.name} has been missing resources`,
-      why: ', although auto-sync is on',
-      action,
+      why: blockedBy ? ', and a sync window blocks auto-sync' : ', although auto-sync is on',
+      action: 'Sync it, and find out what deleted its resources or kept them from being created.',
       details: resources,
     };
     return found({ ...common, reason: 'HealthMissing', story, coverKeys: troubleKeys(app) });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { application } from '../support/objects.ts';
+import { application, appProject } from '../support/objects.ts';
 import { fileSaver, scanPaths, verdictsOf, wordsOf } from '../support/scan.ts';
 
 const save = fileSaver();
@@ -84,6 +84,19 @@ test('a HelmRelease that was rolled back says what failed, not that the rollback
   const metadata = { name: 'web', namespace: 'shop' };
   const release = { apiVersion: 'helm.toolkit.fluxcd.io/v2', kind: 'HelmRelease', metadata, status: { conditions } };
   expect(await summaryFor(release)).toBe('HelmRelease shop/web has not been Ready (UpgradeFailed): timed out');
+});
+
+test.each([
+  ['has never been synced is only waiting', [], 'SyncWindowClosed'],
+  ['was deployed has lost its resources', [{ revision: 'abc' }], 'HealthMissing SyncWindowClosed'],
+])('behind a closed window, a Missing Application that %s', async (_, history, reasons) => {
+  const syncWindows = [{ kind: 'deny', schedule: '0 0,12 * * *', duration: '13h', applications: ['*'] }];
+  const objects = [
+    appProject('default', { spec: { syncWindows } }),
+    application('shop', { sync: 'OutOfSync', health: 'Missing', automated: {}, status: { history } }),
+  ];
+  const { issues } = await scanPaths([save({ 'a.json': JSON.stringify(objects) })], Date.now());
+  expect(verdictsOf(issues)).toBe(reasons);
 });
 
 const corpus = process.env.DRIFTBELL_CORPUS;
