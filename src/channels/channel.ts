@@ -10,23 +10,27 @@ export type Message = {
   /** The same on every attempt at one delivery, so that a channel can recognise its own earlier try. */
   deliveryId: string;
   content: Content;
+  /** Whom to mention, where the channel can. */
+  mention?: string[];
   now: number;
 };
 
 export type Call = 'post' | 'update' | 'followUp' | 'find';
 
-/** One receiver's way out. Each call is one attempt, and throws only `DeliveryError`. */
+/** One receiver's way out. Each call is one attempt, and throws only `DeliveryError`. A returned ref replaces the old. */
 export type Channel = {
   /** The first message about something. */
   post(message: Message): Promise<MessageRef>;
   /** Brings an earlier message up to date without notifying: an edit in Slack, and elsewhere word of the end. */
-  update(ref: MessageRef, message: Message): Promise<void>;
+  update(ref: MessageRef, message: Message): Promise<MessageRef | void>;
   /** Notifies again about an earlier message. `note` says why, in plain text. */
-  followUp(ref: MessageRef, message: Message, note: string): Promise<void>;
+  followUp(ref: MessageRef, message: Message, note: string): Promise<MessageRef | void>;
   /** Looks for a post or follow-up that may have arrived although its attempt, at `attemptedAt`, failed. */
   find?(deliveryId: string, attemptedAt: number, under?: MessageRef): Promise<MessageRef | undefined>;
   /** The rate-limited methods that each call uses. */
   methods?: Record<Call, string[]>;
+  /** An open issue is sent again this often, through `update`, to a receiver that forgets. */
+  refreshEvery?: number;
   close?(): void;
 };
 

@@ -6,7 +6,9 @@ import { print, printJson, type OutputFlags } from './output.ts';
 export function configCheck(options: ConfigFlags & OutputFlags): void {
   const { clusters, receivers, routes, digests } = loadConfig(options);
   const names = Object.keys(receivers).filter((name) => name !== CONSOLE_RECEIVER);
-  const used = new Set([...routes, ...digests].flatMap(({ to }) => to));
+  const used = new Set(
+    [...routes, ...routes.flatMap(({ escalate }) => escalate ?? []), ...digests].flatMap(({ to }) => to),
+  );
   const warnings = names.filter((name) => !used.has(name)).map((name) => `No route or digest names receiver ${name}.`);
   const counts = { cluster: clusters.length, receiver: names.length, route: routes.length, digest: digests.length };
   if (options.output === 'json') return printJson({ valid: true, counts, warnings });

@@ -30,6 +30,13 @@ export function mapping<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
   });
 }
 
+export function optionalKeys<Key extends string, Value>(
+  keys: readonly Key[],
+  value: z.ZodType<Value>,
+): Record<Key, z.ZodOptional<z.ZodType<Value>>> {
+  return Object.fromEntries(keys.map((key) => [key, value.optional()])) as Record<Key, z.ZodOptional<z.ZodType<Value>>>;
+}
+
 /** A key that is absent, or has nothing under it, stands for `empty`. */
 export function orEmpty<Output>(schema: z.ZodType<Output>, empty: unknown): z.ZodType<Output> {
   return z.preprocess((value) => value ?? empty, schema);

@@ -1,16 +1,10 @@
 import { z } from 'zod';
-import { CATEGORIES, SEVERITIES } from '../model/issue.ts';
+import { SEVERITIES } from '../model/issue.ts';
 import { REASONS } from '../model/reasons.ts';
-import { CONSOLE_RECEIVER, MATCH_KEYS } from '../model/settings.ts';
+import { CONSOLE_RECEIVER } from '../model/settings.ts';
 import * as field from './fields.ts';
-import { listOf, mapping, orEmpty, text } from './fields.ts';
-
-function optionalKeys<Key extends string, Value>(
-  keys: readonly Key[],
-  value: z.ZodType<Value>,
-): Record<Key, z.ZodOptional<z.ZodType<Value>>> {
-  return Object.fromEntries(keys.map((key) => [key, value.optional()])) as Record<Key, z.ZodOptional<z.ZodType<Value>>>;
-}
+import { listOf, mapping, optionalKeys, orEmpty, text } from './fields.ts';
+import { Match, Route, slackUser, Storm, Subscriptions } from './routing.ts';
 
 const Cluster = mapping({
   name: field.name.default('default'),
@@ -38,20 +32,6 @@ const Receiver = mapping({
 );
 export type Receiver = z.output<typeof Receiver>;
 
-const Match = mapping({
-  ...optionalKeys(MATCH_KEYS, listOf(field.glob)),
-  severity: listOf(field.globOver('severity', SEVERITIES)).optional(),
-  reason: listOf(field.globOver('reason', REASONS)).optional(),
-  category: listOf(field.globOver('category', CATEGORIES)).optional(),
-  labels: z.record(text, listOf(field.glob)).optional(),
-});
-
-const Route = mapping({
-  match: orEmpty(Match, {}),
-  to: listOf(text),
-  continue: field.flag.default(false),
-});
-
 const Digest = mapping({
   to: listOf(text),
   schedule: field.cron.default('0 9 * * *'),
@@ -63,6 +43,7 @@ const Slack = mapping({
   token: text,
   appToken: text.optional(),
   signingSecret: text.optional(),
+  allowedUsers: listOf(slackUser).optional(),
   apiUrl: field.webUrl.default('https://slack.com/api/'),
 });
 
@@ -80,6 +61,9 @@ const Sections = mapping({
   rules: orEmpty(mapping(optionalKeys(REASONS, orEmpty(Rule, {}))), {}),
   staleAfter: field.duration.prefault('30m'),
   resolveAfter: field.duration.prefault('5m'),
+  ackExpiresAfter: field.duration.refine((ms) => ms > 0, 'must be above 0s; remove the key for no expiry').optional(),
+  storm: orEmpty(Storm, {}),
+  subscriptions: orEmpty(Subscriptions, {}),
   receivers: orEmpty(z.record(field.name, orEmpty(Receiver, {})), {}),
   routes: orEmpty(z.array(Route), []),
   digests: orEmpty(z.array(Digest), []),
@@ -103,12 +87,21 @@ function* brokenReferences(config: Sections): Generator<[path: PropertyKey[], me
       yield [['receivers', name, 'email'], 'needs a top-level email section with url and from'];
     }
   }
+  for (const channel of ['slack', 'email'] as const) {
+    if (config.subscriptions[channel] && !config[channel])
+      yield [['subscriptions', channel], `needs a top-level ${channel} section`];
+  }
   const known = Object.keys(config.receivers);
-  for (const section of ['routes', 'digests'] as const) {
-    for (const [index, { to }] of config[section].entries()) {
-      for (const [position, name] of to.entries()) {
-        if (!known.includes(name)) yield [[section, index, 'to', position], field.unknownWord('receiver', name, known)];
-      }
+  const lists = [
+    ...config.routes.flatMap(({ to, escalate }, index) => [
+      { path: ['routes', index], to },
+      { path: ['routes', index, 'escalate'], to: escalate?.to ?? [] },
+    ]),
+    ...config.digests.map(({ to }, index) => ({ path: ['digests', index], to })),
+  ];
+  for (const { path, to } of lists) {
+    for (const [position, name] of to.entries()) {
+      if (!known.includes(name)) yield [[...path, 'to', position], field.unknownWord('receiver', name, known)];
     }
   }
 }

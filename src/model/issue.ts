@@ -1,3 +1,4 @@
+import type { Attention } from './attention.ts';
 import type { Reason } from './reasons.ts';
 
 export const SEVERITIES = ['info', 'warning', 'critical'] as const;
@@ -41,11 +42,8 @@ export type Story = {
 /** Only `recovered` may be shown as good news. `excluded` means that the subject is no longer checked. */
 export type Resolution = 'recovered' | 'deleted' | 'excluded';
 
-/** `by` is a Slack user ID when `via` is `slack`, and otherwise free text. */
-export type Actor = { by: string; via: 'slack' | 'cli' };
-
 /** One occurrence of a problem. All times are epoch milliseconds. */
-export type Issue = {
+export type Issue = Attention & {
   /** Names this occurrence: a recurrence under the same key has another id. */
   id: string;
   key: string;
@@ -83,7 +81,6 @@ export type Issue = {
   coveredBy?: string;
   /** Receivers that are owed news of this occurrence. It only grows, so whoever was told also hears the end. */
   audience: string[];
-  ack?: Actor & { at: number };
 };
 
 /** A `harmless` gap can hide nothing, as when a tool that the cluster does not use is not installed. */

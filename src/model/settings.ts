@@ -1,3 +1,4 @@
+import type { Actor, QuietHours } from './attention.ts';
 import type { Severity } from './issue.ts';
 import type { KnownReason } from './reasons.ts';
 
@@ -17,7 +18,20 @@ export const MATCH_KEYS = [
 /** Every key given must match one of its globs. */
 export type Matcher = { [key in (typeof MATCH_KEYS)[number]]?: string[] } & { labels?: Record<string, string[]> };
 
-export type Route = { match: Matcher; to: string[]; continue: boolean };
+export type Route = {
+  match: Matcher;
+  to: string[];
+  continue: boolean;
+  mention?: string[];
+  remindEvery?: number;
+  escalate?: { after: number; to: string[]; mention?: string[] };
+  quietHours?: QuietHours;
+};
+
+/** Keeps the issues that it matches from being announced. */
+export type Silence = Actor & { id: string; match: Matcher; comment: string; at: number; until: number };
+
+export type StormLimit = { after: number; per: number };
 
 export type RuleOverride = { for?: number; severity?: Severity; enabled?: boolean };
 
@@ -36,6 +50,10 @@ export type Settings = {
   staleAfter: number;
   resolveAfter: number;
   routes: Route[];
+  receivers: Record<string, object>;
+  ackExpiresAfter?: number;
+  /** The recipients that Argo CD's subscribe annotations may name, as globs. */
+  subscriptions: { slack?: string[]; email?: string[] };
 };
 
 /** Takes the issues that match no route. */

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import { CATEGORIES, SEVERITIES } from '../model/issue.ts';
+import { REASONS } from '../model/reasons.ts';
+import { MATCH_KEYS } from '../model/settings.ts';
+import * as field from './fields.ts';
+import { listOf, mapping, optionalKeys, orEmpty, text } from './fields.ts';
+
+export const Match = mapping({
+  ...optionalKeys(MATCH_KEYS, listOf(field.glob)),
+  severity: listOf(field.globOver('severity', SEVERITIES)).optional(),
+  reason: listOf(field.globOver('reason', REASONS)).optional(),
+  category: listOf(field.globOver('category', CATEGORIES)).optional(),
+  labels: z.record(text, listOf(field.glob)).optional(),
+});
+
+/** Slack mentions people by ID, never by name. Its own `<@U…>` spelling is accepted too. */
+const mention = text
+  .transform((typed) => typed.replace(/^<?[@!]?(subteam\^)?|>$/g, ''))
+  .pipe(
+    z
+      .string()
+      .regex(
+        /^(here|channel|[UWS][A-Z0-9]{2,20})$/,
+        'must be here, channel, or the ID of a Slack user (U…) or group (S…)',
+      ),
+  );
+
+const timeOfDay = text.regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a time of day, like "22:00"');
+
+const interval = field.duration.refine((ms) => ms >= 1000, 'must be at least 1s');
+
+const QuietHours = mapping({
+  from: timeOfDay,
+  to: timeOfDay,
+  timezone: field.timezone.default('UTC'),
+  weekends: field.flag.default(false),
+  holdCritical: field.flag.default(false),
+}).refine(({ from, to }) => from.padStart(5, '0') !== to.padStart(5, '0'), 'needs from and to to differ');
+
+export const Route = mapping({
+  match: orEmpty(Match, {}),
+  to: listOf(text),
+  continue: field.flag.default(false),
+  mention: listOf(mention).optional(),
+  remindEvery: interval.optional(),
+  escalate: mapping({ after: field.duration, to: listOf(text), mention: listOf(mention).optional() }).optional(),
+  quietHours: QuietHours.optional(),
+});
+
+export const Storm = mapping({
+  after: text
+    .regex(/^[1-9]\d{0,5}$/, 'must be a whole number from 1 to 999999')
+    .transform(Number)
+    .default(5),
+  per: interval.prefault('1m'),
+});
+
+export const Subscriptions = mapping({ slack: listOf(field.glob).optional(), email: listOf(field.glob).optional() });
+
+export const slackUser = text.regex(/^[UW][A-Z0-9]{2,20}$/, 'must be a Slack user ID, like U024BE7LH');
