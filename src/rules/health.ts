@@ -44,7 +44,7 @@ export function judgeHealth(app: ApplicationFact, context: Context): Answer {
   const common = { ...about(app), timerFrom: signal === 'bad' ? badSince(app.stamps?.trails?.health)?.at : undefined };
   const resources = app.unhealthy?.map((resource) => `${resource} is ${app.health}`) ?? [];
   if (app.health === 'Missing') {
-    const { blockedBy } = windowStateOf(app, context.cluster, context.now);
+    const { blockedBy, openedAt } = windowStateOf(app, context.cluster, context.now);
     // Nothing was lost: its first sync waits for a window, which its drift issue says.
     const isNew = app.deployedRevision === undefined && app.operation === undefined;
     if (isNew && blockedBy) return EXCLUDED;
@@ -54,7 +54,9 @@ export function judgeHealth(app: ApplicationFact, context: Context): Answer {
       action: 'Sync it, and find out what deleted its resources or kept them from being created.',
       details: resources,
     };
-    return found({ ...common, reason: 'HealthMissing', story, coverKeys: troubleKeys(app) });
+    // Auto-sync gets its full time from when the window opens.
+    const timerFrom = openedAt !== undefined && openedAt > (common.timerFrom ?? 0) ? openedAt : common.timerFrom;
+    return found({ ...common, timerFrom, reason: 'HealthMissing', story, coverKeys: troubleKeys(app) });
   }
   const [worst, ...others] = podLines(failingPods(app, context));
   const isDegraded = app.health === 'Degraded';

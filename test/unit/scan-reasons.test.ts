@@ -99,6 +99,21 @@ test.each([
   expect(verdictsOf(issues)).toBe(reasons);
 });
 
+test.each([
+  ['12:01', 'pending'],
+  ['12:16', 'open'],
+])('Missing since the morning, with a window that opens at noon, is at %s %s', async (time, state) => {
+  const now = Date.parse(`2026-03-02T${time}:00Z`);
+  const syncWindows = [{ kind: 'deny', schedule: '0 0 * * *', duration: '12h', applications: ['*'] }];
+  const status = { health: { status: 'Missing', lastTransitionTime: '2026-03-02T08:00:00Z' } };
+  const objects = [
+    appProject('default', { spec: { syncWindows } }),
+    application('shop', { sync: 'OutOfSync', automated: {}, reconciledAt: now, status }),
+  ];
+  const { issues } = await scanPaths([save({ 'a.json': JSON.stringify(objects) })], now);
+  expect(issues.find(({ reason }) => reason === 'HealthMissing')?.state).toBe(state);
+});
+
 const corpus = process.env.DRIFTBELL_CORPUS;
 
 /** Judges a public sample as of a minute after its last comparison or transition. */
