@@ -1,4 +1,4 @@
-import type { Fact, FactKind, FluxKind, ObjectFact, WorkloadKind } from '../model/facts.ts';
+import type { Fact, FactKind, FluxKind, ObjectFact, Stamps, WorkloadKind } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
 import type { Source } from './list.ts';
 import { slimApplication } from './slim/application.ts';
@@ -14,15 +14,19 @@ type Kind = {
   clusterScoped?: true;
   fieldSelector?: string;
   /** Cuts an object down to what rules read. Undefined means that it is of no interest. */
-  slim(metadata: ObjectFact, object: Fields): Fact | undefined;
+  slim(metadata: ObjectFact, object: Fields, remembered?: Stamps): Fact | undefined;
 };
 
 function workload(kind: WorkloadKind, apiVersion: string): Kind {
-  return { apiVersion, plural: `${kind.toLowerCase()}s`, slim: (...object) => slimWorkload(kind, ...object) };
+  return {
+    apiVersion,
+    plural: `${kind.toLowerCase()}s`,
+    slim: (metadata, object) => slimWorkload(kind, metadata, object),
+  };
 }
 
 function flux(kind: FluxKind, apiVersion: string): Kind {
-  return { apiVersion, plural: `${kind.toLowerCase()}s`, slim: (...object) => slimFlux(kind, ...object) };
+  return { apiVersion, plural: `${kind.toLowerCase()}s`, slim: (metadata, object) => slimFlux(kind, metadata, object) };
 }
 
 /** Everything that Driftbell lists and watches. */

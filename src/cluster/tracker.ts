@@ -63,9 +63,10 @@ export function createTracker(cluster: string, kind: FactKind): Tracker {
     saw(object, moment) {
       const metadata = readMetadata(cluster, fields(object));
       if (!metadata) return [];
-      unlisted.delete(refOf(metadata));
-      const fact = KINDS[kind].slim(metadata, fields(object));
-      return fact ? put(fact, moment) : remove(refOf(metadata));
+      const ref = refOf(metadata);
+      unlisted.delete(ref);
+      const fact = KINDS[kind].slim(metadata, fields(object), known.get(ref)?.stamps);
+      return fact ? put(fact, moment) : remove(ref);
     },
     sawDeleted(object, moment) {
       const metadata = readMetadata(cluster, fields(object));

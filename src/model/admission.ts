@@ -1,3 +1,6 @@
+import { groupBy } from './multimap.ts';
+import { someOf, subjectName } from './wording.ts';
+
 export type PolicyEngine =
   'Kyverno' | 'Gatekeeper' | 'ValidatingAdmissionPolicy' | 'MutatingAdmissionPolicy' | 'Pod Security' | 'webhook';
 
@@ -8,6 +11,19 @@ export type ObjectName = { kind: string; namespace: string; name: string };
 
 /** One refused request. `resource` is absent when nothing names it. */
 export type Denial = { resource?: ObjectName; violations: Violation[] };
+
+/** One rule of one policy, with the objects that break it. */
+export type Objection = Violation & { against: string };
+
+/** What admission refused to an Application. Every text in it is scrubbed. */
+export type Refusal = {
+  during: 'sync' | 'diff';
+  resources: { first: string[]; total: number };
+  objections: Objection[];
+};
+
+const OBJECTIONS_KEPT = 50;
+const EXAMPLES_KEPT = 3;
 
 const POLICY_NOUNS: Record<PolicyEngine, string> = {
   Kyverno: 'Kyverno policy',
@@ -27,4 +43,23 @@ export function violationLine(violation: Violation): string {
   const { engine, rule, message } = violation;
   const part = rule ? `, ${engine.endsWith('AdmissionPolicy') ? 'binding' : 'rule'} ${rule}` : '';
   return `${policyName(violation)}${part}${message && `: ${message}`}`;
+}
+
+/** Says each rule once, however many objects break it. `messageOf` gives the text that may be kept. */
+export function objectionsOf(denials: Denial[], messageOf: (violation: Violation) => string): Objection[] {
+  const all = denials.flatMap(({ resource, violations }) => violations.map((violation) => ({ resource, violation })));
+  const byRule = groupBy(all, ({ violation }) => `${policyName(violation)} ${violation.rule}`);
+  return [...byRule.values()].slice(0, OBJECTIONS_KEPT).flatMap((group) => {
+    const messages = new Set(group.slice(0, EXAMPLES_KEPT).map(({ violation }) => messageOf(violation)));
+    const names = new Set(group.flatMap(({ resource }) => (resource ? subjectName(resource) : [])));
+    const against = someOf([...names], EXAMPLES_KEPT);
+    return group[0] ? { ...group[0].violation, message: [...messages].join('; '), against } : [];
+  });
+}
+
+/** With one resource, the summary has already named it. */
+export function objectionLines(objections: Objection[], resourceCount: number): string[] {
+  return objections.map(
+    (each) => violationLine(each) + (resourceCount > 1 && each.against ? ` (${each.against})` : ''),
+  );
 }

@@ -1,3 +1,4 @@
+import type { Refusal } from './admission.ts';
 import type { IgnoreRule } from './ignore-rule.ts';
 import type { Selector } from './selector.ts';
 
@@ -20,6 +21,9 @@ export type Onset = { at: number; exact: boolean };
 /** Argo CD's count of self-heals, and when the last few were. */
 export type Heals = { count: number; times: number[] };
 
+/** Why an undeployed revision cannot be applied, kept for when Argo CD stops saying so. */
+export type Masked = { undeployed: string; refusal?: Refusal; error?: Condition };
+
 /** What the watcher remembers about an object, because the object itself does not say it. */
 export type Stamps = {
   trails?: Partial<Record<string, Trail>>;
@@ -28,6 +32,7 @@ export type Stamps = {
   /** When a failed operation finished, if the Application has been Synced since. */
   outlivedFailure?: number;
   heals?: Heals;
+  masked?: Masked;
 };
 
 export type ObjectFact = {
@@ -86,6 +91,9 @@ export type ApplicationFact = ObjectFact & {
   conditions?: Condition[];
   outage?: Outage;
   operation?: Operation;
+  refusal?: Refusal;
+  /** A digest of the revision and source, when they are not the last deployed. Read only while something is wrong. */
+  undeployed?: string;
   /** Kept only while it is terminating. */
   finalizers?: string[];
   ignores?: IgnoreRule[];

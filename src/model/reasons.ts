@@ -16,11 +16,13 @@ export const REASONS = [
 
   'SourceUnreachable',
   'DestinationUnreachable',
+  'IgnoredFieldBreaksDiff',
   'ComparisonError',
   'InvalidSpecError',
   'DeletionError',
   'UnknownError',
 
+  'AdmissionDenied',
   'OperationFailed',
   'OperationStuck',
   'DeletionStuck',

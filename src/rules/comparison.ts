@@ -3,9 +3,11 @@ import { issueKey } from '../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../model/verdict.ts';
 import { about } from './about.ts';
 import { explained } from './error-text.ts';
+import { falseSyncedLine } from './false-synced.ts';
 import type { Context } from './judge.ts';
 import { outageSubject } from './outage.ts';
-import { comparisonError, comparisonReading } from './signals.ts';
+import { comparisonError, comparisonReading, reportedComparisonError } from './signals.ts';
+import { strippedFieldStory } from './stripped-field.ts';
 
 const WORDING: Record<string, [what: string, action: string]> = {
   ComparisonError: [
@@ -23,10 +25,16 @@ export function judgeComparison(app: ApplicationFact, { cluster }: Context): Ans
     `has been reporting ${error.type}`,
     "Search the application controller's logs for its name.",
   ];
+  const stripped = strippedFieldStory(app, error.message, cluster);
+  const story = { what: `${app.name} ${what}`, ...(stripped ?? { ...explained(error.message), action }) };
+  if (!reportedComparisonError(app)) {
+    story.details.unshift(falseSyncedLine(app));
+    story.action += ' This stays open until a new commit or a sync of the whole Application.';
+  }
   return found({
     ...about(app),
-    reason: error.type as `${string}Error`,
-    story: { what: `${app.name} ${what}`, ...explained(error.message), action },
+    reason: stripped ? 'IgnoredFieldBreaksDiff' : (error.type as `${string}Error`),
+    story,
     coverKeys: app.outage ? [issueKey('comparison', outageSubject(cluster.name, app.outage))] : [],
   });
 }

@@ -1,4 +1,6 @@
+import type { Refusal } from '../model/admission.ts';
 import type { ApplicationFact, Condition, FluxFact, Onset, Signal, Trail, WorkloadFact } from '../model/facts.ts';
+import { REFUSAL } from './admission-text.ts';
 
 // The watcher stamps these signals and the rules judge them, so both read them here.
 
@@ -9,10 +11,21 @@ export function driftReading({ sync }: ApplicationFact): Reading {
   return { signal: sync === 'OutOfSync' ? 'bad' : sync === 'Synced' ? 'clear' : 'unknown' };
 }
 
-export function comparisonError({ conditions }: ApplicationFact): Condition | undefined {
-  const errors = conditions?.filter(({ type }) => type.endsWith('Error') && type !== 'SyncError');
+function isDenial({ type, message }: Condition): boolean {
+  return type === 'ComparisonError' && message.search(REFUSAL) >= 0;
+}
+
+export function reportedComparisonError({ conditions, refusal }: ApplicationFact): Condition | undefined {
+  const errors = conditions
+    ?.filter(({ type }) => type.endsWith('Error') && type !== 'SyncError')
+    .filter((condition) => refusal?.during !== 'diff' || !isDenial(condition));
   // An invalid spec stops comparisons, so any other error beside it is old.
   return errors?.find(({ type }) => type === 'InvalidSpecError') ?? errors?.[0];
+}
+
+/** The error that Argo CD reports, or the one that a false Synced hides. */
+export function comparisonError(app: ApplicationFact): Condition | undefined {
+  return reportedComparisonError(app) ?? (app.sync === 'Synced' ? app.stamps?.masked?.error : undefined);
 }
 
 export function comparisonReading(app: ApplicationFact): Reading {
@@ -44,8 +57,32 @@ export function failureStands(app: ApplicationFact): boolean {
   );
 }
 
+/** A refusal in the status, unless it belongs to a failure that has stopped mattering. */
+export function reportedRefusal(app: ApplicationFact): Refusal | undefined {
+  const { refusal, operation, revision, undeployed } = app;
+  if (refusal?.during !== 'sync') return refusal;
+  const isStillWanted = undeployed !== undefined && operation?.revision === revision;
+  return isRunning(app) || failureStands(app) || isStillWanted ? refusal : undefined;
+}
+
+/** The refusal that Argo CD reports, or the one that it has forgotten. A new attempt may yet get through. */
+export function standingRefusal(app: ApplicationFact): Refusal | undefined {
+  const forgotten = app.stamps?.masked?.refusal;
+  return reportedRefusal(app) ?? (forgotten && app.sync !== 'Unknown' && !isRunning(app) ? forgotten : undefined);
+}
+
+function refusalReading(app: ApplicationFact): Reading {
+  const { refusal, operation, conditions } = app;
+  if (refusal?.during === 'diff') return { signal: 'bad', since: conditions?.find(isDenial)?.since, exact: false };
+  if (!refusal || !operation || operation.dryRun) return { signal: 'bad', since: syncError(app)?.since, exact: false };
+  // Each retry moves `finishedAt`.
+  const since = operation.retries ? operation.startedAt : (operation.finishedAt ?? operation.startedAt);
+  return { signal: 'bad', since, exact: true };
+}
+
 export function syncReading(app: ApplicationFact): Reading {
   const { operation, deletingSince } = app;
+  if (standingRefusal(app)) return refusalReading(app);
   if (failureStands(app)) {
     const since = hasFailedOperation(app) ? operation?.finishedAt : undefined;
     return { signal: 'bad', since: since ?? syncError(app)?.since, exact: since !== undefined };

@@ -1,5 +1,6 @@
 import { isFlux, isWorkload } from '../model/facts.ts';
 import type { ApplicationFact, Dating, Fact, Signal, Stamps, Trail } from '../model/facts.ts';
+import { maskedAfter } from './false-synced.ts';
 import { healsAfter } from './heals.ts';
 import * as signals from './signals.ts';
 
@@ -48,6 +49,7 @@ function applicationStamps(app: ApplicationFact, previous: Stamps | undefined, m
     outlivedFailure: !isFailed ? undefined : app.sync === 'Synced' ? operation?.finishedAt : previous?.outlivedFailure,
     heals: healsAfter(operation, previous?.heals, moment.now, moment.watched && previous !== undefined),
   };
+  if (app.undeployed ?? previous?.masked) stamps.masked = maskedAfter({ ...app, stamps }, previous?.masked);
   const drift = previous?.trails?.drift;
   const missedSync = !moment.watched && succeededAt !== undefined && succeededAt !== previous?.syncedAt;
   if (drift && missedSync && succeededAt > (drift.at(-1)?.[0] ?? 0)) {

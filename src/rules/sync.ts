@@ -3,9 +3,10 @@ import { issueKey } from '../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../model/verdict.ts';
 import { count } from '../model/wording.ts';
 import { about } from './about.ts';
+import { admissionDenied } from './denial.ts';
 import { explained } from './error-text.ts';
 import { subjectOf, type Context } from './judge.ts';
-import { hasFailedOperation, isRunning, syncError, syncReading } from './signals.ts';
+import { hasFailedOperation, isRunning, standingRefusal, syncError, syncReading } from './signals.ts';
 import { timerOf } from './table.ts';
 
 function failedOperation(app: ApplicationFact): Answer {
@@ -68,6 +69,8 @@ function stuckDeletion(app: ApplicationFact): Answer {
 }
 
 export function judgeSync(app: ApplicationFact, context: Context): Answer {
+  const refusal = standingRefusal(app);
+  if (refusal) return admissionDenied(app, refusal);
   const { signal } = syncReading(app);
   if (signal === 'bad') return failedOperation(app);
   if (signal !== 'busy') return signal === 'clear' ? CLEAR : UNKNOWN;

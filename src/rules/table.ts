@@ -25,11 +25,13 @@ export const RULES: Record<KnownReason, RuleDefault> = {
 
   SourceUnreachable: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },
   DestinationUnreachable: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },
+  IgnoredFieldBreaksDiff: { category: 'comparison', for: 10 * MINUTE, severity: 'warning' },
   ComparisonError: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },
   InvalidSpecError: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },
   DeletionError: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },
   UnknownError: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },
 
+  AdmissionDenied: { category: 'sync', for: 2 * MINUTE, severity: 'critical' },
   OperationFailed: { category: 'sync', for: 2 * MINUTE, severity: 'critical' },
   OperationStuck: { category: 'sync', for: HOUR, severity: 'warning' },
   DeletionStuck: { category: 'sync', for: 30 * MINUTE, severity: 'warning' },

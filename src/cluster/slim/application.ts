@@ -1,11 +1,12 @@
 import { destinationName } from '../../model/destination.ts';
 import { isWorkloadKind } from '../../model/facts.ts';
-import type { ApplicationFact, Condition, Destination, ObjectFact, Outage } from '../../model/facts.ts';
+import type { ApplicationFact, Condition, Destination, ObjectFact, Outage, Stamps } from '../../model/facts.ts';
 import { readApplicationIgnores } from './ignore.ts';
 import { subjectName } from '../../model/wording.ts';
 import { readOperation, revisionOf } from './operation.ts';
 import { outageIn } from './outage.ts';
 import { annotationsOf, duration, fields, flag, items, nonEmpty, text, texts, time, type Fields } from './read.ts';
+import { readRefusal, readUndeployed } from './refusal.ts';
 import { scrub, valuesIn } from './scrub.ts';
 
 const CONDITIONS_KEPT = 50;
@@ -92,7 +93,7 @@ function readUnhealthy(resources: Fields[], status: unknown): string[] | undefin
   );
 }
 
-export function slimApplication(metadata: ObjectFact, object: Fields): ApplicationFact {
+export function slimApplication(metadata: ObjectFact, object: Fields, remembered?: Stamps): ApplicationFact {
   const spec = fields(object.spec);
   const status = fields(object.status);
   const annotations = annotationsOf(object);
@@ -103,7 +104,7 @@ export function slimApplication(metadata: ObjectFact, object: Fields): Applicati
   const conditions = items(status.conditions);
   const health = fields(status.health);
   const clean = (message: unknown): string => (typeof message === 'string' ? scrub(message, secretValuesOf(spec)) : '');
-  return {
+  const app: ApplicationFact = {
     ...metadata,
     kind: 'Application',
     project: text(spec.project) ?? 'default',
@@ -128,4 +129,9 @@ export function slimApplication(metadata: ObjectFact, object: Fields): Applicati
     drifted: readDrifted(resources),
     workloads: resources.length > 0 || sync !== 'Unknown' ? readWorkloads(resources, destination) : undefined,
   };
+  const isUntroubled = !app.conditions && (app.operation?.phase ?? 'Succeeded') === 'Succeeded' && !remembered?.masked;
+  if (isUntroubled) return app;
+  app.refusal = readRefusal(app, status, () => secretValuesOf(spec));
+  app.undeployed = readUndeployed(app, status);
+  return app;
 }

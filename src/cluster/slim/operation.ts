@@ -12,11 +12,12 @@ function isDryRun(sync: Fields, results: Fields[]): boolean {
   const says = (pattern: RegExp): boolean => results.some(({ message }) => pattern.test(text(message) ?? ''));
   // A dry run applies on the client, so it never changes an object or meets admission.
   return (
-    says(/\((server )?dry run\)/) || !says(/ (configured|created|unchanged|serverside-applied)$|denied (the )?request/)
+    says(/\((server )?dry run\)/) ||
+    !says(/ (configured|created|unchanged|serverside-applied)$|denied (the )?request|violates PodSecurity/)
   );
 }
 
-function hasFailed({ status, hookPhase }: Fields): boolean {
+export function hasFailed({ status, hookPhase }: Fields): boolean {
   return status === 'SyncFailed' || hookPhase === 'Failed' || hookPhase === 'Error';
 }
 

@@ -1,3 +1,6 @@
+import type { Violation } from '../../model/admission.ts';
+import { REFUSAL } from '../../rules/admission-text.ts';
+
 // Argo CD and Flux quote commands, patches and objects in their errors, and with them Helm and environment values.
 // All of that is cut out here, before the text is stored, logged or sent.
 
@@ -6,6 +9,13 @@ const MOST_READ = 64 * 1024;
 const MOST_KEPT = 1200;
 /** Shorter values, such as `true` or `latest`, are ordinary words too. */
 const SHORTEST_SECRET = 8;
+
+const LONGEST_POLICY_TEXT = 300;
+
+/** A policy's message is free text. One that speaks of these may quote a value that we have no way to recognise. */
+const ABOUT_SECRETS = /\benv(?:s|from|var|vars|ironment)?\b|variable|passw|secret|token|credential|api.?key/i;
+const VARIABLE_NAME = /\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]|[A-Z]=)/;
+const WITHHELD = 'its text is withheld, as it may quote a secret';
 
 const RULES: [RegExp, string][] = [
   [/`(helm|kustomize) (\w+) [^]*?` failed/g, `$1 $2 failed`],
@@ -57,11 +67,36 @@ export function valuesIn(value: unknown, depth = 0): string[] {
   return isNested ? Object.values(value).flatMap((inner) => valuesIn(inner, depth + 1)) : [];
 }
 
+export function mayQuoteSecret(policyText: string): boolean {
+  return ABOUT_SECRETS.test(policyText) || VARIABLE_NAME.test(policyText);
+}
+
+function withoutRiskyDenials(message: string): string {
+  const [first] = message.matchAll(REFUSAL);
+  const end = first ? first.index + first[0].length : message.length;
+  return mayQuoteSecret(message.slice(end)) ? `${message.slice(0, end)} ${WITHHELD}` : message;
+}
+
+function shortened(message: string, most: number): string {
+  return message.length > most ? message.slice(0, most).replace(/[\ud800-\udbff]$/, '') + CUT : message;
+}
+
 /** `values` are the object's own Helm and environment values, which a template error can quote in any form. */
 export function scrub(message: string, values: string[] = []): string {
-  let result = message.slice(0, MOST_READ);
+  let result = withoutRiskyDenials(message.slice(0, MOST_READ));
   for (const value of values) if (value.length >= SHORTEST_SECRET) result = result.replaceAll(value, CUT);
   for (const [pattern, replacement] of RULES) result = result.replace(pattern, replacement);
-  result = withoutLiterals(result).replace(/\s+/g, ' ').trim();
-  return result.length > MOST_KEPT ? result.slice(0, MOST_KEPT).replace(/[\ud800-\udbff]$/, '') + CUT : result;
+  return shortened(withoutLiterals(result).replace(/\s+/g, ' ').trim(), MOST_KEPT);
+}
+
+/** For a policy's message about an object whose values are all in `values`. */
+export function scrubKnownText(message: string, values: string[]): string {
+  // Rego prints a set in braces, as in `you must provide labels: {"owner"}`.
+  const unbraced = message.replace(/\{("[\w./-]+"(?:, "[\w./-]+")*)\}/g, '$1');
+  return shortened(scrub(unbraced, values), LONGEST_POLICY_TEXT);
+}
+
+/** For a policy's message about an object that we have not seen. Pod Security's wording is fixed, and safe. */
+export function scrubPolicyText({ engine, message }: Violation, values: string[]): string {
+  return engine !== 'Pod Security' && mayQuoteSecret(message) ? WITHHELD : scrubKnownText(message, values);
 }
