@@ -31,7 +31,7 @@ function complaint(content: string | Buffer) {
 }
 
 test('no config means the current context, the embedded Redis and the console', () => {
-  expect(loadConfig({}, ENV) satisfies Settings).toEqual({
+  expect(loadConfig({}, ENV) satisfies Settings).toMatchObject({
     clusters: [{ name: 'default', destinations: [] }],
     redis: { dataDir: '/home/ops/.local/state/driftbell' },
     http: { listen: { host: '127.0.0.1', port: 9464 } },

@@ -62,7 +62,9 @@ test('repeated, merged and late evaluations end on the same issues', () => {
     );
   };
   fc.assert(
-    fc.property(steps(20), (script) => void expect(outcome(script, true)).toEqual(outcome(script, false))),
+    fc.property(steps(20), (script) => {
+      expect(outcome(script, true)).toEqual(outcome(script, false));
+    }),
     RUNS,
   );
 });
