@@ -1,3 +1,4 @@
+import type { Evidence } from '../model/evidence.ts';
 import { worstFirst, type Issue } from '../model/issue.ts';
 import { summaryOf } from '../model/wording.ts';
 import type { Report } from '../scan/report.ts';
@@ -8,6 +9,14 @@ export { inNamespace } from '../scan/namespace.ts';
 
 function iso(time: number | undefined): string | null {
   return time === undefined ? null : new Date(time).toISOString();
+}
+
+function evidenceJson(evidence: Evidence): unknown {
+  const resources = evidence.resources.map(({ fields = [], ...resource }) => ({
+    ...resource,
+    fields: fields.map((field) => ({ ...field, manager: field.manager ?? null, at: iso(field.at) })),
+  }));
+  return { ...evidence, resources, ignoreRules: evidence.ignoreRules ?? null };
 }
 
 /** The public form of an issue. Its fields are promised to scripts. */
@@ -23,6 +32,7 @@ export function issueJson(issue: Issue, now: number): Record<string, unknown> {
     summary: summaryOf(issue, now),
     action: issue.story.action,
     details: issue.story.details ?? [],
+    evidence: issue.story.evidence ? evidenceJson(issue.story.evidence) : null,
     firstSeen: iso(issue.firstSeen),
     firstSeenExact,
     affected,

@@ -59,6 +59,7 @@ const Sections = mapping({
   slack: orEmpty(Slack.optional(), undefined).optional(),
   email: orEmpty(Email.optional(), undefined).optional(),
   rules: orEmpty(mapping(optionalKeys(REASONS, orEmpty(Rule, {}))), {}),
+  evidence: orEmpty(mapping({ enabled: field.flag.default(true) }), {}),
   staleAfter: field.duration.prefault('30m'),
   resolveAfter: field.duration.prefault('5m'),
   ackExpiresAfter: field.duration.refine((ms) => ms > 0, 'must be above 0s; remove the key for no expiry').optional(),

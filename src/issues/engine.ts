@@ -1,3 +1,4 @@
+import type { EvidenceAnswer } from '../model/evidence.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import type { Issue, NotChecked } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
@@ -5,6 +6,7 @@ import { createWorld, setFact, type World } from '../model/world.ts';
 import { JUDGES } from '../rules/index.ts';
 import { gapsInSight } from '../rules/not-checked.ts';
 import { createAgenda, scopeOf, want, type Agenda } from './agenda.ts';
+import { forget, type Awaited } from './awaiting.ts';
 import { createLedger, issuesUnder, leansOn, setIssue, type Ledger } from './ledger.ts';
 
 /**
@@ -19,6 +21,8 @@ export type Engine = {
   /** What all scopes depend on, as of the last look. Undefined means that all are to be judged anyway. */
   premises?: string;
   notes: Map<string, NotChecked[]>;
+  /** Absent when nothing is to wait for evidence. */
+  awaited?: Awaited;
 };
 
 export function createEngine(settings: Settings): Engine {
@@ -49,14 +53,24 @@ export function learnFact(engine: Engine, clusterName: string, kind: FactKind, r
   if (fact) wantScopesOf(engine, fact);
 }
 
+/** Takes in what was read of an Application's resources, or its removal. */
+export function learnEvidence(engine: Engine, clusterName: string, app: string, answer?: EvidenceAnswer): void {
+  const cluster = engine.world.get(clusterName);
+  if (answer) cluster?.evidence.set(app, answer);
+  else cluster?.evidence.delete(app);
+  const fact = cluster?.facts.get('Application')?.get(app);
+  if (fact && engine.premises !== undefined) wantScopesOf(engine, fact);
+}
+
 function coverState(issue: Issue | undefined): string | undefined {
   return issue && `${issue.reason} ${issue.coveredBy}`;
 }
 
 /** Stores an issue, and puts its covers and its members on the agenda, since each depends on the other. */
-export function placeIssue({ ledger, agenda }: Engine, key: string, issue: Issue | undefined): void {
+export function placeIssue({ ledger, agenda, awaited }: Engine, key: string, issue: Issue | undefined): void {
   const previous = ledger.byKey.get(key);
   setIssue(ledger, key, issue);
+  if (awaited && !issue) forget(awaited, key);
   for (const coverKey of [previous, issue].flatMap((side) => (side ? leansOn(side) : []))) {
     const cover = ledger.byKey.get(coverKey);
     if (cover) want(agenda, cover.scope);

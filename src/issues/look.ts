@@ -5,6 +5,7 @@ import { EXCLUDED, type Judgement, type Verdict } from '../model/verdict.ts';
 import { JUDGES } from '../rules/index.ts';
 import type { Judge } from '../rules/judge.ts';
 import { partsOf, scopeOf, setTimer, want, wantDue } from './agenda.ts';
+import { advanceAwaiting } from './awaiting.ts';
 import { isSame, type Change } from './change.ts';
 import { withCover } from './cover.ts';
 import { learnIssue, placeIssue, wantScopesOf, type Engine } from './engine.ts';
@@ -68,7 +69,7 @@ function allVerdicts({ verdicts, otherwise }: Judgement, issues: Issue[]): Verdi
 
 function judgeScope(look: Look, judge: Judge, scope: string): void {
   const { engine, now } = look;
-  const { ledger, settings } = engine;
+  const { ledger, settings, awaited } = engine;
   const judgement = judgementOf(look, judge, scope);
   if (judgement?.notChecked?.length) engine.notes.set(scope, judgement.notChecked);
   else engine.notes.delete(scope);
@@ -79,7 +80,8 @@ function judgeScope(look: Look, judge: Judge, scope: string): void {
   for (const verdict of allVerdicts(judgement, issuesUnder(ledger, 'byScope', scope))) {
     const issue = ledger.byKey.get(verdict.key);
     if (!issue && verdict.answer !== 'found') continue;
-    const outcome = advance(issue, verdict, { scope, settings, now });
+    const occasion = { scope, settings, now };
+    const outcome = awaited ? advanceAwaiting(awaited, issue, verdict, occasion) : advance(issue, verdict, occasion);
     record(look, verdict.key, outcome.live, outcome.ended);
     lookAt = Math.min(lookAt, outcome.lookAt ?? Infinity);
     if (issue && !outcome.live && ledger.byCover.has(verdict.key)) coverLifted = true;

@@ -1,4 +1,5 @@
 import type { Attention } from './attention.ts';
+import type { Evidence } from './evidence.ts';
 import type { Reason } from './reasons.ts';
 
 export const SEVERITIES = ['info', 'warning', 'critical'] as const;
@@ -37,6 +38,8 @@ export type Story = {
   action: string;
   /** Short lines of supporting fact, most telling first. */
   details?: string[];
+  /** Of drift: what `details` says, as data. */
+  evidence?: Evidence;
 };
 
 /** Only `recovered` may be shown as good news. `excluded` means that the subject is no longer checked. */
@@ -104,6 +107,10 @@ export function issueKey(category: Category, { cluster, kind, namespace, name }:
 
 export function occurrenceId(key: string, createdAt: number): string {
   return `${key}@${createdAt.toString(36)}`;
+}
+
+export function createdAtOf(id: string): number {
+  return parseInt(id.slice(id.lastIndexOf('@') + 1), 36);
 }
 
 export function keyOfOccurrence(id: string): string {

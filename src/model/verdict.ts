@@ -1,3 +1,4 @@
+import type { EvidenceRequest } from './evidence.ts';
 import type { Onset, Trail } from './facts.ts';
 import type { NotChecked, Resolution, Severity, Story, Subject, Traits } from './issue.ts';
 import type { Reason } from './reasons.ts';
@@ -19,6 +20,8 @@ export type Finding = {
   severity?: Severity;
   /** It may not open yet, whatever its timer says. */
   held?: boolean;
+  /** Evidence that is to be read if the issue opens. */
+  wants?: EvidenceRequest;
   affected?: number;
   coverKeys?: string[];
 };

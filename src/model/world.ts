@@ -1,4 +1,5 @@
 import { destinationName } from './destination.ts';
+import type { EvidenceAnswer } from './evidence.ts';
 import { isWorkload, namespacesOf, refOf, type Fact, type FactKind, type FactOf, type Outage } from './facts.ts';
 import { addTo, removeFrom, type MultiMap } from './multimap.ts';
 import type { ClusterSettings } from './settings.ts';
@@ -9,6 +10,8 @@ export type Cluster = ClusterSettings & {
   sight: Sight;
   facts: Map<FactKind, Map<string, Fact>>;
   index: MultiMap<Fact>;
+  /** By the `namespace/name` of the Application. */
+  evidence: Map<string, EvidenceAnswer>;
 };
 
 export type World = Map<string, Cluster>;
@@ -43,7 +46,10 @@ function indexTerms(fact: Fact): string[] {
 
 export function createWorld(clusters: ClusterSettings[]): World {
   return new Map(
-    clusters.map((settings) => [settings.name, { ...settings, sight: NO_SIGHT, facts: new Map(), index: new Map() }]),
+    clusters.map((settings) => [
+      settings.name,
+      { ...settings, sight: NO_SIGHT, facts: new Map(), index: new Map(), evidence: new Map() },
+    ]),
   );
 }
 

@@ -1,14 +1,14 @@
 import type { ApplicationFact, SyncWindow } from '../model/facts.ts';
 import type { Reason } from '../model/reasons.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../model/verdict.ts';
-import { count, formatAge, subjectName } from '../model/wording.ts';
+import { count, formatAge } from '../model/wording.ts';
 import { about, troubleKeys } from './about.ts';
+import { evidenceLines } from './evidence-lines.ts';
+import { evidenceFor, isDeployed } from './evidence.ts';
 import { fightsUntil } from './heals.ts';
 import { projectOf } from './install.ts';
 import type { Context } from './judge.ts';
 import { windowStateOf } from './sync-window.ts';
-
-const RESOURCES_SHOWN = 5;
 
 type Cause = [reason: Reason, why: string, action: string];
 
@@ -22,7 +22,7 @@ function windowCause({ project }: ApplicationFact, { kind, schedule, duration, t
 }
 
 function causeOf(app: ApplicationFact, blockedBy: SyncWindow | undefined, now: number): Cause {
-  const { automated, drifted, revision, operation } = app;
+  const { automated, drifted } = app;
   if (now < fightsUntil(app.stamps?.heals)) {
     return [
       'StuckDriftLoop',
@@ -40,8 +40,7 @@ function causeOf(app: ApplicationFact, blockedBy: SyncWindow | undefined, now: n
       'Sync with prune to delete what is left, or put it back in Git.',
     ];
   }
-  const wasSynced = [app.deployedRevision, operation?.phase === 'Succeeded' && !operation.dryRun && operation.revision];
-  if (!automated.selfHeal && revision !== undefined && wasSynced.includes(revision)) {
+  if (!automated.selfHeal && isDeployed(app)) {
     return [
       'SelfHealOff',
       ': it changed after this revision was synced, and self-heal is off',
@@ -55,25 +54,17 @@ function causeOf(app: ApplicationFact, blockedBy: SyncWindow | undefined, now: n
   ];
 }
 
-function driftedLines({ drifted }: ApplicationFact): string[] {
-  if (!drifted) return [];
-  const lines = drifted.first
-    .slice(0, RESOURCES_SHOWN)
-    .map(
-      (resource) =>
-        `${subjectName(resource)} ${resource.prune ? 'is not in Git' : resource.missing ? 'is not in the cluster' : 'differs from Git'}`,
-    );
-  return drifted.total > lines.length ? [...lines, `and ${drifted.total - lines.length} more`] : lines;
-}
-
-export function judgeDrift(app: ApplicationFact, { cluster, now }: Context): Answer {
+export function judgeDrift(app: ApplicationFact, context: Context): Answer {
+  const { cluster, now } = context;
   if (app.sync !== 'OutOfSync') return app.sync === 'Synced' ? CLEAR : UNKNOWN;
   const windows = app.automated ? windowStateOf(app, cluster, now) : {};
   const [reason, why, action] = causeOf(app, windows.blockedBy, now);
+  const { evidence, wants } = evidenceFor(app, context);
   const finding = {
     ...about(app),
     reason,
-    story: { what: `${app.name} has been out of sync`, why, action, details: driftedLines(app) },
+    story: { what: `${app.name} has been out of sync`, why, action, details: evidenceLines(evidence), evidence },
+    wants,
     coverKeys: troubleKeys(app),
   };
   if (reason === 'StuckDriftLoop') return found({ ...finding, reviewAt: fightsUntil(app.stamps?.heals) });

@@ -8,6 +8,7 @@ import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
 import { subjectName } from '../model/wording.ts';
 import { NO_STATUS } from '../rules/not-checked.ts';
+import { savedObjects, type SavedObjects } from './evidence.ts';
 import { firstSight, judgeSurveys } from './judge.ts';
 import { MANAGER_KINDS, NOT_IN_FILES, type Report } from './report.ts';
 
@@ -49,12 +50,18 @@ function whyUnfit({ group, object }: InputObject, kind: FactKind): string | unde
   return broken && `its ${broken} is not a mapping`;
 }
 
-async function readCopies(paths: string[], cluster: string, now: number): Promise<[Map<string, Copy>, NotChecked[]]> {
+async function readCopies(
+  paths: string[],
+  cluster: string,
+  now: number,
+  saved: SavedObjects,
+): Promise<[Map<string, Copy>, NotChecked[]]> {
   const copies = new Map<string, Copy>();
   const notes: NotChecked[] = [];
   for await (const { objects, notChecked } of readInputs(paths)) {
     for (const note of notChecked) notes.push(note);
     for (const input of objects) {
+      saved.keep(input);
       const kind = listedKind(input);
       if (!kind) continue;
       const name = subjectName(input);
@@ -78,7 +85,8 @@ async function readCopies(paths: string[], cluster: string, now: number): Promis
 /** Judges saved objects as the first configured cluster. `namespace` narrows the report, not what is read. */
 export async function scanFiles(paths: string[], settings: Settings, now: number, namespace?: string): Promise<Report> {
   const [{ name, destinations } = { name: 'default', destinations: [] }] = settings.clusters;
-  const [copies, notes] = await readCopies(paths, name, now);
+  const saved = savedObjects();
+  const [copies, notes] = await readCopies(paths, name, now, saved);
   if (copies.size === 0 && notes[0]) throw nothingUsable(notes[0], notes.length - 1);
 
   const present = new Set<FactKind>();
@@ -94,7 +102,7 @@ export async function scanFiles(paths: string[], settings: Settings, now: number
     present.has(kind) ? { kind, state: 'live', since: now } : { kind, state: 'absent', since: now, why: NOT_IN_FILES },
   );
   const alone = { ...settings, clusters: [{ name, destinations }] };
-  const report = judgeSurveys([{ cluster: name, feeds, facts }], alone, now, namespace);
+  const report = await judgeSurveys([{ cluster: name, feeds, facts, read: saved.reader() }], alone, now, namespace);
   const distinct = new Map([...notes, ...report.notChecked].map((note) => [`${note.what} ${note.why}`, note]));
   return { ...report, notChecked: [...distinct.values()] };
 }

@@ -1,15 +1,17 @@
 import { createTracker } from '../cluster/tracker.ts';
+import type { Reader } from '../evidence/gather.ts';
 import { createEngine, learnFact, notCheckedBy } from '../issues/engine.ts';
 import { look } from '../issues/look.ts';
 import { refOf, type Fact, type FactKind } from '../model/facts.ts';
-import { worstFirst } from '../model/issue.ts';
+import { worstFirst, type Issue } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
+import { addEvidence } from './evidence.ts';
 import { belongsTo, inNamespace } from './namespace.ts';
 import { MANAGER_KINDS, type Report } from './report.ts';
 
-/** All that one look saw of one cluster. */
-export type Survey = { cluster: string; feeds: Feed[]; facts: Fact[] };
+/** All that one look saw of one cluster. `read` gives its whole objects, for evidence. */
+export type Survey = { cluster: string; feeds: Feed[]; facts: Fact[]; read?: Reader };
 
 /** An object as a watcher would store it at first sight. Undefined when it is of no interest. */
 export function firstSight(cluster: string, kind: FactKind, object: unknown, now: number): Fact | undefined {
@@ -17,7 +19,12 @@ export function firstSight(cluster: string, kind: FactKind, object: unknown, now
 }
 
 /** Runs the service's own engine once. */
-export function judgeSurveys(surveys: Survey[], settings: Settings, now: number, namespace?: string): Report {
+export async function judgeSurveys(
+  surveys: Survey[],
+  settings: Settings,
+  now: number,
+  namespace?: string,
+): Promise<Report> {
   const engine = createEngine(settings);
   const scanned = new Map<FactKind, number>();
   let isNamespaceSeen = false;
@@ -31,12 +38,16 @@ export function judgeSurveys(surveys: Survey[], settings: Settings, now: number,
     const cluster = engine.world.get(name);
     if (cluster) cluster.sight = { watched: true, heardAt: now, feeds };
   }
+  const issues = (): Issue[] =>
+    inNamespace([...engine.ledger.byKey.values()], namespace, engine.world).sort(worstFirst);
+  look(engine, now);
+  const readers = new Map(surveys.flatMap(({ cluster, read }) => (read ? [[cluster, read] as const] : [])));
+  const unread = readers.size > 0 ? await addEvidence(engine, issues(), readers) : [];
   look(engine, now);
 
-  const notChecked = notCheckedBy(engine);
+  const notChecked = [...notCheckedBy(engine), ...unread];
   if (namespace !== undefined && !isNamespaceSeen) {
     notChecked.unshift({ what: `Namespace ${namespace}`, why: 'nothing that was read is in it or deploys to it' });
   }
-  const issues = inNamespace([...engine.ledger.byKey.values()], namespace, engine.world).sort(worstFirst);
-  return { issues, notChecked, now, scanned };
+  return { issues: issues(), notChecked, now, scanned };
 }

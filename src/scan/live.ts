@@ -3,6 +3,7 @@ import { feedSources, type FeedSource } from '../cluster/kinds.ts';
 import { ApiError, listPages } from '../cluster/list.ts';
 import { failureOf } from '../cluster/watch.ts';
 import type { Config } from '../config/schema.ts';
+import { clusterReader } from '../evidence/gather.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import { isSighted, type Feed } from '../model/sight.ts';
 import { UserError } from '../model/user-error.ts';
@@ -86,7 +87,7 @@ async function survey(settings: Config['clusters'][number], scan: LiveScan): Pro
     const cure = why.startsWith('HTTP 401') ? 'Log in to the cluster again' : 'Check the network and --context';
     return unreadable(cluster, `Cannot read the cluster at ${new URL(api.server).origin}: ${why}. ${cure}.`, scan.now);
   }
-  return { cluster, feeds: feeds(), facts: listings.flatMap(({ facts }) => facts) };
+  return { cluster, feeds: feeds(), facts: listings.flatMap(({ facts }) => facts), read: clusterReader(api) };
 }
 
 /** Why finding no issue would mean nothing, if that is so. */
@@ -107,7 +108,8 @@ function whyNothingWasSeen(surveys: LiveSurvey[], namespace: string | undefined)
 /** Lists every configured cluster once, and judges what it holds. */
 export async function scanClusters(config: Config, scan: LiveScan): Promise<Report> {
   const surveys = await Promise.all(config.clusters.map((cluster) => survey(cluster, scan)));
-  const report = judgeSurveys(surveys, config, scan.now, scan.namespace);
+  if (!config.evidence.enabled) for (const each of surveys) delete each.read;
+  const report = await judgeSurveys(surveys, config, scan.now, scan.namespace);
   const why = report.issues.length === 0 && whyNothingWasSeen(surveys, scan.namespace);
   if (why) throw new UserError(why);
   return report;

@@ -1,5 +1,7 @@
+import { createAwaited } from '../issues/awaiting.ts';
 import type { Change } from '../issues/change.ts';
 import { hasWork, look, takeBack } from '../issues/look.ts';
+import { askForEvidence } from '../store/evidence.ts';
 import { commitChanges, debtsOf } from '../store/issues.ts';
 import { catchUp, createMirror } from '../store/mirror.ts';
 import { EVALUATE } from '../store/queues.ts';
@@ -32,6 +34,7 @@ export function createEvaluator(runtime: Runtime): () => Promise<void> {
     const now = Date.now();
     await catchUp(redis, current);
     const { engine } = current;
+    if (config.evidence.enabled) engine.awaited ??= createAwaited();
     const changes = look(engine, now, SCOPES_PER_LOOK);
 
     let stored = changes.length === 0;
@@ -41,6 +44,8 @@ export function createEvaluator(runtime: Runtime): () => Promise<void> {
       if (!stored) takeBack(engine, changes);
     }
     if (stored) {
+      await askForEvidence(redis, [...(engine.awaited?.unsent.values() ?? [])]);
+      engine.awaited?.unsent.clear();
       const receivers = changes.flatMap(debtsOf).map(([receiver]) => receiver);
       await Promise.all(targetsOf(config, receivers).map((target) => queues.remind(target)));
       for (const change of changes) logChange(log, change);

@@ -52,7 +52,8 @@ export async function runService(config: Config, role: Role, log: Logger, signal
 
     const watchers: Watcher[] = [];
     const server = await listen(config.http.listen, await routesOf(runtime, watchers), log);
-    watchers.push(...connections.map(({ cluster, api }) => startWatcher(runtime, cluster, api)));
+    const apis = new Map(connections.map(({ cluster, api }) => [cluster.name, api]));
+    watchers.push(...connections.map(({ cluster, api }) => startWatcher(runtime, cluster, api, apis)));
     const workers = role === 'watcher' ? undefined : await startWorkers(runtime);
     const clicks = role === 'watcher' ? undefined : await listenToSlack(runtime);
     log.info({ role, listen: server.address() }, 'started');

@@ -7,6 +7,7 @@ import { refOf } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
 import { storedFacts, storedFeeds } from '../store/facts.ts';
 import { BEAT_EVERY, releaseLease, takeLease } from '../store/lease.ts';
+import { serveEvidence } from './evidence.ts';
 import { handlersFor } from './feed.ts';
 import { repeat, type Runtime } from './runtime.ts';
 import { createSink, type LiveFeed, type Sink, type Term } from './sink.ts';
@@ -43,7 +44,7 @@ async function recall({ runtime: { redis }, lease, feeds }: Term, sink: Sink): P
 }
 
 /** Watches until stopped, or until a write fails. What was read but not stored is then made good by a new list. */
-async function serve(term: Term, api: ApiServer): Promise<void> {
+async function serve(term: Term, api: ApiServer, apis: Map<string, ApiServer>): Promise<void> {
   const { runtime, lease, feeds } = term;
   const sink = createSink(term);
   // A restart does not shorten a spell of blindness.
@@ -58,6 +59,7 @@ async function serve(term: Term, api: ApiServer): Promise<void> {
   const signal = AbortSignal.any([runtime.signal, ending.signal]);
   const tasks = [
     repeat(BEAT_EVERY, signal, () => sink.send({})),
+    serveEvidence(term, apis, signal),
     ...feeds.map((feed) => {
       const roundSeconds = feed.kind === 'Application' ? ROUND_SECONDS.Application : ROUND_SECONDS.other;
       return follow(api, feed.source, handlersFor(feed, sink), { signal, roundSeconds });
@@ -71,8 +73,13 @@ async function serve(term: Term, api: ApiServer): Promise<void> {
   }
 }
 
-/** Stands by for the cluster's lease, and watches whenever this process holds it. */
-export function startWatcher(runtime: Runtime, cluster: ClusterSettings, api: ApiServer): Watcher {
+/** Stands by for the cluster's lease, and watches whenever this process holds it. `apis` are those of all clusters. */
+export function startWatcher(
+  runtime: Runtime,
+  cluster: ClusterSettings,
+  api: ApiServer,
+  apis: Map<string, ApiServer>,
+): Watcher {
   const { redis, log, signal } = runtime;
   const process = randomUUID();
   const startedAt = Date.now();
@@ -90,7 +97,7 @@ export function startWatcher(runtime: Runtime, cluster: ClusterSettings, api: Ap
     log.info({ cluster: cluster.name, server: api.server }, 'watching');
     const feeds = (role = createFeeds(cluster));
     try {
-      await serve({ runtime, lease, feeds }, api);
+      await serve({ runtime, lease, feeds }, api, apis);
     } catch (error) {
       log.warn({ cluster: cluster.name, error: (error as Error).message }, 'stopped watching');
     }

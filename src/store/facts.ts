@@ -3,7 +3,7 @@ import { FACT_KINDS } from '../cluster/kinds.ts';
 import type { FactWrite } from '../cluster/tracker.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import type { Feed } from '../model/sight.ts';
-import { factsTable, keys } from './keys.ts';
+import { evidenceTable, factsTable, keys } from './keys.ts';
 import { BEAT, holderOf, IF_HELD, type Lease } from './lease.ts';
 import { parsed, PUT_ROW, script } from './script.ts';
 
@@ -42,12 +42,14 @@ if redis.call('EXISTS', ARGV[1]) == 1 then return 0 end
 for i = 3, #ARGV do
   for _, field in ipairs(redis.call('HKEYS', '${keys.table('')}' .. ARGV[i])) do putRow(ARGV[i], field, '') end
 end
+redis.call('DEL', '${keys.evidenceAsked('')}' .. ARGV[2], '${keys.evidenceQueue('')}' .. ARGV[2])
 return redis.call('HDEL', '${keys.feeds}', ARGV[2])`);
 
 /** Drops the facts of clusters that have left the configuration and that no one watches. */
 export async function forgetOtherClusters(redis: Redis, configured: string[]): Promise<void> {
   for (const cluster of await redis.hkeys(keys.feeds)) {
     if (configured.includes(cluster)) continue;
-    await forget(redis, [keys.lease(cluster), cluster, ...FACT_KINDS.map((kind) => factsTable(cluster, kind))]);
+    const tables = [evidenceTable(cluster), ...FACT_KINDS.map((kind) => factsTable(cluster, kind))];
+    await forget(redis, [keys.lease(cluster), cluster, ...tables]);
   }
 }

@@ -9,6 +9,10 @@ export function factsTable(cluster: string, kind: FactKind): string {
   return `facts|${cluster}|${kind}`;
 }
 
+export function evidenceTable(cluster: string): string {
+  return `evidence|${cluster}`;
+}
+
 /** Every key but BullMQ's. docs/architecture.md says what each holds. */
 export const keys = {
   table: (table: string): string => `${PREFIX}${table}`,
@@ -17,6 +21,8 @@ export const keys = {
   removals: `${PREFIX}removals`,
   feeds: `${PREFIX}feeds`,
   lease: (cluster: string): string => `${PREFIX}lease|${cluster}`,
+  evidenceAsked: (cluster: string): string => `${PREFIX}evidence-asked|${cluster}`,
+  evidenceQueue: (cluster: string): string => `${PREFIX}evidence-queue|${cluster}`,
   versions: `${PREFIX}versions`,
   resolved: `${PREFIX}resolved`,
   resolvedAt: `${PREFIX}resolved-at`,

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import type { Redis } from 'ioredis';
-import { createEngine, learnFact, learnIssue, type Engine } from '../issues/engine.ts';
+import { createEngine, learnEvidence, learnFact, learnIssue, type Engine } from '../issues/engine.ts';
+import type { EvidenceAnswer } from '../model/evidence.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import type { Issue } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
 import { FORMAT, refuseNewerFormat } from './format.ts';
-import { ISSUES_TABLE, keys } from './keys.ts';
+import { evidenceTable, ISSUES_TABLE, keys } from './keys.ts';
 import { parsed, script } from './script.ts';
 
 /** A copy of the stored facts and issues, kept current through the log of changes. */
@@ -69,6 +70,7 @@ function learnRow(engine: Engine, row: string, json: string | null | undefined):
   const [table, field] = [row.slice(0, space), row.slice(space + 1)];
   if (table === ISSUES_TABLE) return learnIssue(engine, field, parsed<Issue>(json));
   const [, cluster = '', kind] = table.split('|');
+  if (table === evidenceTable(cluster)) return learnEvidence(engine, cluster, field, parsed<EvidenceAnswer>(json));
   learnFact(engine, cluster, kind as FactKind, field, parsed<Fact>(json));
 }
 

@@ -45,7 +45,7 @@ test('under real Argo CD, four causes of trouble each get their own reason', asy
   const issues = JSON.parse(stdout).issues.filter(({ reason }) => reason !== 'ProgressingTooLong');
   const about = (name: string) => issues.filter(({ subject }) => subject.name === name);
   for (const [name, reasons, words] of [
-    ['edited', 'SelfHealOff', 'Deployment edited/web differs from Git'],
+    ['edited', 'SelfHealOff', 'Deployment edited/web: replicas set to 5 (was 1) by kubectl'],
     ['pruned', 'PrunePending', 'Deployment pruned/old is not in Git'],
     ['window', 'SyncWindowClosed', 'a sync window of project frozen'],
     ['cut-off', 'ComparisonError', 'connection refused'],

@@ -1,0 +1,104 @@
+import type { ChangedField, Inspection } from '../model/evidence.ts';
+import type { IgnoreRule } from '../model/ignore-rule.ts';
+import { compare, isBookkeeping, LAST_APPLIED, placeOf, type Difference } from './compare.ts';
+import { blindfoldFor, type Jq } from './ignore.ts';
+import { entriesOf, isArgo, isInAtomicList, lastAppliedOf, ownersOf, pathsOwnedBy, type Entry } from './managers.ts';
+import { isMapping, labelOf, pointerOf, valueAt, type Mapping, type Path } from './path.ts';
+import { isSameQuantity, safeValue } from './values.ts';
+
+const FIELDS_KEPT = 10;
+const LONGEST_NAME = 200;
+
+/** Controllers write these beside Argo CD as a matter of course, and so does `kubectl rollout restart`. */
+const NEVER_FROM_GIT = /^\/metadata\/(finalizers|ownerReferences)|\/kubectl\.kubernetes\.io~1restartedAt$/;
+
+/** The API server drops these when it stores an object. */
+function isEmpty(value: unknown): boolean {
+  return typeof value === 'object' && value !== null ? Object.keys(value).length === 0 : !value;
+}
+
+/** Another tool's `kubectl apply` replaces the annotation, which then no longer says what Argo CD applied. */
+function appliedByArgo(live: Mapping): Mapping | undefined {
+  const writers = ownersOf(live, ['metadata', 'annotations', LAST_APPLIED]);
+  return writers.every(({ manager }) => isArgo(manager)) ? lastAppliedOf(live) : undefined;
+}
+
+function editorOf(live: Mapping, path: Path): Entry | undefined {
+  return ownersOf(live, path).toSorted((a, b) => (b.at ?? Infinity) - (a.at ?? Infinity))[0];
+}
+
+/** Argo CD compares only what it applied: a field or a keyed list item that someone adds is no drift to it. */
+function isDrift({ before, after, reordered }: Difference, live: Mapping): boolean {
+  if (reordered || pointerOf(before.path) === '/metadata/namespace') return false;
+  if (after.value === undefined) return !isEmpty(before.value);
+  const isAppended = typeof before.path.at(-1) === 'number' && before.path.at(-1) !== 0;
+  if (before.value === undefined && !(isAppended && isInAtomicList(live, after.path))) return false;
+  // What is still Argo CD's own was rewritten on the way in, by the server or a webhook.
+  const isRewritten = ownersOf(live, after.path).some(({ manager }) => isArgo(manager));
+  return !isRewritten && !isSameQuantity(after.path, before.value, after.value);
+}
+
+/** Argo CD takes back every field that it applies, so what others wrote before its last write is not in Git. */
+function writtenByOthers(live: Mapping, argo: Entry[]): Difference[] {
+  const syncedAt = Math.max(...argo.map(({ at = 0 }) => at));
+  const paths = entriesOf(live)
+    .filter(({ manager, at = Infinity }) => !isArgo(manager) && at >= syncedAt)
+    .flatMap((entry) => pathsOwnedBy(entry, live))
+    .filter((path) => !isBookkeeping(path) && path[0] !== 'status' && !NEVER_FROM_GIT.test(pointerOf(path)))
+    .filter((path) => !(isMapping(valueAt(live, path)) && path.at(-1) === 'annotations'))
+    .filter((path) => !ownersOf(live, path).some(({ manager }) => isArgo(manager)));
+  return [...new Map(paths.map((path) => [pointerOf(path), path])).values()].map((path) => ({
+    before: { path, value: undefined },
+    after: { path, value: valueAt(live, path) },
+  }));
+}
+
+function shortLabel(object: unknown, path: Path): string {
+  if (pointerOf(path) === '/spec/replicas') return 'replicas';
+  const isOnlyContainer = path.at(-3) === 'containers' && valueAt(object, [...path.slice(0, -2), 1]) === undefined;
+  return isOnlyContainer && path.at(-1) === 'image' ? 'image' : labelOf(object, path);
+}
+
+function describe(difference: Difference, applied: unknown, live: Mapping): ChangedField {
+  const { before, after } = difference;
+  const path = placeOf(difference);
+  const isRemoved = after.value === undefined;
+  // Removing a field leaves no trace of who did it, unless the list around it is owned as a whole.
+  const editor = editorOf(live, after.path);
+  const other = editor && !isArgo(editor.manager) ? editor : undefined;
+  return {
+    path: pointerOf(path).slice(0, LONGEST_NAME),
+    label: shortLabel(isRemoved ? applied : live, path).slice(0, LONGEST_NAME),
+    change: isRemoved ? 'removed' : 'set',
+    from: safeValue(path, before.value),
+    to: safeValue(path, after.value),
+    manager: other?.manager.slice(0, LONGEST_NAME),
+    at: other?.at,
+  };
+}
+
+/** Which fields of a live object have changed since Argo CD applied it, and who changed them. */
+export async function inspect(live: Mapping, rules: IgnoreRule[], jq: Jq): Promise<Inspection> {
+  const applied = appliedByArgo(live);
+  const argo = entriesOf(live).filter(({ manager }) => isArgo(manager));
+  if (!applied && argo.length === 0) return { unread: 'it has no record of what Argo CD applied' };
+  const basis = applied ? 'last-applied' : 'managedFields';
+  const differences = applied
+    ? compare(applied, live).filter((each) => isDrift(each, live))
+    : writtenByOthers(live, argo);
+  if (differences.length === 0) return { basis, fields: [] };
+
+  const isIgnored = await blindfoldFor({ before: applied ?? {}, after: live }, rules, jq);
+  if (!isIgnored) return { unread: 'a jq ignore rule could not be evaluated' };
+  const shown = differences.filter((difference) => !isIgnored(difference, 'after'));
+  const hasValue = (each: Difference): number => Number(safeValue(placeOf(each), each.after.value) !== undefined);
+  return {
+    basis,
+    fields: shown
+      .sort((a, b) => hasValue(b) - hasValue(a))
+      .slice(0, FIELDS_KEPT)
+      .map((difference) => describe(difference, applied, live)),
+    moreFields: Math.max(0, shown.length - FIELDS_KEPT) || undefined,
+    ignoredFields: differences.length - shown.length || undefined,
+  };
+}

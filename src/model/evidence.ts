@@ -1,0 +1,67 @@
+import type { ResourceRef } from './facts.ts';
+import type { IgnoreRule } from './ignore-rule.ts';
+
+/** A field that no longer has the value that Argo CD gave it. Values are kept only for replicas, images and resources. */
+export type ChangedField = {
+  /** A JSON pointer. */
+  path: string;
+  label: string;
+  change: 'set' | 'removed';
+  from?: string | number;
+  to?: string | number;
+  manager?: string;
+  /** That manager's last write to the object. */
+  at?: number;
+};
+
+/** What one look at a drifted resource showed. */
+export type Inspection = {
+  fields?: ChangedField[];
+  moreFields?: number;
+  /** With `managedFields` alone we know who wrote a field after Argo CD, but not whether Git sets it. */
+  basis?: 'last-applied' | 'managedFields';
+  /** How many changed fields an ignore rule hides. */
+  ignoredFields?: number;
+  missing?: true;
+  /** Why there are no fields to show. */
+  unread?: string;
+};
+
+export type IgnoreSummary = {
+  /** Entries of `ignoreDifferences`, and how many of them are in argocd-cm. */
+  rules: number;
+  system: number;
+  pointers: number;
+  jq: number;
+  managers: number;
+  /** The kinds of resource that they apply to. */
+  kinds: string[];
+};
+
+export type Evidence = {
+  /** The first few of the `total` drifted resources. */
+  resources: (ResourceRef & { prune?: true } & Inspection)[];
+  total: number;
+  /** The revision differs from the last deployed one. */
+  gitMoved: boolean;
+  ignoreRules?: IgnoreSummary & { respectedBySync: boolean };
+};
+
+/** What the drift rule wants read. It is asked again whenever any of it changes. */
+export type EvidenceRequest = {
+  /** The Application's cluster, and its `namespace/name`. */
+  cluster: string;
+  app: string;
+  /** The configured cluster that it deploys to. */
+  destination: string;
+  /** Tells one spell of drift, revision and sync from the next. */
+  occasion: string;
+  resources: (ResourceRef & { rules: IgnoreRule[] })[];
+};
+
+/** `asked` is the request as JSON. Inspections are by `resourceKey`. */
+export type EvidenceAnswer = { asked: string; inspections: Record<string, Inspection> };
+
+export function resourceKey({ group, kind, namespace, name }: ResourceRef): string {
+  return `${group}/${kind}/${namespace}/${name}`;
+}
