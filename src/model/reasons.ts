@@ -34,6 +34,8 @@ export const REASONS = [
 
   'UnmanagedWorkload',
   'HelmOnlyWorkload',
+
+  'BroadIgnoreRule',
 ] as const;
 
 export type KnownReason = (typeof REASONS)[number];

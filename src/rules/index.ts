@@ -1,4 +1,5 @@
 import { applicationJudge } from './application.ts';
+import { ignoreJudge } from './broad-ignore.ts';
 import { coverageJudge } from './coverage.ts';
 import { fluxJudge } from './flux.ts';
 import type { Judge } from './judge.ts';
@@ -6,4 +7,4 @@ import { outageJudge } from './outage.ts';
 import { staleJudge } from './stale.ts';
 
 /** Rollups come first, so that a cover exists before the issues that it speaks for. */
-export const JUDGES: Judge[] = [staleJudge, outageJudge, applicationJudge, fluxJudge, coverageJudge];
+export const JUDGES: Judge[] = [staleJudge, outageJudge, applicationJudge, fluxJudge, coverageJudge, ignoreJudge];

@@ -32,7 +32,7 @@ export function strippedFieldStory(
   app: ApplicationFact,
   error: string,
   cluster: Cluster,
-): Required<Omit<Story, 'what'>> | undefined {
+): Required<Omit<Story, 'what' | 'evidence'>> | undefined {
   const [, kind = '', name = '', group = '', complaints = ''] = INVALID.exec(error) ?? [];
   for (const [, field = ''] of complaints.matchAll(REQUIRED)) {
     for (const rule of ignoreRulesFor(app, cluster)) {

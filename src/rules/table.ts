@@ -43,6 +43,8 @@ export const RULES: Record<KnownReason, RuleDefault> = {
 
   UnmanagedWorkload: { category: 'coverage', for: HOUR, severity: 'warning' },
   HelmOnlyWorkload: { category: 'coverage', for: HOUR, severity: 'info' },
+
+  BroadIgnoreRule: { category: 'ignore', for: 0, severity: 'info' },
 };
 
 function known(reason: Reason): KnownReason {

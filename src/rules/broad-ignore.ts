@@ -1,0 +1,55 @@
+import { broadPartsOf } from '../diff/breadth.ts';
+import { refOf, type ApplicationFact, type ArgoConfigFact } from '../model/facts.ts';
+import { targetOf } from '../model/ignore-rule.ts';
+import { issueKey } from '../model/issue.ts';
+import { canRead } from '../model/sight.ts';
+import { CLEAR, EXCLUDED, found, type Answer, type Judgement } from '../model/verdict.ts';
+import { someOf } from '../model/wording.ts';
+import { by, factAt, lookUp } from '../model/world.ts';
+import { about } from './about.ts';
+import { isOptedOut } from './install.ts';
+import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
+
+const PARTS_SHOWN = 7;
+
+function answerFor(fact: ApplicationFact | ArgoConfigFact): Answer {
+  const parts = (fact.ignores ?? []).flatMap((rule) => broadPartsOf(rule).map((part) => ({ ...part, rule })));
+  if (parts.length === 0) return CLEAR;
+  const hidden = someOf([...new Set(parts.map(({ hides }) => hides))], 3);
+  const details = parts
+    .slice(0, PARTS_SHOWN)
+    .map(({ rule, written, hides }) => `${targetOf(rule)}: ${written.slice(0, 200)} hides ${hides}`);
+  const isApp = fact.kind === 'Application';
+  if (isApp) details.push(`A sync ${fact.respectsIgnores ? 'does not apply' : 'still overwrites'} those fields`);
+  return found({
+    ...(isApp ? about(fact) : { subject: subjectOf(fact), traits: {} }),
+    reason: 'BroadIgnoreRule',
+    story: {
+      what: `${fact.name} has been hiding ${hidden} from ${isApp ? 'its diff' : 'the diff of every Application'}`,
+      why: ', so Synced does not mean that the cluster matches Git',
+      action: 'Narrow the ignore rule to the fields that something else really manages.',
+      details,
+    },
+  });
+}
+
+function judgeIgnores(target: string, { cluster }: Context): Judgement {
+  const [kind, namespace = '', name = ''] = target.split('/') as ['Application' | 'ConfigMap', string?, string?];
+  const fact = canRead(cluster.sight, kind, namespace) && factAt(cluster, kind, namespace, name);
+  if (!fact) return { verdicts: [], otherwise: answerForMissing(cluster, kind, namespace) };
+  if (fact.kind === 'Application' ? isOptedOut(fact, cluster) : fact.optedOut)
+    return { verdicts: [], otherwise: EXCLUDED };
+  return { verdicts: [{ ...answerFor(fact), key: issueKey('ignore', subjectOf(fact)), uid: fact.uid }] };
+}
+
+/** A rule in argocd-cm is one issue, and not one for each Application. */
+export const ignoreJudge: Judge = {
+  name: 'ignore',
+  concerns(fact, cluster) {
+    const facts = fact.kind === 'AppProject' ? lookUp(cluster, by.project(fact.name)) : [fact];
+    return facts
+      .filter((each) => (each.kind === 'Application' || each.kind === 'ConfigMap') && each.ignores)
+      .map((each) => [cluster.name, `${each.kind}/${refOf(each)}`]);
+  },
+  judge: judgeIgnores,
+};
