@@ -38,7 +38,7 @@ export function wordsOf({ summary, details, action }: Record<string, any>) {
 export function verdictsOf(issues: Record<string, any>[]) {
   return issues
     .filter(({ category }) => ['drift', 'stale', 'comparison', 'sync', 'health'].includes(category))
-    .map(({ reason, coveredBy }) => (coveredBy ? `(${reason})` : reason))
+    .map(({ reason, coveredBy }): string => (coveredBy ? `(${reason})` : reason))
     .sort()
     .join(' ');
 }
