@@ -22,6 +22,14 @@ test.each([
   '3.4.3/repo-unreachable-synced-from-cache',
   '3.4.3/self-heal-fight-6-ended',
   '3.4.3/self-heal-fight-7-new-commit',
+  '3.1.9/ssd-ignore-image-client-side-apply',
+  '3.1.9/ssd-ignore-image-hand-edited',
+  '3.1.9/ssd-ignore-image-manager',
+  '3.4.3/ssd-ignore-image-client-side-apply',
+  '3.4.3/ssd-ignore-image-hand-edited',
+  '3.4.3/ssd-ignore-image-manager',
+  '3.4.3/ssd-ignore-image-pointer',
+  '3.4.3/ssd-ignore-image',
 ])('%s is quiet', async (name) => {
   const { issues, report } = await scanRecording(name);
   expect(verdictsOf(issues)).toBe('');
