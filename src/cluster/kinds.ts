@@ -1,4 +1,4 @@
-import type { Fact, FactKind, FluxKind, ObjectFact, Stamps, WorkloadKind } from '../model/facts.ts';
+import type { Fact, WatchedKind, FluxKind, ObjectFact, Stamps, WorkloadKind } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
 import type { Source } from './list.ts';
 import { slimApplication } from './slim/application.ts';
@@ -30,7 +30,7 @@ function flux(kind: FluxKind, apiVersion: string): Kind {
 }
 
 /** Everything that Driftbell lists and watches. */
-export const KINDS: Record<FactKind, Kind> = {
+export const KINDS: Record<WatchedKind, Kind> = {
   Application: { apiVersion: 'argoproj.io/v1alpha1', plural: 'applications', slim: slimApplication },
   AppProject: { apiVersion: 'argoproj.io/v1alpha1', plural: 'appprojects', slim: slimProject },
   ConfigMap: { apiVersion: 'v1', plural: 'configmaps', fieldSelector: 'metadata.name=argocd-cm', slim: slimArgoConfig },
@@ -50,9 +50,9 @@ export const KINDS: Record<FactKind, Kind> = {
   HelmRelease: flux('HelmRelease', 'helm.toolkit.fluxcd.io/v2'),
 };
 
-export const FACT_KINDS = Object.keys(KINDS) as FactKind[];
+export const FACT_KINDS = Object.keys(KINDS) as WatchedKind[];
 
-export type FeedSource = { kind: FactKind; namespace?: string; source: Source };
+export type FeedSource = { kind: WatchedKind; namespace?: string; source: Source };
 
 /** One list and watch for each kind, or for each kind and namespace when only some namespaces are watched. */
 export function feedSources({ namespaces }: Pick<ClusterSettings, 'namespaces'>): FeedSource[] {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { isWorkload, refOf, type Fact, type FactKind, type Stamps } from '../model/facts.ts';
+import { isWorkload, refOf, type Fact, type WatchedKind, type Stamps } from '../model/facts.ts';
 import { stamp, type Moment } from '../rules/stamps.ts';
 import { KINDS } from './kinds.ts';
 import { fields, readMetadata } from './slim/read.ts';
@@ -32,7 +32,7 @@ function knownOf(fact: Fact): Known {
   };
 }
 
-export function createTracker(cluster: string, kind: FactKind): Tracker {
+export function createTracker(cluster: string, kind: WatchedKind): Tracker {
   const known = new Map<string, Known>();
   let unlisted = new Set<string>();
 

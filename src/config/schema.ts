@@ -49,6 +49,18 @@ const Slack = mapping({
 
 const Email = mapping({ url: field.smtpUrl, from: field.mailbox });
 
+const atLeastASecond = field.duration.refine((ms) => ms >= 1000, 'must be at least 1s');
+
+const AdmissionProbe = mapping({
+  enabled: field.flag.default(false),
+  every: atLeastASecond.prefault('1h'),
+  confirmAfter: atLeastASecond.prefault('5m'),
+  perSecond: text
+    .transform(Number)
+    .refine((rate) => rate >= 0.1 && rate <= 100, 'must be a number from 0.1 to 100')
+    .prefault('5'),
+});
+
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as const;
 
 const Sections = mapping({
@@ -65,6 +77,7 @@ const Sections = mapping({
   ackExpiresAfter: field.duration.refine((ms) => ms > 0, 'must be above 0s; remove the key for no expiry').optional(),
   storm: orEmpty(Storm, {}),
   subscriptions: orEmpty(Subscriptions, {}),
+  admissionProbe: orEmpty(AdmissionProbe, {}),
   receivers: orEmpty(z.record(field.name, orEmpty(Receiver, {})), {}),
   routes: orEmpty(z.array(Route), []),
   digests: orEmpty(z.array(Digest), []),

@@ -1,5 +1,6 @@
 import type { Refusal } from './admission.ts';
 import type { IgnoreRule } from './ignore-rule.ts';
+import type { ProbeResult } from './probe.ts';
 import type { Selector } from './selector.ts';
 
 export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob', 'Rollout'] as const;
@@ -177,8 +178,14 @@ export type FluxKind = 'Kustomization' | 'HelmRelease';
 /** With neither `ready` nor `failure`, Flux has no verdict on the current generation. */
 export type FluxFact = ObjectFact & { kind: FluxKind; paused?: true; ready?: true; failure?: Condition };
 
-export type Fact = FluxFact | ApplicationFact | ProjectFact | ArgoConfigFact | WorkloadFact | PodFact | NamespaceFact;
+/** What the admission probe found. It has the name and uid of its Application. */
+export type ProbeFact = ObjectFact & ProbeResult & { kind: 'AdmissionProbe' };
+
+export type Fact =
+  ProbeFact | FluxFact | ApplicationFact | ProjectFact | ArgoConfigFact | WorkloadFact | PodFact | NamespaceFact;
 export type FactKind = Fact['kind'];
+/** The kinds that are objects in the cluster. */
+export type WatchedKind = Exclude<FactKind, 'AdmissionProbe'>;
 export type FactOf<Kind extends FactKind> = Fact & { kind: Kind };
 
 export function refOf({ namespace, name }: { namespace: string; name: string }): string {

@@ -36,6 +36,8 @@ export const REASONS = [
   'HelmOnlyWorkload',
 
   'BroadIgnoreRule',
+
+  'AdmissionWarning',
 ] as const;
 
 export type KnownReason = (typeof REASONS)[number];

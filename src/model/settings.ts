@@ -1,5 +1,6 @@
 import type { Actor, QuietHours } from './attention.ts';
 import type { Severity } from './issue.ts';
+import type { ProbeSettings } from './probe.ts';
 import type { KnownReason } from './reasons.ts';
 
 export const MATCH_KEYS = [
@@ -49,6 +50,7 @@ export type Settings = {
   rules: { [reason in KnownReason]?: RuleOverride };
   staleAfter: number;
   resolveAfter: number;
+  admissionProbe: ProbeSettings;
   routes: Route[];
   receivers: Record<string, object>;
   ackExpiresAfter?: number;

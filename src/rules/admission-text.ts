@@ -4,7 +4,7 @@ import type { Denial, ObjectName, Violation } from '../model/admission.ts';
 
 /** Where a refusal starts. A webhook that could not be called has refused nothing, and does not match. */
 export const REFUSAL =
-  /admission webhook "(?<webhook>[^"\s]{1,253})" denied the request:?|(?<type>ValidatingAdmissionPolicy|policy) '(?<policy>[^'\s]{1,253})'(?: with binding '(?<binding>[^'\s]{1,253})')? denied request:|violates PodSecurity "(?<level>[\w.:]{1,40})":/g;
+  /admission webhook "(?<webhook>[^"\s]{1,253})" denied the request:?|(?<type>ValidatingAdmissionPolicy|policy) '(?<policy>[^'\s]{1,253})'(?: with binding '(?<binding>[^'\s]{1,253})')? denied request:|(?<=is forbidden: )violates PodSecurity "(?<level>[\w.:]{1,40})":/g;
 
 /** What comes just before a refusal and says which object it is about. */
 const DIFFED = /in dryrun mode for resource (\w+)\/(\S+): (?:\S+ "\S+" is forbidden: )?$/;

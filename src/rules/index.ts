@@ -5,6 +5,15 @@ import { fluxJudge } from './flux.ts';
 import type { Judge } from './judge.ts';
 import { outageJudge } from './outage.ts';
 import { staleJudge } from './stale.ts';
+import { warningJudge } from './warning.ts';
 
 /** Rollups come first, so that a cover exists before the issues that it speaks for. */
-export const JUDGES: Judge[] = [staleJudge, outageJudge, applicationJudge, fluxJudge, coverageJudge, ignoreJudge];
+export const JUDGES: Judge[] = [
+  staleJudge,
+  outageJudge,
+  applicationJudge,
+  fluxJudge,
+  coverageJudge,
+  ignoreJudge,
+  warningJudge,
+];

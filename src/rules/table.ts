@@ -45,6 +45,8 @@ export const RULES: Record<KnownReason, RuleDefault> = {
   HelmOnlyWorkload: { category: 'coverage', for: HOUR, severity: 'info' },
 
   BroadIgnoreRule: { category: 'ignore', for: 0, severity: 'info' },
+
+  AdmissionWarning: { category: 'policy', for: 0, severity: 'warning' },
 };
 
 function known(reason: Reason): KnownReason {

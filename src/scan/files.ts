@@ -2,7 +2,7 @@ import { FACT_KINDS, KINDS } from '../cluster/kinds.ts';
 import { fields } from '../cluster/slim/read.ts';
 import { groupOf, type InputObject } from '../input/objects.ts';
 import { nothingUsable, readInputs } from '../input/read.ts';
-import type { Fact, FactKind } from '../model/facts.ts';
+import type { Fact, WatchedKind } from '../model/facts.ts';
 import type { NotChecked } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
@@ -13,7 +13,7 @@ import { firstSight, judgeSurveys } from './judge.ts';
 import { MANAGER_KINDS, NOT_IN_FILES, type Report } from './report.ts';
 
 /** One copy of an object. A manifest that no cluster has held ranks below any dump, and a dump by its version. */
-type Copy = { file: string; kind: FactKind; fact?: Fact; rank: number };
+type Copy = { file: string; kind: WatchedKind; fact?: Fact; rank: number };
 
 const MANIFEST_RANK = -1;
 
@@ -34,13 +34,13 @@ function lettersOf(kind: string): string {
 const KIND_BY_LETTERS = new Map(FACT_KINDS.map((kind) => [lettersOf(kind), kind]));
 
 /** The kind under which a live scan would have listed this object. */
-function listedKind({ kind, name }: InputObject): FactKind | undefined {
+function listedKind({ kind, name }: InputObject): WatchedKind | undefined {
   const known = KIND_BY_LETTERS.get(lettersOf(kind));
   const selector = known && KINDS[known].fieldSelector;
   return selector?.startsWith('metadata.name=') && selector !== `metadata.name=${name}` ? undefined : known;
 }
 
-function whyUnfit({ group, object }: InputObject, kind: FactKind): string | undefined {
+function whyUnfit({ group, object }: InputObject, kind: WatchedKind): string | undefined {
   if (object.kind !== kind) return `its kind must be written "${kind}"`;
   const wanted = KINDS[kind].apiVersion;
   if (group !== undefined && group !== groupOf(wanted)) {
@@ -89,7 +89,7 @@ export async function scanFiles(paths: string[], settings: Settings, now: number
   const [copies, notes] = await readCopies(paths, name, now, saved);
   if (copies.size === 0 && notes[0]) throw nothingUsable(notes[0], notes.length - 1);
 
-  const present = new Set<FactKind>();
+  const present = new Set<WatchedKind>();
   const facts: Fact[] = [];
   for (const [what, { kind, fact, rank }] of copies) {
     present.add(kind);

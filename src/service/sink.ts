@@ -4,13 +4,14 @@ import type { Feed, FeedState } from '../model/sight.ts';
 import { report, type Report } from '../store/facts.ts';
 import type { Lease } from '../store/lease.ts';
 import { EVALUATE } from '../store/queues.ts';
+import type { Prober } from './probe.ts';
 import type { Runtime } from './runtime.ts';
 
 /** One list and watch of a running watcher. */
 export type LiveFeed = FeedSource & { tracker: Tracker; feed: Feed };
 
 /** One holding of a cluster's lease. */
-export type Term = { runtime: Runtime; lease: Lease; feeds: LiveFeed[] };
+export type Term = { runtime: Runtime; lease: Lease; feeds: LiveFeed[]; prober: Prober };
 
 /** Where a watcher's findings go. Each call rejects when Redis is away or the lease is lost. */
 export type Sink = {
@@ -20,7 +21,7 @@ export type Sink = {
   heard(feed: LiveFeed, at: number): void;
 };
 
-export function createSink({ runtime: { redis, queues, log }, lease, feeds }: Term): Sink {
+export function createSink({ runtime: { redis, queues, log }, lease, feeds, prober }: Term): Sink {
   const heard = new Map<LiveFeed, number>();
 
   function send(news: Partial<Report>): Promise<void> {
@@ -36,6 +37,7 @@ export function createSink({ runtime: { redis, queues, log }, lease, feeds }: Te
     async write({ kind, feed }, writes) {
       if (writes.length === 0) return;
       await send({ facts: { kind, writes } });
+      if (kind === 'Application') prober.notice(writes);
       if (feed.state === 'live' && writes.some(({ quiet }) => !quiet)) await queues.remind(EVALUATE);
     },
     async setState({ feed }, state, why) {

@@ -9,6 +9,7 @@ import { storedFacts, storedFeeds } from '../store/facts.ts';
 import { BEAT_EVERY, releaseLease, takeLease } from '../store/lease.ts';
 import { serveEvidence } from './evidence.ts';
 import { handlersFor } from './feed.ts';
+import { createProber } from './probe.ts';
 import { repeat, type Runtime } from './runtime.ts';
 import { createSink, type LiveFeed, type Sink, type Term } from './sink.ts';
 
@@ -29,7 +30,7 @@ function createFeeds(cluster: ClusterSettings): LiveFeed[] {
 }
 
 /** Picks up where the last watcher stopped, and drops what it stored of namespaces that are no longer watched. */
-async function recall({ runtime: { redis }, lease, feeds }: Term, sink: Sink): Promise<void> {
+async function recall({ runtime: { redis }, lease, feeds, prober }: Term, sink: Sink): Promise<void> {
   for (const kind of FACT_KINDS) {
     for await (const facts of storedFacts(redis, lease.cluster, kind)) {
       const writes: FactWrite[] = [];
@@ -39,6 +40,7 @@ async function recall({ runtime: { redis }, lease, feeds }: Term, sink: Sink): P
         else writes.push({ ref: refOf(fact) });
       }
       await sink.send({ facts: { kind, writes } });
+      if (kind === 'Application') prober.notice([...facts.map((fact) => ({ ref: refOf(fact), fact })), ...writes]);
     }
   }
 }
@@ -60,6 +62,7 @@ async function serve(term: Term, api: ApiServer, apis: Map<string, ApiServer>): 
   const tasks = [
     repeat(BEAT_EVERY, signal, () => sink.send({})),
     serveEvidence(term, apis, signal),
+    term.prober.run((news) => sink.send(news), signal),
     ...feeds.map((feed) => {
       const roundSeconds = feed.kind === 'Application' ? ROUND_SECONDS.Application : ROUND_SECONDS.other;
       return follow(api, feed.source, handlersFor(feed, sink), { signal, roundSeconds });
@@ -97,7 +100,7 @@ export function startWatcher(
     log.info({ cluster: cluster.name, server: api.server }, 'watching');
     const feeds = (role = createFeeds(cluster));
     try {
-      await serve({ runtime, lease, feeds }, api, apis);
+      await serve({ runtime, lease, feeds, prober: createProber(runtime, cluster, api) }, api, apis);
     } catch (error) {
       log.warn({ cluster: cluster.name, error: (error as Error).message }, 'stopped watching');
     }

@@ -49,7 +49,10 @@ return redis.call('HDEL', '${keys.feeds}', ARGV[2])`);
 export async function forgetOtherClusters(redis: Redis, configured: string[]): Promise<void> {
   for (const cluster of await redis.hkeys(keys.feeds)) {
     if (configured.includes(cluster)) continue;
-    const tables = [evidenceTable(cluster), ...FACT_KINDS.map((kind) => factsTable(cluster, kind))];
+    const tables = [
+      evidenceTable(cluster),
+      ...[...FACT_KINDS, 'AdmissionProbe' as const].map((kind) => factsTable(cluster, kind)),
+    ];
     await forget(redis, [keys.lease(cluster), cluster, ...tables]);
   }
 }

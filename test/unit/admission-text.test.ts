@@ -36,6 +36,14 @@ test('Kyverno: every policy and rule, however the YAML is folded', () => {
 
 test.each([
   [
+    'admission webhook "k" denied the request: \n\nresource Pod/a/b was blocked due to the following policies \n\npss:\n  base: It violates PodSecurity "baseline:latest": no\ntags:\n  pin: pin it',
+    [
+      'Pod a/b',
+      'Kyverno policy pss, rule base: It violates PodSecurity "baseline:latest": no',
+      'Kyverno policy tags, rule pin: pin it',
+    ],
+  ],
+  [
     'admission webhook "validate.kyverno.svc-fail" denied the request: \n\npolicy Namespace//shop for resource violation: \n\nowner:\n  check: name one\n',
     ['Namespace shop', 'Kyverno policy owner, rule check: name one'],
   ],

@@ -1,0 +1,65 @@
+import type { ApiServer } from './connect.ts';
+import type { ApiResource } from './discovery.ts';
+import { listPages, type Source } from './list.ts';
+import { fields, items, text, texts, type Fields } from './slim/read.ts';
+
+const CONFIGURATIONS = ['validating', 'mutating'].map(
+  (type) => `/apis/admissionregistration.k8s.io/v1/${type}webhookconfigurations`,
+);
+
+/** The webhooks that the API server now skips without a word, when it updates an object of this kind. */
+export type FailOpenCheck = (resource: ApiResource) => Promise<string[]>;
+
+function coversUpdate({ rules }: Fields, { group, plural }: ApiResource): boolean {
+  const has = (list: unknown, ...wanted: string[]): boolean =>
+    texts(list).some((item) => item === '*' || wanted.includes(item));
+  return items(rules).some(
+    (rule) => has(rule.operations, 'UPDATE') && has(rule.apiGroups, group) && has(rule.resources, plural, '*/*'),
+  );
+}
+
+/** A webhook counts as down when its Service has no ready endpoint. One that is given by URL cannot be checked. */
+export function createFailOpenCheck(
+  api: ApiServer,
+  { keepMs, signal, pace }: { keepMs: number; signal: AbortSignal; pace: () => Promise<void> },
+): FailOpenCheck {
+  const cache = new Map<string, { until: number; objects: Promise<Fields[]> }>();
+
+  async function list(source: Source): Promise<Fields[]> {
+    await pace();
+    const objects: Fields[] = [];
+    for await (const page of listPages(api, source, signal)) objects.push(...items(page.items));
+    return objects;
+  }
+
+  function recent(source: Source): Promise<Fields[]> {
+    const key = JSON.stringify(source);
+    let entry = cache.get(key);
+    if (!entry || entry.until <= Date.now()) {
+      cache.set(key, (entry = { until: Date.now() + keepMs, objects: list(source) }));
+    }
+    return entry.objects;
+  }
+
+  async function isReady({ namespace, name }: Fields): Promise<boolean> {
+    const slices = await recent({
+      path: `/apis/discovery.k8s.io/v1/namespaces/${encodeURIComponent(text(namespace) ?? '')}/endpointslices`,
+      labelSelector: `kubernetes.io/service-name=${text(name)}`,
+    });
+    return slices.some(({ endpoints }) =>
+      items(endpoints).some(({ conditions }) => fields(conditions).ready !== false),
+    );
+  }
+
+  return async (resource) => {
+    const down: string[] = [];
+    for (const path of CONFIGURATIONS) {
+      for (const webhook of (await recent({ path })).flatMap(({ webhooks }) => items(webhooks))) {
+        const { service } = fields(webhook.clientConfig);
+        if (webhook.failurePolicy !== 'Ignore' || !service || !coversUpdate(webhook, resource)) continue;
+        if (!(await isReady(fields(service)))) down.push(text(webhook.name) ?? '');
+      }
+    }
+    return down;
+  };
+}

@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { policyName, type Violation } from '../model/admission.ts';
+import type { ResourceRef } from '../model/facts.ts';
+import type { ProbeSettings } from '../model/probe.ts';
+import { parseDenials } from '../rules/admission-text.ts';
+import type { ApiServer } from './connect.ts';
+import { createDiscovery, pathOf, type ApiResource } from './discovery.ts';
+import { createFailOpenCheck } from './fail-open.ts';
+import { KINDS } from './kinds.ts';
+import { ApiError } from './list.ts';
+import { dryRunPatch, requestJson, type ApiResponse } from './request.ts';
+import { fields, text, type Fields } from './slim/read.ts';
+import { readWarnings } from './slim/warnings.ts';
+
+/** A webhook may take 30 s. */
+const TIMEOUT_MS = 35_000;
+const LONGEST_CACHED_MS = 30_000;
+
+/** A patch answers with the object, and the right to patch the others would be the right to anything. */
+const NEVER_PROBED = /^(\/Secret|(rbac\.authorization|admissionregistration)\.k8s\.io\/.*)$/;
+
+export type Outcome =
+  | { is: 'answered'; drawn: Map<string, Violation[]>; webhooksDown: () => Promise<string[]> }
+  | { is: 'missing' }
+  /** `skipped` holds for the whole kind. `failed` may pass by itself, and `refused` will not. */
+  | { is: 'skipped' | 'refused' | 'failed'; why: string };
+
+/** All its requests share one rate limit. Each call throws when the API server itself is away or busy. */
+export type ProbeClient = {
+  application(namespace: string, name: string): Promise<Fields>;
+  probe(resource: ResourceRef, helmValues: string[]): Promise<Outcome>;
+};
+
+const FORBIDDEN: Outcome = { is: 'skipped', why: 'forbidden; grant "patch" as in deploy/admission-probe.yaml' };
+
+/** The server's own text stays out, as it may quote the object. */
+function outcomeOfError({ status, body }: ApiResponse): Outcome {
+  const message = text(fields(body).message) ?? '';
+  const [violation] = parseDenials(message).flatMap(({ violations }) => violations);
+  if (violation) return { is: 'refused', why: `${policyName(violation)} refuses even an empty patch` };
+  if (status === 404) return { is: 'missing' };
+  if (status === 403 && message.includes('cannot patch resource')) return FORBIDDEN;
+  if (status === 401 || status === 429) throw new ApiError(status, undefined);
+  const [webhook] = /failed calling webhook "[\w.-]+"|webhook "[\w.-]+" does not support dry run/.exec(message) ?? [];
+  const why = `the dry run got HTTP ${status}${webhook ? `: ${webhook}` : ''}`;
+  return { is: status >= 500 || status === 409 ? 'failed' : 'refused', why };
+}
+
+export function createProbeClient(api: ApiServer, settings: ProbeSettings, signal: AbortSignal): ProbeClient {
+  const discovery = createDiscovery(api);
+  /** Spares the audit log a 403 for every object of a kind. */
+  const forbiddenUntil = new Map<string, number>();
+  let nextTurn = 0;
+
+  async function pace(): Promise<void> {
+    const wait = Math.max(0, nextTurn - performance.now());
+    nextTurn = performance.now() + wait + 1000 / settings.perSecond;
+    await sleep(wait, undefined, { signal });
+  }
+
+  // The two clean probes must not share one look at the webhooks.
+  const keepMs = Math.min(settings.confirmAfter / 2, LONGEST_CACHED_MS);
+  const webhooksDown = createFailOpenCheck(api, { keepMs, signal, pace });
+
+  async function patch(kind: ApiResource, { namespace, name }: ResourceRef, helmValues: string[]): Promise<Outcome> {
+    await pace();
+    const path = pathOf(kind, namespace, name);
+    const response = await dryRunPatch(api, { path, type: 'merge', body: {}, signal, timeoutMs: TIMEOUT_MS });
+    if (response.status !== 200) return outcomeOfError(response);
+    const object = fields(response.body);
+    // A proxy's login page must not pass for a clean probe.
+    if (fields(object.metadata).name !== name) throw new Error('the answer is not from a Kubernetes API');
+    const drawn = readWarnings(response.warnings, object, helmValues);
+    return { is: 'answered', drawn, webhooksDown: () => webhooksDown(kind) };
+  }
+
+  return {
+    async application(namespace, name) {
+      await pace();
+      const { apiVersion, plural } = KINDS.Application;
+      const path = `/apis/${apiVersion}/namespaces/${namespace}/${plural}/${name}`;
+      const { status, body } = await requestJson(api, { path, signal, timeoutMs: TIMEOUT_MS });
+      if (status !== 200) throw new ApiError(status, undefined);
+      return fields(body);
+    },
+    async probe(resource, helmValues) {
+      const groupKind = `${resource.group}/${resource.kind}`;
+      if (NEVER_PROBED.test(groupKind)) return { is: 'skipped', why: 'this kind is never probed' };
+      const grant = `${groupKind} ${resource.namespace}`;
+      if (Date.now() < (forbiddenUntil.get(grant) ?? 0)) return FORBIDDEN;
+      const kind = await discovery.byKind(resource);
+      const outcome: Outcome = kind && resource.name ? await patch(kind, resource, helmValues) : { is: 'missing' };
+      if (outcome === FORBIDDEN) forbiddenUntil.set(grant, Date.now() + settings.confirmAfter);
+      return outcome;
+    },
+  };
+}
