@@ -53,6 +53,15 @@ export function createProgram(): Command {
     .action(lazily(async () => (await import('./scan.ts')).scan));
 
   program
+    .command('preflight')
+    .description('send rendered manifests through a server-side dry run; nothing is written')
+    .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
+    .option('--app <namespace/name>', 'the Application whose ignore rules and destination apply')
+    .option('-n, --namespace <name>', 'for objects that name none (default: that of --app, then of the context)')
+    .addOption(output())
+    .action(lazily(async () => (await import('./preflight.ts')).preflight));
+
+  program
     .command('issues')
     .description('list pending and open issues')
     .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')

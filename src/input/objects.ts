@@ -42,7 +42,8 @@ function identify(file: string, object: Fields, listed: Type): InputObject | str
   const apiVersion = text(object.apiVersion) ?? implied.apiVersion;
   if (kind === undefined && object.object) return 'a watch event, not an object; save it without --watch';
   if (kind === undefined) return 'not a Kubernetes object, as it has no kind';
-  const { name, namespace } = fields(object.metadata);
+  // Argo CD's hooks often have only the start of a name.
+  const { generateName, name = generateName, namespace } = fields(object.metadata);
   if (name == null || name === '') return `this ${kind} has no metadata.name`;
   if (typeof name !== 'string' || (namespace != null && typeof namespace !== 'string')) {
     return `the name or namespace of this ${kind} is not text; put it in quotes`;

@@ -30,7 +30,12 @@ test('a hand edit under real Argo CD is one Slack message, from alert to acknowl
       slack: { token: slack.token, appToken: slack.appToken, apiUrl: slack.apiUrl },
       email: { url: mailpit.smtpUrl, from: 'driftbell@example.com' },
       // With no wait, any doubt about who manages `web` would be a second message.
-      rules: { OutOfSyncManual: { for: `${TIMER_MS}ms` }, UnmanagedWorkload: { for: '0s' } },
+      // With no kubelet, it never becomes healthy.
+      rules: {
+        OutOfSyncManual: { for: `${TIMER_MS}ms` },
+        UnmanagedWorkload: { for: '0s' },
+        ProgressingTooLong: { enabled: false },
+      },
       resolveAfter: '1s',
       receivers: { chat: { slack: { channel: 'C0ALERTS' } }, mail: { email: { to: ['oncall@example.com'] } } },
       routes: [{ to: ['chat'] }],

@@ -1,0 +1,38 @@
+import type { IgnoreRule } from '../model/ignore-rule.ts';
+import { compare, type Difference } from './compare.ts';
+import { blindfoldFor, type Jq } from './ignore.ts';
+import { entriesOf, ownersOf } from './managers.ts';
+import type { Mapping } from './path.ts';
+
+/** `rulesFailed` means that a jq rule could not be evaluated, and that only the other kinds were applied. */
+export type Prediction = { changes: Difference[]; ignored: Difference[]; rulesFailed: boolean };
+
+/** A label or annotation that no manager wrote comes from a mutating webhook, and Argo CD's diff leaves it out. */
+function isStamped({ before, after }: Difference, predicted: Mapping): boolean {
+  const isNew =
+    before.value === undefined && /^metadata (labels|annotations)$/.test(after.path.slice(-3, -1).join(' '));
+  return isNew && entriesOf(predicted).length > 0 && ownersOf(predicted, after.path).length === 0;
+}
+
+/** What a dry run would change. The rules come last and meet both sides, so they cannot make an object invalid. */
+export async function predictChanges(
+  live: Mapping,
+  predicted: Mapping,
+  rules: IgnoreRule[],
+  jq: Jq,
+): Promise<Prediction> {
+  const differences = compare(live, predicted);
+  const sides = { before: live, after: predicted };
+  const whole = differences.length > 0 ? await blindfoldFor(sides, rules, jq) : () => false;
+  const blindfold =
+    whole ??
+    (await blindfoldFor(
+      sides,
+      rules.map((rule) => ({ ...rule, jq: [] })),
+      jq,
+    ));
+  const ignored = new Set(
+    differences.filter((each) => blindfold?.(each, 'before') === true || isStamped(each, predicted)),
+  );
+  return { changes: differences.filter((each) => !ignored.has(each)), ignored: [...ignored], rulesFailed: !whole };
+}
