@@ -84,6 +84,18 @@ export function createProgram(): Command {
     .action(lazily(async () => (await import('./digest.ts')).digest));
 
   program
+    .command('owner <kind/name>')
+    .description('say who manages an object, and whether an edit by hand would survive')
+    .option('-n, --namespace <name>', "the object's namespace (default: the context's)")
+    .option('-f, --filename <path...>', 'saved objects, in place of the cluster: the object and its managers')
+    .option('--cluster <name>', 'which configured cluster (default: the one that has the object)')
+    .option('--write <field...>', 'a field that you mean to change, as a JSON pointer such as /spec/replicas')
+    .option('--delete', 'you mean to delete it')
+    .addOption(output())
+    .addHelpText('after', '\nExits 1 when the verdict is may-revert or will-revert.')
+    .action(lazily(async () => (await import('./owner.ts')).owner));
+
+  program
     .command('config')
     .description('work with the configuration')
     .command('check')

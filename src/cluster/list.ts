@@ -10,6 +10,7 @@ export type Source = { path: string; fieldSelector?: string; labelSelector?: str
 export type Page = { items: unknown[]; resourceVersion: string };
 
 const Status = z.object({ message: z.string().min(1) });
+const Served = z.object({ resources: z.array(z.object({ name: z.string() })) });
 const List = z.object({
   metadata: z.object({ resourceVersion: z.string().min(1), continue: z.string().optional() }),
   items: z.array(z.unknown()).nullable(),
@@ -25,6 +26,14 @@ export class ApiError extends Error {
   }
 }
 
+/** RBAC answers before routing does, so a CRD that is not installed is forbidden too. Anyone may read discovery. */
+async function isUninstalled(api: ApiServer, path: string, signal?: AbortSignal): Promise<boolean> {
+  const [, root, plural] = /^(\/apis\/[^/]+\.[^/]+\/[^/]+).*\/([^/]+)$/.exec(path) ?? [];
+  if (!root) return false;
+  const { status, body } = await requestJson(api, { path: root, signal });
+  return status === 404 || Served.safeParse(body).data?.resources.every(({ name }) => name !== plural) === true;
+}
+
 /** One consistent snapshot, page by page. It asks for no resourceVersion, as "0" makes the server ignore the limit. */
 export async function* listPages(api: ApiServer, source: Source, signal?: AbortSignal): AsyncGenerator<Page> {
   const { path, fieldSelector, labelSelector } = source;
@@ -32,6 +41,7 @@ export async function* listPages(api: ApiServer, source: Source, signal?: AbortS
   do {
     const query = { fieldSelector, labelSelector, limit: PAGE_SIZE, continue: next };
     const { status, body } = await requestJson(api, { path, query, signal });
+    if (status === 403 && (await isUninstalled(api, path, signal))) throw new ApiError(404, undefined);
     if (status !== 200) throw new ApiError(status, body);
     // A proxy's login page must not pass for an empty list, which would say that everything was deleted.
     const list = List.safeParse(body).data;

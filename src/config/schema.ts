@@ -16,6 +16,16 @@ const Cluster = mapping({
   destinations: z.preprocess((value) => (typeof value === 'string' ? [value] : (value ?? [])), z.array(text)),
 });
 
+const Selector = z
+  .record(text, listOf(field.glob))
+  .refine((labels) => Object.keys(labels).length > 0, 'has no labels, so it would exempt everything; add one');
+
+const Coverage = mapping({
+  exemptNamespaces: listOf(field.glob).optional(),
+  exemptSelectors: z.array(Selector).optional(),
+  systemNamespaces: field.flag.default(false),
+});
+
 const Rule = mapping({
   for: field.duration.optional(),
   severity: field.oneOf('severity', SEVERITIES).optional(),
@@ -72,6 +82,7 @@ const Sections = mapping({
   email: orEmpty(Email.optional(), undefined).optional(),
   rules: orEmpty(mapping(optionalKeys(REASONS, orEmpty(Rule, {}))), {}),
   evidence: orEmpty(mapping({ enabled: field.flag.default(true) }), {}),
+  coverage: orEmpty(Coverage, {}),
   staleAfter: field.duration.prefault('30m'),
   resolveAfter: field.duration.prefault('5m'),
   ackExpiresAfter: field.duration.refine((ms) => ms > 0, 'must be above 0s; remove the key for no expiry').optional(),

@@ -35,11 +35,15 @@ export function createEngine(settings: Settings): Engine {
   };
 }
 
-export function wantScopesOf({ world, agenda }: Engine, fact: Fact): void {
+/** `previous` is the fact that this one replaces. */
+export function wantScopesOf({ world, agenda }: Engine, fact: Fact, previous?: Fact): void {
   const cluster = world.get(fact.cluster);
   if (!cluster) return;
   for (const judge of JUDGES) {
-    for (const [name, target] of judge.concerns(fact, cluster, world)) want(agenda, scopeOf(judge, name, target));
+    const targets =
+      (previous && judge.concernsOfChange?.(previous, fact, cluster, world)) ??
+      (previous ? [previous, fact] : [fact]).flatMap((each) => judge.concerns(each, cluster, world));
+    for (const [name, target] of targets) want(agenda, scopeOf(judge, name, target));
   }
 }
 
@@ -49,8 +53,8 @@ export function learnFact(engine: Engine, clusterName: string, kind: FactKind, r
   if (!cluster) return;
   const previous = setFact(cluster, kind, ref, fact);
   if (engine.premises === undefined) return;
-  if (previous) wantScopesOf(engine, previous);
-  if (fact) wantScopesOf(engine, fact);
+  if (fact) wantScopesOf(engine, fact, previous);
+  else if (previous) wantScopesOf(engine, previous);
 }
 
 /** Takes in what was read of an Application's resources, or its removal. */
@@ -59,7 +63,7 @@ export function learnEvidence(engine: Engine, clusterName: string, app: string, 
   if (answer) cluster?.evidence.set(app, answer);
   else cluster?.evidence.delete(app);
   const fact = cluster?.facts.get('Application')?.get(app);
-  if (fact && engine.premises !== undefined) wantScopesOf(engine, fact);
+  if (fact && engine.premises !== undefined) wantScopesOf(engine, fact, fact);
 }
 
 function coverState(issue: Issue | undefined): string | undefined {

@@ -1,4 +1,4 @@
-import type { Destination } from './facts.ts';
+import type { Destination, ManagerFact } from './facts.ts';
 import type { ClusterSettings } from './settings.ts';
 
 export const LOCAL_DESTINATION = 'in-cluster';
@@ -13,7 +13,19 @@ export function destinationName({ server, name }: Destination): string {
   return server.toLowerCase().replace(/(:443)?\/*$/, '');
 }
 
+/** What an Application anywhere may call a cluster. "The cluster I run in" is never a name for another. */
+export function aliasesOf({ destinations }: ClusterSettings): string[] {
+  const names = destinations.filter((server) => destinationName({ server }) !== LOCAL_DESTINATION);
+  return [...new Set(names.flatMap((server) => [server, destinationName({ server })]))];
+}
+
+/** The cluster that a manager's list is about. Flux names a remote one only inside a Secret, so that one is blank. */
+export function listedOn(manager: ManagerFact): string {
+  if (manager.kind === 'Application') return manager.listedOn ?? destinationName(manager.destination);
+  return manager.remote ? '' : LOCAL_DESTINATION;
+}
+
 /** What an Application in this cluster may call it. */
-export function namesOf({ destinations }: ClusterSettings): string[] {
-  return [LOCAL_DESTINATION, ...destinations.flatMap((server) => [server, destinationName({ server })])];
+export function namesOf(cluster: ClusterSettings): string[] {
+  return [LOCAL_DESTINATION, ...aliasesOf(cluster)];
 }

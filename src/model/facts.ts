@@ -33,6 +33,8 @@ export type Stamps = {
   /** When a failed operation finished, if the Application has been Synced since. */
   outlivedFailure?: number;
   heals?: Heals;
+  /** The objects that it last warned were shared. A failed comparison drops the warnings, but not these. */
+  shared?: string[];
   masked?: Masked;
 };
 
@@ -73,6 +75,9 @@ export type Outage = { kind: 'Source' | 'Destination'; name: string };
 
 export type ResourceRef = { group: string; kind: string; namespace: string; name: string };
 
+/** A SharedResourceWarning: the object's key, and the other Application as Argo CD names it. */
+export type SharedResource = { resource: string; other: string; since?: number };
+
 export type ApplicationFact = ObjectFact & {
   kind: 'Application';
   project: string;
@@ -106,6 +111,9 @@ export type ApplicationFact = ObjectFact & {
   unhealthy?: string[];
   /** The workloads in `status.resources`, as `Kind/namespace/name`. Absent when the list cannot be relied on. */
   workloads?: string[];
+  /** The destination that the list is about, while the spec already names another. */
+  listedOn?: string;
+  shared?: SharedResource[];
 };
 
 export type SyncWindow = {
@@ -176,7 +184,20 @@ export type NamespaceFact = ObjectFact & { kind: 'Namespace' };
 export type FluxKind = 'Kustomization' | 'HelmRelease';
 
 /** With neither `ready` nor `failure`, Flux has no verdict on the current generation. */
-export type FluxFact = ObjectFact & { kind: FluxKind; paused?: true; ready?: true; failure?: Condition };
+export type FluxFact = ObjectFact & {
+  kind: FluxKind;
+  paused?: true;
+  ready?: true;
+  failure?: Condition;
+  /** It applies to another cluster, through `spec.kubeConfig`. */
+  remote?: true;
+  targetNamespace?: string;
+  /** The workloads in its inventory, as `Kind/namespace/name`. Absent when it has none that can be relied on. */
+  workloads?: string[];
+};
+
+export const MANAGER_KINDS = ['Application', 'Kustomization', 'HelmRelease'] as const;
+export type ManagerFact = ApplicationFact | FluxFact;
 
 /** What the admission probe found. It has the name and uid of its Application. */
 export type ProbeFact = ObjectFact & ProbeResult & { kind: 'AdmissionProbe' };
@@ -202,6 +223,10 @@ export function isWorkload(fact: Fact): fact is WorkloadFact {
 
 export function isFlux(fact: Fact): fact is FluxFact {
   return fact.kind === 'Kustomization' || fact.kind === 'HelmRelease';
+}
+
+export function isManager(fact: Fact): fact is ManagerFact {
+  return fact.kind === 'Application' || isFlux(fact);
 }
 
 /** The namespaces that an Application deploys to. */

@@ -34,6 +34,10 @@ export const REASONS = [
 
   'UnmanagedWorkload',
   'HelmOnlyWorkload',
+  'DanglingClaim',
+
+  'SharedOwnership',
+  'OwnershipDisagrees',
 
   'BroadIgnoreRule',
 

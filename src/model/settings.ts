@@ -44,10 +44,18 @@ export type ClusterSettings = {
   destinations: string[];
 };
 
+/** What the coverage and ownership rules leave out. Names and label values are globs. */
+export type CoverageSettings = {
+  exemptNamespaces?: string[];
+  exemptSelectors?: Record<string, string[]>[];
+  systemNamespaces: boolean;
+};
+
 /** The part of the configuration that pure code reads. Durations are milliseconds. */
 export type Settings = {
   clusters: ClusterSettings[];
   rules: { [reason in KnownReason]?: RuleOverride };
+  coverage: CoverageSettings;
   staleAfter: number;
   resolveAfter: number;
   admissionProbe: ProbeSettings;

@@ -2,10 +2,10 @@ import { refOf, type ApplicationFact, type Fact } from '../model/facts.ts';
 import { issueKey, type Category } from '../model/issue.ts';
 import { canRead } from '../model/sight.ts';
 import { EXCLUDED, UNKNOWN, type Answer, type Judgement, type Verdict } from '../model/verdict.ts';
-import { by, factAt, factsOf, lookUp, type Cluster } from '../model/world.ts';
+import { by, factAt, factsOf, lookUp, type Cluster, type World } from '../model/world.ts';
 import { judgeComparison } from './comparison.ts';
 import { judgeDrift } from './drift.ts';
-import { judgeHealth } from './health.ts';
+import { explainedBy, judgeHealth } from './health.ts';
 import { installNamespaceOf, installNamespaces, isOptedOut } from './install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
 import { NO_STATUS } from './not-checked.ts';
@@ -52,9 +52,9 @@ function judgeApplication(target: string, context: Context): Judgement {
   };
 }
 
-function concernedApplications(fact: Fact, cluster: Cluster): Fact[] {
+function concernedApplications(fact: Fact, cluster: Cluster, world: World): Fact[] {
   if (fact.kind === 'Application') return [fact];
-  if (fact.kind === 'Pod') return lookUp(cluster, by.unhealthyIn(fact.namespace));
+  if (fact.kind === 'Pod') return explainedBy(fact, cluster, world);
   if (fact.kind !== 'AppProject') return [];
   const globals = factAt(cluster, 'ConfigMap', fact.namespace, 'argocd-cm')?.globalProjects;
   const isGlobal = globals?.some(({ name }) => name === fact.name);
@@ -63,7 +63,8 @@ function concernedApplications(fact: Fact, cluster: Cluster): Fact[] {
 
 export const applicationJudge: Judge = {
   name: 'application',
-  concerns: (fact, cluster) => concernedApplications(fact, cluster).map((app) => [cluster.name, refOf(app)]),
+  concerns: (fact, cluster, world) =>
+    concernedApplications(fact, cluster, world).map((app) => [app.cluster, refOf(app)]),
   premise(cluster) {
     const optedOut = [...factsOf(cluster, 'Namespace')].filter((namespace) => namespace.optedOut);
     const configs = [...factsOf(cluster, 'ConfigMap')];

@@ -1,87 +1,145 @@
-import { destinationName, namesOf } from '../model/destination.ts';
-import { isWorkload, isWorkloadKind, refOf, type ApplicationFact, type WorkloadFact } from '../model/facts.ts';
-import { issueKey } from '../model/issue.ts';
+import {
+  isWorkloadKind,
+  type ApplicationFact,
+  type ManagerFact,
+  type ResourceRef,
+  type WorkloadFact,
+} from '../model/facts.ts';
+import { issueKey, type NotChecked } from '../model/issue.ts';
+import { isWorkloadRef, objectAt, WORKLOAD_GROUPS } from '../model/resource.ts';
 import { canRead } from '../model/sight.ts';
-import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Judgement } from '../model/verdict.ts';
+import { EXCLUDED, UNKNOWN, type Answer, type Judgement, type Verdict } from '../model/verdict.ts';
 import { subjectName } from '../model/wording.ts';
-import { by, factAt, lookUp, type Cluster } from '../model/world.ts';
+import { by, factAt, lookUp, type Cluster, type World } from '../model/world.ts';
+import { ownershipOf, type Ownership } from '../ownership/answer.ts';
+import { isTrusted, managersBy, reachOf, type Reach } from '../ownership/reach.ts';
+import { trackingIn } from '../ownership/tracking.ts';
+import { judgeContest, type Contest } from './contested.ts';
+import { concerns, concernsOfChange, ELSEWHERE } from './coverage-concerns.ts';
+import { isExempt, isExemptByName } from './exempt.ts';
+import { installNamespaces, isOptedOut } from './install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
+import { doubtAbout, isCovered, judgeCoverage } from './unmanaged.ts';
 
-const SYSTEM_NAMESPACES = ['kube-system', 'kube-public', 'kube-node-lease'];
+/** A note names one of the managers that cannot be read, and no event says when another is the one to name. */
+const REVIEW_DOUBT_EVERY = 10 * 60_000;
 
-function targetOf(workload: WorkloadFact): string {
-  return `${workload.kind}/${refOf(workload)}`;
-}
+const NO_MANAGER =
+  'no Application, Kustomization or HelmRelease deploys to it. If Argo CD knows it by a URL or name, give that in clusters[].destinations';
 
-/** Coverage means nothing on a cluster that no Application deploys to. */
-function isGateOpen(cluster: Cluster): boolean {
-  return namesOf(cluster).some((name) => cluster.index.has(by.destination(name)));
-}
-
-function isExempt(workload: WorkloadFact, cluster: Cluster): boolean {
-  return (
-    SYSTEM_NAMESPACES.includes(workload.namespace) ||
-    (workload.owned ?? workload.optedOut ?? factAt(cluster, 'Namespace', '', workload.namespace)?.optedOut) === true
+export function ownershipOfWorkload(workload: WorkloadFact, reach: Reach): Ownership {
+  const { kind, namespace, name, labels, annotations } = workload;
+  return ownershipOf(
+    { objects: [{ group: WORKLOAD_GROUPS[kind], kind, namespace, name, labels, annotations }] },
+    reach,
   );
 }
 
-function isManaged(workload: WorkloadFact, cluster: Cluster): boolean {
-  const listers = lookUp<ApplicationFact>(cluster, by.listing(targetOf(workload)));
-  if (listers.some((app) => namesOf(cluster).includes(destinationName(app.destination)))) return true;
-  // A tracking ID names the object that it was made for, which exposes a copy.
-  if (workload.annotations?.['argocd.argoproj.io/tracking-id']?.endsWith(`/${workload.kind}:${refOf(workload)}`)) {
-    return true;
-  }
-  return ['kustomize', 'helm'].some((tool) => workload.labels?.[`${tool}.toolkit.fluxcd.io/name`]);
-}
-
-/** An Application whose list we cannot read may be the one that deploys here. */
-function mayBeListed(workload: WorkloadFact, cluster: Cluster): boolean {
-  if (cluster.sight.feeds.some(({ kind, state }) => kind === 'Application' && state !== 'live')) return true;
-  return lookUp<ApplicationFact>(cluster, by.unreadList(workload.namespace)).some((app) =>
-    namesOf(cluster).includes(destinationName(app.destination)),
-  );
-}
-
-function answerFor(workload: WorkloadFact, cluster: Cluster): Answer {
-  if (isExempt(workload, cluster) || !isGateOpen(cluster)) return EXCLUDED;
-  if (isManaged(workload, cluster)) return CLEAR;
-  if (mayBeListed(workload, cluster)) return UNKNOWN;
-  const release = workload.annotations?.['meta.helm.sh/release-name'];
-  return found({
-    reason: release ? 'HelmOnlyWorkload' : 'UnmanagedWorkload',
-    subject: subjectOf(workload),
-    traits: { labels: workload.labels, destinationNamespace: workload.namespace },
-    story: {
-      what: `${subjectName(workload)} has been running outside GitOps`,
-      why: release ? `: only the Helm release ${release} claims it` : ': no Application lists or claims it',
-      action: 'Add it to Git, delete it, or annotate it with driftbell.io/ignore: "true".',
-    },
-  });
-}
-
-function judgeWorkload(target: string, { cluster }: Context): Judgement {
-  const [kind = '', namespace = '', name = ''] = target.split('/');
-  if (!isWorkloadKind(kind)) return { verdicts: [] };
-  const workload = canRead(cluster.sight, kind, namespace) && factAt(cluster, kind, namespace, name);
-  if (!workload || workload.controller?.deleted) {
-    return { verdicts: [], otherwise: answerForMissing(cluster, kind, namespace) };
-  }
-  return {
-    verdicts: [{ key: issueKey('coverage', subjectOf(workload)), uid: workload.uid, ...answerFor(workload, cluster) }],
+function contestVerdict(contest: Contest, { world }: Context): Verdict {
+  const { subject, resource, warners, elsewhere } = contest;
+  const type = resource.slice(0, resource.indexOf('/'));
+  const key = issueKey('ownership', { ...subject, kind: type }) + (elsewhere ? `/${elsewhere}` : '');
+  const isMuted = (app: ApplicationFact): boolean => {
+    const hub = world.get(app.cluster);
+    return hub !== undefined && isOptedOut(app, hub);
   };
+  return { key, ...(warners.length > 0 && warners.every(isMuted) ? EXCLUDED : judgeContest(contest)) };
 }
 
-export const coverageJudge: Judge = {
-  name: 'coverage',
-  concerns(fact, cluster) {
-    const allIn = (namespace = ''): string[] => lookUp<WorkloadFact>(cluster, by.workloadsIn(namespace)).map(targetOf);
-    let targets: string[] = [];
-    if (isWorkload(fact)) targets = [targetOf(fact)];
-    else if (fact.kind === 'Namespace') targets = allIn(fact.name);
-    else if (fact.kind === 'Application') targets = fact.workloads ?? allIn(fact.destination.namespace);
-    return targets.map((target) => [cluster.name, target]);
-  },
-  premise: (cluster) => String(isGateOpen(cluster)),
-  judge: judgeWorkload,
-};
+function subjectAt({ kind, namespace, name }: ResourceRef, cluster: Cluster): Contest['subject'] {
+  return { cluster: cluster.name, kind, namespace, name };
+}
+
+/** On a destination that we do not watch, Argo CD's warnings are all that there is to go by. */
+function judgeElsewhere(resource: string, elsewhere: string, context: Context): Judgement {
+  const { cluster, world, settings } = context;
+  const ref = objectAt(resource);
+  const isWatchedNow = [...world.values()].some(({ aliases }) => aliases.includes(elsewhere));
+  if (isWatchedNow || isExemptByName(ref.namespace, settings.coverage)) return { verdicts: [], otherwise: EXCLUDED };
+  const warners = lookUp<ApplicationFact>(cluster, by.sharing(elsewhere, resource));
+  if (!warners.every((app) => isTrusted(app, cluster))) return { verdicts: [] };
+  return { verdicts: [contestVerdict({ subject: subjectAt(ref, cluster), resource, warners, elsewhere }, context)] };
+}
+
+function warnersOf(resource: string, reach: Reach): ApplicationFact[] {
+  const managers: ManagerFact[] = [...managersBy(reach, (destination) => by.sharing(destination, resource))];
+  return managers.filter((manager) => manager.kind === 'Application');
+}
+
+/** An object that we hold no fact about: of another kind, unreadable or gone. Lists and warnings still tell of it. */
+function judgeUnseen(resource: string, reach: Reach, context: Context): Judgement {
+  const { cluster, settings, issuesInScope } = context;
+  const ref = objectAt(resource);
+  const { kind, namespace } = ref;
+  const otherwise: Answer =
+    isWorkloadRef(ref) && isWorkloadKind(kind) ? answerForMissing(cluster, kind, namespace) : UNKNOWN;
+  const warners = warnersOf(resource, reach);
+  if (warners.length === 0) {
+    const isDeleted = otherwise.answer === 'gone' && otherwise.resolution === 'deleted';
+    const listers = [...managersBy(reach, (destination) => by.listing(destination, resource))];
+    if (isDeleted || (listers.length < 2 && issuesInScope().length === 0)) return { verdicts: [], otherwise };
+  }
+  if (isExempt({ namespace }, cluster, settings.coverage)) return { verdicts: [], otherwise: EXCLUDED };
+  const ownership = ownershipOf({ objects: [ref] }, reach);
+  // Of other kinds only the warning was ever known, so a list that cannot be read takes nothing away.
+  if (!isWorkloadRef(ref))
+    ownership.gaps = reach.unread.filter((gap) => gap.kind === 'Application').map(({ why }) => why);
+  const verdict = contestVerdict({ subject: subjectAt(ref, cluster), resource, warners, ownership }, context);
+  // A disagreement lies in the object's own metadata, so without the object it is not known to be over.
+  const isHidden = verdict.answer === 'clear' && context.issueAt(verdict.key)?.reason === 'OwnershipDisagrees';
+  return { verdicts: isHidden ? [] : [verdict], otherwise };
+}
+
+function judgeWorkload(resource: string, workload: WorkloadFact, reach: Reach, context: Context): Judgement {
+  const { cluster, now } = context;
+  const { uid } = workload;
+  const subject = subjectOf(workload);
+  const ownership = ownershipOfWorkload(workload, reach);
+  const contest = contestVerdict({ subject, resource, warners: warnersOf(resource, reach), ownership }, context);
+  const doubt = isCovered(ownership) ? undefined : doubtAbout(ownership, cluster.name);
+  const coverage = { key: issueKey('coverage', subject), ...(doubt ? UNKNOWN : judgeCoverage(workload, ownership)) };
+  const verdicts = [coverage, contest].map((verdict) => ({ ...verdict, uid }));
+  if (!doubt) return { verdicts };
+  // A whole kind that cannot be read is one note, and not one for each workload.
+  const note = reach.unread[0]
+    ? noteOn(cluster, reach.unread[0].why)
+    : { what: `Coverage of ${subjectName(workload)} in ${cluster.name}`, why: doubt };
+  return { verdicts, notChecked: [note], lookAt: now + REVIEW_DOUBT_EVERY };
+}
+
+function noteOn(cluster: Cluster, why: string): NotChecked {
+  return { what: `Coverage of ${cluster.name}`, why };
+}
+
+function workloadAt(resource: string, cluster: Cluster): WorkloadFact | undefined {
+  const [kind = '', namespace = '', name = ''] = resource.split('/');
+  if (!isWorkloadKind(kind) || !canRead(cluster.sight, kind, namespace)) return undefined;
+  const workload = factAt(cluster, kind, namespace, name);
+  return workload?.controller?.deleted ? undefined : workload;
+}
+
+function judgeObject(target: string, context: Context): Judgement {
+  const { cluster, world, settings } = context;
+  const [resource = '', elsewhere] = target.split(ELSEWHERE);
+  if (elsewhere !== undefined) return judgeElsewhere(resource, elsewhere, context);
+  const reach = reachOf(cluster, world);
+  const workload = workloadAt(resource, cluster);
+  if (workload && isExempt(workload, cluster, settings.coverage)) return { verdicts: [], otherwise: EXCLUDED };
+  const cannotTell = (why: string): Judgement => ({ verdicts: [], notChecked: workload && [noteOn(cluster, why)] });
+  if (reach.lost) return cannotTell(reach.lost);
+  if (!workload) return judgeUnseen(resource, reach, context);
+  if (reach.isManaged) return judgeWorkload(resource, workload, reach, context);
+  return reach.unread[0] ? cannotTell(reach.unread[0].why) : { ...cannotTell(NO_MANAGER), otherwise: EXCLUDED };
+}
+
+function premise(cluster: Cluster, world: World): string {
+  const { hubs, isManaged, lost, doubt } = reachOf(cluster, world);
+  return JSON.stringify([
+    [hubs.map(({ name }) => name), isManaged, lost, doubt],
+    [...installNamespaces(cluster)].sort().map((namespace) => [namespace, trackingIn(cluster, namespace)]),
+    cluster.namespaces?.some((namespace) => cluster.index.has(by.installHome(namespace))),
+  ]);
+}
+
+/** Judges one object for both coverage and ownership, as they rest on the same answer. */
+export const coverageJudge: Judge = { name: 'coverage', concerns, concernsOfChange, premise, judge: judgeObject };

@@ -1,10 +1,10 @@
-import { destinationName, namesOf } from '../model/destination.ts';
+import { listedOn } from '../model/destination.ts';
 import { namespacesOf, type ApplicationFact, type PodFact } from '../model/facts.ts';
 import { groupBy } from '../model/multimap.ts';
-import { canRead } from '../model/sight.ts';
+import { canRead, isSighted } from '../model/sight.ts';
 import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer } from '../model/verdict.ts';
 import { someOf } from '../model/wording.ts';
-import { by, lookUp } from '../model/world.ts';
+import { by, clustersAt, lookUp, type Cluster, type World } from '../model/world.ts';
 import { about, troubleKeys } from './about.ts';
 import type { Context } from './judge.ts';
 import { badSince, healthReading } from './signals.ts';
@@ -15,14 +15,26 @@ function belongsTo(app: ApplicationFact, { workload, namespace, instance }: PodF
   return isListed === true || instance === app.name || instance === `${app.namespace}_${app.name}`;
 }
 
-/** Only a local destination: pods here say nothing about an Application that deploys elsewhere. */
-function failingPods(app: ApplicationFact, { cluster }: Context): PodFact[] {
-  if (!namesOf(cluster).includes(destinationName(app.destination))) return [];
-  return namespacesOf(app)
-    .filter((namespace) => canRead(cluster.sight, 'Pod', namespace))
-    .flatMap((namespace) => lookUp<PodFact>(cluster, by.failingPodsIn(namespace)))
+/** Only pods on the destination: a namesake elsewhere says nothing about this Application. */
+function failingPods(app: ApplicationFact, { cluster: hub, world }: Context): PodFact[] {
+  return clustersAt(listedOn(app), hub, world)
+    .filter(({ sight }) => isSighted(sight))
+    .flatMap((cluster) =>
+      namespacesOf(app)
+        .filter((namespace) => canRead(cluster.sight, 'Pod', namespace))
+        .flatMap((namespace) => lookUp<PodFact>(cluster, by.failingPodsIn(namespace))),
+    )
     .filter((pod) => belongsTo(app, pod))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** The unhealthy Applications, in any cluster, that a pod may explain. */
+export function explainedBy(pod: PodFact, cluster: Cluster, world: World): ApplicationFact[] {
+  return (cluster.aliases.length > 0 ? [...world.values()] : [cluster]).flatMap((hub) =>
+    lookUp<ApplicationFact>(hub, by.unhealthyIn(pod.namespace)).filter(
+      (app) => belongsTo(app, pod) && clustersAt(listedOn(app), hub, world).includes(cluster),
+    ),
+  );
 }
 
 /** One line for each problem, the commonest first. */

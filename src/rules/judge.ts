@@ -23,6 +23,13 @@ export type Judge = {
   name: string;
   /** The targets whose judgement may change when this fact comes, goes or changes. */
   concerns(fact: Fact, cluster: Cluster, world: World): [cluster: string, target: string][];
+  /** Fewer targets, for a fact that replaces another. Undefined means all that either concerns. */
+  concernsOfChange?(
+    before: Fact,
+    after: Fact,
+    cluster: Cluster,
+    world: World,
+  ): [cluster: string, target: string][] | undefined;
   /** Targets that exist whatever the facts are. */
   standing?: string[];
   /** Sums up what all targets depend on. When it changes, all are judged again. */

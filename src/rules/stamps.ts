@@ -39,6 +39,11 @@ function extended(trail: Trail, reading: signals.Reading, { now, watched }: Mome
   return appended(trail, Math.min(since ?? now, now), signal, since !== undefined && exact ? 'dated' : 'seen');
 }
 
+function sharedAfter({ shared, sync }: ApplicationFact, before: string[] | undefined): string[] | undefined {
+  const kept = sync === 'Unknown' ? before : undefined;
+  return shared ? [...new Set([...(kept ?? []), ...shared.map(({ resource }) => resource)])] : kept;
+}
+
 function applicationStamps(app: ApplicationFact, previous: Stamps | undefined, moment: Moment): Stamps {
   const { operation } = app;
   const succeededAt = operation?.phase === 'Succeeded' && !operation.dryRun ? operation.finishedAt : undefined;
@@ -48,6 +53,7 @@ function applicationStamps(app: ApplicationFact, previous: Stamps | undefined, m
     syncedAt: succeededAt ?? previous?.syncedAt,
     outlivedFailure: !isFailed ? undefined : app.sync === 'Synced' ? operation?.finishedAt : previous?.outlivedFailure,
     heals: healsAfter(operation, previous?.heals, moment.now, moment.watched && previous !== undefined),
+    shared: sharedAfter(app, previous?.shared),
   };
   if (app.undeployed ?? previous?.masked) stamps.masked = maskedAfter({ ...app, stamps }, previous?.masked);
   const drift = previous?.trails?.drift;

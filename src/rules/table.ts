@@ -43,6 +43,10 @@ export const RULES: Record<KnownReason, RuleDefault> = {
 
   UnmanagedWorkload: { category: 'coverage', for: HOUR, severity: 'warning' },
   HelmOnlyWorkload: { category: 'coverage', for: HOUR, severity: 'info' },
+  DanglingClaim: { category: 'coverage', for: HOUR, severity: 'warning' },
+
+  SharedOwnership: { category: 'ownership', for: 15 * MINUTE, severity: 'warning' },
+  OwnershipDisagrees: { category: 'ownership', for: HOUR, severity: 'warning' },
 
   BroadIgnoreRule: { category: 'ignore', for: 0, severity: 'info' },
 

@@ -1,8 +1,8 @@
 import { destinationName } from '../../model/destination.ts';
-import { isWorkloadKind } from '../../model/facts.ts';
 import type { ApplicationFact, Condition, Destination, ObjectFact, Outage, Stamps } from '../../model/facts.ts';
 import { readApplicationIgnores } from './ignore.ts';
 import { subjectName } from '../../model/wording.ts';
+import { readDestination, readListing } from './listing.ts';
 import { readOperation, revisionOf } from './operation.ts';
 import { outageIn } from './outage.ts';
 import { annotationsOf, duration, fields, flag, items, nonEmpty, text, texts, time, type Fields } from './read.ts';
@@ -12,14 +12,6 @@ import { scrub, valuesIn } from './scrub.ts';
 const CONDITIONS_KEPT = 50;
 const DRIFTED_KEPT = 20;
 const UNHEALTHY_KEPT = 4;
-
-function readDestination(destination: Fields): Destination {
-  return {
-    server: text(destination.server)?.replace(/\/\/[^/]*@/, '//'),
-    name: text(destination.name),
-    namespace: text(destination.namespace),
-  };
-}
 
 function readAutomated(spec: Fields): ApplicationFact['automated'] {
   const { automated } = fields(spec.syncPolicy);
@@ -39,10 +31,9 @@ function secretValuesOf(spec: Fields): string[] {
   });
 }
 
-/** Of the warnings, only a shared resource matters to a rule. */
 function readConditions(conditions: Fields[], clean: (message: unknown) => string): Condition[] {
   return conditions
-    .filter(({ type }) => /^(\w+Error|SharedResourceWarning)$/.test(text(type) ?? ''))
+    .filter(({ type }) => /^\w+Error$/.test(text(type) ?? ''))
     .slice(0, CONDITIONS_KEPT)
     .map(({ type, message, lastTransitionTime }) => ({
       type: String(type),
@@ -74,13 +65,6 @@ function readDrifted(resources: Fields[]): ApplicationFact['drifted'] {
     toPrune: drifted.filter(({ requiresPruning }) => flag(requiresPruning)).length,
     first,
   };
-}
-
-/** An entry with no status is a copy that Argo CD does not manage, and a hook is not kept running. */
-function readWorkloads(resources: Fields[], destination: Destination): string[] {
-  return resources
-    .filter(({ kind, status, hook }) => isWorkloadKind(text(kind) ?? '') && text(status) && hook !== true)
-    .map(({ kind, namespace, name }) => `${text(kind)}/${text(namespace) ?? destination.namespace}/${text(name)}`);
 }
 
 function readUnhealthy(resources: Fields[], status: unknown): string[] | undefined {
@@ -127,7 +111,7 @@ export function slimApplication(metadata: ObjectFact, object: Fields, remembered
     ignores: readApplicationIgnores(spec),
     respectsIgnores: texts(fields(spec.syncPolicy).syncOptions).includes('RespectIgnoreDifferences=true') || undefined,
     drifted: readDrifted(resources),
-    workloads: resources.length > 0 || sync !== 'Unknown' ? readWorkloads(resources, destination) : undefined,
+    ...readListing(object),
   };
   const isUntroubled = !app.conditions && (app.operation?.phase ?? 'Succeeded') === 'Succeeded' && !remembered?.masked;
   if (isUntroubled) return app;

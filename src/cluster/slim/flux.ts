@@ -1,4 +1,6 @@
 import type { FluxFact, FluxKind, ObjectFact } from '../../model/facts.ts';
+import { isWorkloadRef, objectKey } from '../../model/resource.ts';
+import { readInventory } from './listing.ts';
 import { fields, items, number, text, time, type Fields } from './read.ts';
 import { scrub, valuesIn } from './scrub.ts';
 
@@ -17,7 +19,14 @@ export function slimFlux(kind: FluxKind, metadata: ObjectFact, object: Fields): 
   const generation = number(fields(object.metadata).generation);
   const observed = number(ready.observedGeneration) ?? number(status.observedGeneration);
   const isCurrent = generation === undefined || observed === undefined || observed >= generation;
-  const fact: FluxFact = { ...metadata, kind, paused: spec.suspend === true || undefined };
+  const fact: FluxFact = {
+    ...metadata,
+    kind,
+    paused: spec.suspend === true || undefined,
+    remote: spec.kubeConfig ? true : undefined,
+    targetNamespace: text(spec.targetNamespace),
+    workloads: readInventory(object)?.filter(isWorkloadRef).map(objectKey),
+  };
   if (isCurrent && ready.status === 'True') fact.ready = true;
   if (isCurrent && ready.status === 'False') {
     const cause = causeOf(ready, items(status.conditions));

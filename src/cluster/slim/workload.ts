@@ -1,12 +1,8 @@
+import { HELM_NAMESPACE, HELM_RELEASE, INSTALLATION_ID, TRACKING_ID } from '../../model/claims.ts';
 import type { Controller, ObjectFact, WorkloadFact, WorkloadKind } from '../../model/facts.ts';
 import { annotationsOf, duration, fields, items, number, text, textMap, texts, type Fields } from './read.ts';
 
-const CLAIM_ANNOTATIONS = [
-  'argocd.argoproj.io/tracking-id',
-  'argocd.argoproj.io/installation-id',
-  'meta.helm.sh/release-name',
-  'meta.helm.sh/release-namespace',
-];
+const CLAIM_ANNOTATIONS = [TRACKING_ID, INSTALLATION_ID, HELM_RELEASE, HELM_NAMESPACE];
 
 /** Upstream and the operator put the component on the workload only; the Helm chart can change the name. */
 export function isController({ labels }: ObjectFact): boolean {
@@ -42,10 +38,11 @@ function readController(metadata: ObjectFact, object: Fields): Controller {
   };
 }
 
-export function slimWorkload(kind: WorkloadKind, metadata: ObjectFact, object: Fields): WorkloadFact | undefined {
+export function slimWorkload(kind: WorkloadKind, metadata: ObjectFact, object: Fields): WorkloadFact {
   const controls = (kind === 'Deployment' || kind === 'StatefulSet') && isController(metadata);
   const owned = items(fields(object.metadata).ownerReferences).length > 0;
-  if (owned && !controls) return undefined;
+  // It is never judged, but a workload that an operator adopts must not pass for deleted.
+  if (owned && !controls) return { ...metadata, kind, labels: undefined, owned };
   const annotations = annotationsOf(object);
   return {
     ...metadata,

@@ -1,0 +1,101 @@
+// Times the engine over a fleet, at two sizes. Run: npx tsx bench/ownership.ts
+import { cpus } from 'node:os';
+import { FACT_KINDS } from '../src/cluster/kinds.ts';
+import { ConfigFile } from '../src/config/schema.ts';
+import { createEngine, learnFact } from '../src/issues/engine.ts';
+import { look } from '../src/issues/look.ts';
+import { refOf, type Fact } from '../src/model/facts.ts';
+import { coverageByNamespace } from '../src/rules/coverage-share.ts';
+import { firstSight } from '../src/scan/judge.ts';
+
+const NOW = Date.parse('2026-03-02T09:00:00Z');
+const PER_APPLICATION = 5;
+const STRAY_EVERY = 100;
+const RUNS = 5;
+/** How much dearer a workload may be in the large fleet than in the small one. */
+const MOST_GROWTH = 2;
+
+const settings = ConfigFile.parse({ clusters: [{ name: 'hub' }, { name: 'spoke', destinations: ['spoke'] }] });
+
+/** All in one namespace of a spoke, which is the worst case for anything that is looked up by namespace. */
+function fleet(workloads: number): Fact[] {
+  return Array.from({ length: workloads / PER_APPLICATION }, (_, app) => {
+    const members = Array.from({ length: PER_APPLICATION }, (_, index) => app * PER_APPLICATION + index);
+    const isManaged = (member: number): boolean => member % STRAY_EVERY !== 0;
+    const resources = members
+      .filter(isManaged)
+      .map((member) => ({
+        group: 'apps',
+        kind: 'Deployment',
+        namespace: 'shop',
+        name: `web-${member}`,
+        status: 'Synced',
+      }));
+    const application = {
+      metadata: { name: `app-${app}`, namespace: 'argocd' },
+      spec: { destination: { name: 'spoke', namespace: 'shop' } },
+      status: {
+        controllerNamespace: 'argocd',
+        sync: { status: 'Synced' },
+        reconciledAt: new Date(NOW).toISOString(),
+        resources,
+      },
+    };
+    const deployments = members.map((member) => {
+      const annotations = { 'argocd.argoproj.io/tracking-id': `app-${app}:apps/Deployment:shop/web-${member}` };
+      return {
+        metadata: { name: `web-${member}`, namespace: 'shop', annotations: isManaged(member) ? annotations : {} },
+      };
+    });
+    return [
+      firstSight('hub', 'Application', application, NOW)!,
+      ...deployments.map((each) => firstSight('spoke', 'Deployment', each, NOW)!),
+    ];
+  }).flat();
+}
+
+/** Processor time, so that other work on the machine matters less. */
+function timed(work: () => void): number {
+  const from = process.cpuUsage();
+  work();
+  const { user, system } = process.cpuUsage(from);
+  return (user + system) / 1000;
+}
+
+function once(facts: Fact[], workloads: number): number[] {
+  const engine = createEngine(settings);
+  const feeds = FACT_KINDS.map((kind) => ({ kind, state: 'live' as const, since: NOW }));
+  for (const cluster of engine.world.values()) cluster.sight = { watched: true, heardAt: NOW, feeds };
+  const judge = (news: Fact[]): void => {
+    for (const fact of news) learnFact(engine, fact.cluster, fact.kind, refOf(fact), fact);
+    look(engine, NOW);
+  };
+  const compared = facts
+    .filter((fact) => fact.kind === 'Application')
+    .map((app) => ({ ...app, reconciledAt: NOW + 1000 }));
+  const times = [() => judge(facts), () => judge(compared), () => coverageByNamespace(engine.world, settings)].map(
+    timed,
+  );
+  if (engine.ledger.byKey.size !== workloads / STRAY_EVERY) throw new Error('The engine did not find just the strays');
+  return times;
+}
+
+function measure(workloads: number) {
+  const facts = fleet(workloads);
+  const runs = Array.from({ length: RUNS }, () => once(facts, workloads));
+  const median = (column: number): number =>
+    Math.round(runs.map((run) => run[column]!).sort((a, b) => a - b)[Math.floor(RUNS / 2)]!);
+  return {
+    workloads,
+    applications: workloads / PER_APPLICATION,
+    judgeAllMs: median(0),
+    everyAppComparedMs: median(1),
+    sharesMs: median(2),
+  };
+}
+
+measure(5000);
+const [small, large] = [measure(5000), measure(50_000)];
+console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}, median processor time of ${RUNS} runs`);
+console.table([small, large]);
+if (large.judgeAllMs / large.workloads > (small.judgeAllMs / small.workloads) * MOST_GROWTH) process.exitCode = 1;

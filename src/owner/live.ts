@@ -1,0 +1,127 @@
+import { connect, type ApiServer } from '../cluster/connect.ts';
+import { createDiscovery, pathOf, type ApiResource, type Discovery } from '../cluster/discovery.ts';
+import { feedSources, type FeedSource } from '../cluster/kinds.ts';
+import { ApiError, listPages } from '../cluster/list.ts';
+import { requestJson } from '../cluster/request.ts';
+import { fields, type Fields } from '../cluster/slim/read.ts';
+import { failureOf } from '../cluster/watch.ts';
+import type { Config } from '../config/schema.ts';
+import { MANAGER_KINDS, type WatchedKind } from '../model/facts.ts';
+import type { Feed } from '../model/sight.ts';
+import { UserError } from '../model/user-error.ts';
+import type { Situation } from '../ownership/guard.ts';
+import { reachOf } from '../ownership/reach.ts';
+import { conclude, openInquiry, takeIn, type Inquiry, type Wanted } from './inquiry.ts';
+import { lineageOf } from './lineage.ts';
+
+type ClusterConfig = Config['clusters'][number];
+type Sighting = { settings: ClusterConfig; api: ApiServer; discovery: Discovery; object: Fields };
+
+const SETTING_KINDS: WatchedKind[] = ['AppProject', 'ConfigMap'];
+/** Read for their version, which decides the default tracking method. */
+const CONTROLLER_KINDS: WatchedKind[] = ['StatefulSet', 'Deployment'];
+const CONTROLLERS = 'app.kubernetes.io/component=application-controller';
+const USUAL_HOMES = ['argocd', 'flux-system'];
+
+async function get(
+  api: ApiServer,
+  resource: ApiResource,
+  namespace: string,
+  name: string,
+): Promise<Fields | undefined> {
+  const { status, body } = await requestJson(api, { path: pathOf(resource, namespace, name) });
+  if (status === 404) return undefined;
+  if (status !== 200) throw new ApiError(status, body);
+  if (!fields(body).metadata) throw new Error('the answer is not a Kubernetes object');
+  return fields(body);
+}
+
+/** The object, or why it is not to be had from this cluster. */
+async function find(settings: ClusterConfig, { kind, name, namespace }: Wanted): Promise<Sighting | UserError> {
+  try {
+    const api = await connect(settings);
+    const discovery = createDiscovery(api);
+    const resource = await discovery.byName(kind);
+    if (!resource) return new UserError(`The cluster has no kind "${kind}". "kubectl api-resources" lists its kinds.`);
+    const object = await get(api, resource, namespace ?? api.namespace, name);
+    if (object) return { settings, api, discovery, object };
+    const where = resource.namespaced
+      ? ` in the namespace ${namespace ?? api.namespace}. Check the name and -n`
+      : '. Check the name';
+    return new UserError(`There is no ${resource.kind} ${name}${where}.`);
+  } catch (error) {
+    if (error instanceof UserError) return error;
+    const failure = failureOf(error);
+    const cure =
+      failure.kind === 'forbidden' ? 'Ask for the right to get it' : 'Check the network, your login and --context';
+    return new UserError(`Cannot read ${kind}/${name}: ${failure.why}. ${cure}.`);
+  }
+}
+
+async function locate(clusters: ClusterConfig[], wanted: Wanted): Promise<Sighting> {
+  const results = await Promise.all(clusters.map((settings) => find(settings, wanted)));
+  const sightings = results.filter((result): result is Sighting => !(result instanceof UserError));
+  const [only, second] = sightings;
+  if (only && !second) return only;
+  if (only) {
+    const names = sightings.map(({ settings }) => settings.name).join(' and ');
+    throw new UserError(`${wanted.kind}/${wanted.name} is in ${names}. Choose one with --cluster.`);
+  }
+  const labelOf = (index: number): string => (clusters.length > 1 ? `${clusters[index]?.name}: ` : '');
+  throw new UserError(results.map((result, index) => labelOf(index) + (result as UserError).message).join(' '));
+}
+
+async function readManagers(inquiry: Inquiry, settings: ClusterConfig, known?: ApiServer): Promise<void> {
+  const cluster = inquiry.world.get(settings.name)!;
+  const api = known ?? (await connect(settings).catch(() => undefined));
+  if (!api) return;
+
+  const list = async ({ kind, namespace, source }: FeedSource): Promise<Feed> => {
+    const labelSelector = CONTROLLER_KINDS.includes(kind) ? CONTROLLERS : undefined;
+    try {
+      for await (const { items } of listPages(api, { ...source, labelSelector })) {
+        for (const item of items) takeIn(inquiry, cluster, kind, fields(item));
+      }
+      return { kind, namespace, state: 'live', since: inquiry.now };
+    } catch (error) {
+      const failure = failureOf(error).kind;
+      return { kind, namespace, state: failure === 'unreachable' ? 'blind' : failure, since: inquiry.now };
+    }
+  };
+  // Someone with rights in a few namespaces can still be told what the managers there say.
+  const listWhatWeMay = async (wanted: FeedSource): Promise<Feed[]> => {
+    const whole = await list(wanted);
+    if (whole.state !== 'forbidden' || wanted.namespace !== undefined) return [whole];
+    const namespaces = [...new Set([inquiry.lineage.objects[0].namespace, ...USUAL_HOMES])].filter(Boolean);
+    const parts = await Promise.all(
+      feedSources({ namespaces })
+        .filter(({ kind }) => kind === wanted.kind)
+        .map(list),
+    );
+    return [...parts.filter(({ state }) => state === 'live'), whole];
+  };
+  const kinds = [...MANAGER_KINDS, ...SETTING_KINDS, ...CONTROLLER_KINDS];
+  const feeds = await Promise.all(
+    feedSources(settings)
+      .filter(({ kind }) => kinds.includes(kind))
+      .map(listWhatWeMay),
+  );
+  cluster.sight = { watched: true, heardAt: inquiry.now, feeds: feeds.flat() };
+}
+
+/** Looks for the object in `candidates`, and for its managers there and in every cluster that may deploy there. */
+export async function situationInCluster(
+  wanted: Wanted,
+  candidates: ClusterConfig[],
+  all: ClusterConfig[],
+): Promise<Situation> {
+  const { settings, api, discovery, object } = await locate(candidates, wanted);
+  const lineage = await lineageOf(object, async (ref) => {
+    const resource = await discovery.byKind(ref);
+    return resource && get(api, resource, ref.namespace, ref.name);
+  });
+  const clusters = settings.destinations.length > 0 ? all : [settings];
+  const inquiry = openInquiry(object, lineage, clusters);
+  await Promise.all(clusters.map((each) => readManagers(inquiry, each, each === settings ? api : undefined)));
+  return conclude(inquiry, reachOf(inquiry.world.get(settings.name)!, inquiry.world));
+}

@@ -1,0 +1,24 @@
+import { claimsAmong, listsAmong, type Ownership } from './answer.ts';
+import { managerName, signText } from './sign.ts';
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** The answer in one sentence. `from` is the object's cluster. */
+export function explain({ state, signs, via, gaps }: Ownership, from: string): string {
+  const it = via ? `its owner, ${via.kind} ${via.name}` : 'it';
+  const listers = listsAmong(signs).map(({ manager }) => managerName(manager, from));
+  const rivals = claimsAmong(signs).filter(({ check }) => check !== 'recorded');
+  const claims = rivals.map((sign) => signText(sign, from)).join(', and ');
+  const sentences: Record<Ownership['state'], string> = {
+    shared: `${listers.join(' and ')} each list ${it}`,
+    disagree: `${listers.join()} lists ${it}, but ${claims}`,
+    agree: `${listers.join()} lists ${it}, and the metadata agrees`,
+    listed: `${listers.join()} lists ${it}, but no metadata confirms that`,
+    claimed: `No manager is known to list it, but ${claims}`,
+    unknown: `No manager is known, but one may be hidden: ${gaps.join('; ')}`,
+    none: 'No Application, Flux object or Helm release lists or claims it',
+  };
+  return `${sentences[state]}.`;
+}

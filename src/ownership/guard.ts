@@ -1,0 +1,113 @@
+import { pointerOf, type Mapping, type Path } from '../diff/path.ts';
+import { subjectName } from '../model/wording.ts';
+import { claimsAmong, type Lineage, type Ownership } from './answer.ts';
+import { explain } from './explain.ts';
+import { isInSource, pathsAt } from './field.ts';
+import { optOutOf, type Policy } from './policy.ts';
+import type { Reach } from './reach.ts';
+import { managerName, signText } from './sign.ts';
+
+export const VERDICTS = ['none', 'info', 'may-revert', 'will-revert'] as const;
+export type Ruling = { verdict: (typeof VERDICTS)[number]; why: string };
+
+/** `writes` are JSON pointers. */
+export type Edit = { writes: string[]; deletes: boolean };
+
+/** `policy` is that of the one manager that lists the object, if there is one. */
+export type Situation = { whole: Mapping; lineage: Lineage; reach: Reach; ownership: Ownership; policy?: Policy };
+
+const none = (why: string): Ruling => ({ verdict: 'none', why });
+const info = (why: string): Ruling => ({ verdict: 'info', why });
+const mayRevert = (why: string): Ruling => ({ verdict: 'may-revert', why });
+
+function withoutManager({ lineage, reach, ownership }: Situation): Ruling {
+  const { name } = reach.cluster;
+  if (reach.lost) return mayRevert(explain(ownership, name));
+  const stranger = ownership.signs.find(({ source, check }) => source === 'managed-by' || check === 'foreign');
+  if (stranger) return mayRevert(`No known manager lists it, but ${signText(stranger, name)}.`);
+  const [, parent] = lineage.objects;
+  return none(explain(ownership, name) + (parent ? ` Its controller, ${subjectName(parent)}, may still undo it.` : ''));
+}
+
+/** The ruling where it depends neither on the field nor on one manager's settings. */
+function byOwnership(situation: Situation, deletes: boolean): Ruling | undefined {
+  const { lineage, reach, ownership } = situation;
+  const { state, lead, via, between } = ownership;
+  const [object, parent] = lineage.objects;
+  const told = explain(ownership, reach.cluster.name);
+  if (lineage.broken) return mayRevert(`Its owners are not known: ${lineage.broken}.`);
+  const hasOwnClaim = claimsAmong(between).some(({ on }) => !on);
+  if (via && parent && !hasOwnClaim) {
+    return info(`${told} GitOps does not compare this object, but ${subjectName(parent)} may undo the change.`);
+  }
+  const isMadeByHand = object.annotations?.['cronjob.kubernetes.io/instantiate'] === 'manual';
+  if (deletes && parent && !isMadeByHand) return info(`Its controller, ${subjectName(parent)}, will make another.`);
+  if (state === 'none' || state === 'unknown') return withoutManager(situation);
+  if (via) return mayRevert(`${told} It also bears a claim of its own.`);
+  if (!lead || state === 'shared') return mayRevert(`${told} Any of them may undo the change.`);
+  if (lead.kind === 'Helm') return mayRevert(`${told} The next helm upgrade or rollback may undo the change.`);
+  const optOut = optOutOf(object, lead.kind);
+  const opted = `It opts out of ${managerName(lead, reach.cluster.name)} with ${optOut}`;
+  if (optOut)
+    return lead.kind === 'HelmRelease'
+      ? mayRevert(`${opted}, but an upgrade may still undo the change.`)
+      : info(`${opted}.`);
+  return state === 'claimed' ? mayRevert(`${told} If that manager applies it again, the change is undone.`) : undefined;
+}
+
+function healed(what: string, manager: string, { idle }: Policy): Ruling {
+  if (idle)
+    return mayRevert(`${what} is in the source, but ${manager} ${idle}, so the change lasts until its next sync.`);
+  return { verdict: 'will-revert', why: `${what} is in the source, and ${manager} corrects drift by itself.` };
+}
+
+function forField(path: Path, whole: Mapping, manager: string, policy: Policy): Ruling {
+  const field = pointerOf(path);
+  if (policy.leftBehind) return mayRevert(`It is gone from the source of ${manager}, so a prune will delete it.`);
+  if (policy.ignored.some((pointer) => `${field}/`.startsWith(`${pointer}/`))) {
+    return policy.respected
+      ? info(`${manager} ignores ${field}, and its syncs respect that.`)
+      : mayRevert(`${manager} ignores ${field} when it compares, but its next sync may overwrite it.`);
+  }
+  if (policy.doubt) return mayRevert(`${manager} ${policy.doubt}.`);
+  if (policy.replaces || isInSource(whole, path)) return healed(field, manager, policy);
+  return mayRevert(`${manager} manages it, and nothing on the object shows that ${field} is in the source.`);
+}
+
+function afterwards(ruling: Ruling, { ownership: { state, lead, signs } }: Situation): Ruling {
+  if (ruling.verdict === 'will-revert' && state === 'listed') {
+    return mayRevert(`${ruling.why} The object bears no mark of that manager, so this is not certain.`);
+  }
+  const isAlsoHelm = lead?.kind !== 'HelmRelease' && signs.some(({ source }) => source === 'helm-annotations');
+  return ruling.verdict === 'info' && isAlsoHelm ? mayRevert(`${ruling.why} A Helm release claims it too.`) : ruling;
+}
+
+/** `path` is absent for a deletion. */
+function forChange(situation: Situation, path?: Path): Ruling {
+  const { whole, lineage, ownership, reach, policy } = situation;
+  if (path?.[0] === 'status') return none('No GitOps manager compares or applies status.');
+  const general = byOwnership(situation, !path);
+  const isChild = lineage.objects.length > 1;
+  if (general) return isChild ? general : afterwards(general, situation);
+  if (!policy || !ownership.lead) return mayRevert("Its manager's settings could not be read.");
+  const manager = managerName(ownership.lead, reach.cluster.name);
+  if (path) return afterwards(forField(path, whole, manager, policy), situation);
+  if (policy.leftBehind) return info(`It is gone from the source of ${manager}, which will not bring it back.`);
+  return afterwards(healed('It', manager, policy), situation);
+}
+
+function forPointer(situation: Situation, pointer: string): Ruling {
+  const [first, ...rest] = pathsAt(situation.whole, pointer).map((path) => forChange(situation, path));
+  if (!first) return none(`${pointer} matches no field.`);
+  const other = rest.find(({ verdict }) => verdict !== first.verdict);
+  return other ? mayRevert(`${pointer} matches fields that fare differently. ${first.why} ${other.why}`) : first;
+}
+
+/** Whether an edit by hand would survive: the worst ruling over its parts. Undefined when there is no edit. */
+export function guard(situation: Situation, { writes, deletes }: Edit): Ruling | undefined {
+  const rulings = [
+    ...writes.map((pointer) => forPointer(situation, pointer)),
+    ...(deletes ? [forChange(situation)] : []),
+  ];
+  return rulings.sort((a, b) => VERDICTS.indexOf(b.verdict) - VERDICTS.indexOf(a.verdict))[0];
+}

@@ -1,0 +1,89 @@
+import { MANAGER_KINDS, type ManagerFact } from '../model/facts.ts';
+import { canRead, isSighted } from '../model/sight.ts';
+import { subjectName } from '../model/wording.ts';
+import { by, namesFrom, type Cluster, type World } from '../model/world.ts';
+
+/** Whose managers can deploy to one cluster, and how much of that we see. */
+export type Reach = {
+  world: World;
+  cluster: Cluster;
+  /** The cluster itself, then the others whose Applications deploy to it. */
+  hubs: Cluster[];
+  /** Some manager deploys here. Without one, coverage means nothing. */
+  isManaged: boolean;
+  /** Why nothing can be said now: a hub is out of sight, or the only cluster that could be one. */
+  lost?: string;
+  /** Kinds of manager that could not be read. */
+  unread: { kind: ManagerFact['kind']; why: string }[];
+  /** An unread cluster that is no known hub, but may hold the Application that an object names. */
+  doubt?: string;
+};
+
+export function deploysTo(hub: Cluster, cluster: Cluster): boolean {
+  return namesFrom(hub, cluster).some((name) => hub.index.has(by.destination(name)));
+}
+
+function unreadIn({ name, sight }: Cluster, kinds: readonly ManagerFact['kind'][]): Reach['unread'] {
+  return kinds.flatMap((kind) => {
+    const feed = sight.feeds.find((each) => each.kind === kind && each.state !== 'live' && each.state !== 'absent');
+    if (!feed) return [];
+    const where = `${name}${feed.namespace ? `/${feed.namespace}` : ''}`;
+    return [{ kind, why: `${kind}s in ${where} ${feed.state === 'forbidden' ? 'are forbidden' : 'cannot be read'}` }];
+  });
+}
+
+/** A cluster that others deploy to is taken for a spoke, so that losing one spoke stops no other. */
+function mayHideHub(other: Cluster, clusters: Cluster[]): boolean {
+  if (isSighted(other.sight) && unreadIn(other, ['Application']).length === 0) return false;
+  return !clusters.some((hub) => hub !== other && deploysTo(hub, other));
+}
+
+export function reachOf(cluster: Cluster, world: World): Reach {
+  const clusters = cluster.aliases.length > 0 ? [...world.values()] : [];
+  const others = clusters.filter((other) => other !== cluster);
+  const remote = others.filter((other) => deploysTo(other, cluster));
+  const hidden = others.find((other) => !remote.includes(other) && mayHideHub(other, clusters));
+  const doubt = hidden && `cluster ${hidden.name} cannot be read, and may run the Argo CD that deploys here`;
+  const hubs = [cluster, ...remote];
+  const unseen = hubs.find(({ sight }) => !isSighted(sight));
+  const hasArgoCd = remote.length > 0 || Boolean(cluster.facts.get('Application')?.size);
+  return {
+    world,
+    cluster,
+    hubs,
+    isManaged: remote.length > 0 || deploysTo(cluster, cluster),
+    lost: unseen
+      ? `cluster ${unseen.name}${unseen === cluster ? '' : ', whose Applications deploy here,'} is out of sight`
+      : hasArgoCd
+        ? undefined
+        : doubt,
+    unread: [...unreadIn(cluster, MANAGER_KINDS), ...remote.flatMap((hub) => unreadIn(hub, ['Application']))],
+    doubt,
+  };
+}
+
+export function isTrusted({ kind, namespace }: ManagerFact, { sight }: Cluster): boolean {
+  return isSighted(sight) && canRead(sight, kind, namespace);
+}
+
+/** The managers that deploy to the cluster and are indexed under a term, as far as their facts can be trusted. */
+export function* managersBy({ hubs, cluster }: Reach, term: (destination: string) => string): Generator<ManagerFact> {
+  for (const hub of hubs) {
+    for (const name of namesFrom(hub, cluster)) {
+      for (const manager of (hub.index.get(term(name)) ?? []) as Iterable<ManagerFact>) {
+        if (isTrusted(manager, hub)) yield manager;
+      }
+    }
+  }
+}
+
+/** Why a list that names an object of this namespace may have gone unseen. A blank namespace means cluster scope. */
+export function gapsFor(namespace: string, reach: Reach): string[] {
+  const terms: ((destination: string) => string)[] =
+    namespace === '' ? [by.anyUnreadList] : [(on) => by.unreadList(on, namespace), (on) => by.unreadList(on, '')];
+  const silent = terms.flatMap((term) => {
+    const [first] = managersBy(reach, term);
+    return first ? [`${subjectName(first)} has no readable list of what it deploys`] : [];
+  });
+  return [...(reach.lost ? [reach.lost] : []), ...reach.unread.map(({ why }) => why), ...silent];
+}

@@ -1,0 +1,189 @@
+import { fluxClaimsOf, HELM_NAMESPACE, HELM_RELEASE, INSTALLATION_ID, trackingIdOf } from '../model/claims.ts';
+import type { FluxClaim, Instance, TrackingId } from '../model/claims.ts';
+import { listedOn } from '../model/destination.ts';
+import type { ApplicationFact, ManagerFact } from '../model/facts.ts';
+import { objectKey } from '../model/resource.ts';
+import { feedState } from '../model/sight.ts';
+import { by, clustersAt, factAt, type Cluster } from '../model/world.ts';
+import { installNamespaces } from '../rules/install.ts';
+import { deploysTo, isTrusted, managersBy, type Reach } from './reach.ts';
+import { managerOf, type Claimant, type Sign } from './sign.ts';
+import { applicationsCalled, labelValuesOf, trackingIn, trackingOf, type Tracking } from './tracking.ts';
+
+type Inquiry = { object: Claimant; reach: Reach; listers: ManagerFact[] };
+type Outcome = Pick<Sign, 'check' | 'detail'>;
+
+/** These write the label as they render or apply, and watch nothing afterwards. */
+const NOT_CONTROLLERS = /^(helm|tiller|kustomize(-v?\d.*)?|kubectl|argo-?cd|flux(cd)?)$/i;
+
+/** Of Applications that answer to one name, the likeliest to be meant comes first. */
+const LIKELIHOOD: Sign['check'][] = [
+  'recorded',
+  'unreadable',
+  'remote',
+  'omitted',
+  'elsewhere',
+  'foreign',
+  'not-in-force',
+];
+
+function hubOf({ cluster }: ManagerFact, { world, cluster: own }: Reach): Cluster {
+  return world.get(cluster) ?? own;
+}
+
+function checkWith(manager: ManagerFact, { object, reach, listers }: Inquiry): Outcome {
+  if (listers.includes(manager)) return { check: 'recorded' };
+  const hub = hubOf(manager, reach);
+  if (!isTrusted(manager, hub))
+    return { check: 'unreadable', detail: `${manager.kind}s in ${hub.name} cannot be read` };
+  const destination = listedOn(manager);
+  const targets = clustersAt(destination, hub, reach.world);
+  if (targets.includes(reach.cluster)) {
+    if (manager.workloads) return { check: 'omitted' };
+    return manager.kind === 'HelmRelease'
+      ? { check: 'no-list' }
+      : { check: 'unreadable', detail: 'its list is not readable' };
+  }
+  const mayBeHere = targets.length === 0 && (manager.workloads?.includes(objectKey(object)) ?? true);
+  if (!mayBeHere) return { check: 'elsewhere', detail: targets[0]?.name ?? (destination || undefined) };
+  return { check: 'remote', detail: destination ? `if so, add ${destination} to clusters[].destinations` : undefined };
+}
+
+/** Whether the Application would have been seen, if it were in this cluster. */
+function isWatched({ namespace }: Instance, { namespaces, sight, index }: Cluster): boolean {
+  if (!namespaces || sight.feeds.every(({ kind, state }) => kind !== 'Application' || state === 'absent')) return true;
+  return namespace ? namespaces.includes(namespace) : namespaces.some((each) => index.has(by.installHome(each)));
+}
+
+function checkAbsentApplication(instance: Instance, reach: Reach): Outcome {
+  const deployers = reach.hubs.filter((hub) => deploysTo(hub, reach.cluster));
+  const blinkered = (deployers.length > 0 ? deployers : reach.hubs).find((hub) => !isWatched(instance, hub));
+  const detail =
+    reach.lost ??
+    reach.unread.find(({ kind }) => kind === 'Application')?.why ??
+    (blinkered ? `its namespace is not watched in ${blinkered.name}` : reach.doubt);
+  return detail ? { check: 'unreadable', detail } : { check: 'missing' };
+}
+
+/** Argo CD writes its destination's namespace into the ID of a cluster-scoped object. */
+function isCopied({ madeFor }: TrackingId, object: Claimant): boolean {
+  return objectKey({ ...madeFor, namespace: object.namespace && madeFor.namespace }) !== objectKey(object);
+}
+
+/** Why an install would not recognise the object's tracking ID. */
+function objection({ byId, installationId }: Tracking, { annotations }: Claimant): Outcome | undefined {
+  if (!byId) return { check: 'not-in-force' };
+  if (installationId === undefined || installationId === annotations?.[INSTALLATION_ID]) return undefined;
+  return { check: 'foreign', detail: annotations?.[INSTALLATION_ID] };
+}
+
+function absentApplicationSign(instance: Instance, { object, reach }: Inquiry): Omit<Sign, 'source'> {
+  const installs = reach.hubs.flatMap((hub) => [...installNamespaces(hub)].map((namespace) => ({ hub, namespace })));
+  const objections = installs.map(({ hub, namespace }) => objection(trackingIn(hub, namespace), object));
+  const refusal = objections.includes(undefined) ? undefined : objections[0];
+  const home = installs.length === 1 && !refusal ? installs[0]?.namespace : undefined;
+  return {
+    manager: { kind: 'Application', namespace: instance.namespace ?? home ?? '', name: instance.name },
+    counts: !refusal,
+    ...(refusal ?? checkAbsentApplication(instance, reach)),
+  };
+}
+
+function trackingIdSign(id: TrackingId, inquiry: Inquiry): Sign {
+  const { object, reach } = inquiry;
+  const signFor = (app: ApplicationFact, hub: Cluster): Omit<Sign, 'source'> => {
+    const refusal = objection(trackingOf(app, hub), object);
+    if (refusal?.check === 'foreign') {
+      return {
+        manager: { kind: 'Application', namespace: id.instance.namespace ?? '', name: id.instance.name },
+        counts: false,
+        ...refusal,
+      };
+    }
+    return { manager: managerOf(app), fact: app, counts: !refusal, ...(refusal ?? checkWith(app, inquiry)) };
+  };
+  const among = (hubs: Iterable<Cluster>): Omit<Sign, 'source'> | undefined =>
+    [...hubs]
+      .flatMap((hub) => applicationsCalled(id.instance, hub).map((app) => signFor(app, hub)))
+      .sort((a, b) => LIKELIHOOD.indexOf(a.check) - LIKELIHOOD.indexOf(b.check))[0];
+  // A hub that calls this cluster by a name that we were not told is no known hub.
+  const stranger = (): Omit<Sign, 'source'> | undefined => {
+    const sign = among(reach.world.values());
+    return sign?.check === 'remote' ? sign : undefined;
+  };
+  const sign = among(reach.hubs) ?? stranger() ?? absentApplicationSign(id.instance, inquiry);
+  if (!isCopied(id, object)) return { ...sign, source: 'tracking-id' };
+  return {
+    ...sign,
+    source: 'tracking-id',
+    counts: false,
+    check: 'copied',
+    detail: `${id.madeFor.kind} ${id.madeFor.name}`,
+  };
+}
+
+/** Charts set the same label, so it counts only for an Application that lists the object. */
+function labelSigns({ object: { labels }, reach, listers }: Inquiry): Sign[] {
+  return listers.flatMap((app): Sign[] => {
+    if (!labels || app.kind !== 'Application') return [];
+    const hub = hubOf(app, reach);
+    const { byLabel, labelKeys } = trackingOf(app, hub);
+    const values = labelValuesOf(app, hub);
+    if (!labelKeys.some((key) => values.includes(labels[key] ?? ''))) return [];
+    const check = byLabel ? 'recorded' : 'not-in-force';
+    return [{ manager: managerOf(app), fact: app, source: 'instance-label', counts: byLabel, check }];
+  });
+}
+
+function fluxSign(claim: FluxClaim, inquiry: Inquiry): Sign {
+  const { cluster, world } = inquiry.reach;
+  const { kind, namespace, name } = claim;
+  const common = { source: 'flux-labels', counts: true } as const;
+  const fact =
+    factAt(cluster, kind, namespace, name) ??
+    [...world.values()].map((other) => factAt(other, kind, namespace, name)).find((other) => other?.remote);
+  if (fact) return { ...common, manager: managerOf(fact), fact, ...checkWith(fact, inquiry) };
+  const state = feedState(cluster.sight, kind, namespace);
+  const unread = inquiry.reach.unread.find((each) => each.kind === kind);
+  const isAbsent = !unread && cluster.sight.feeds.some((feed) => feed.kind === kind && feed.state === 'absent');
+  if (state === 'live' || isAbsent) return { ...common, manager: claim, check: 'missing' };
+  const detail = unread?.why ?? `${kind}s in ${cluster.name}/${namespace} are not watched`;
+  return { ...common, manager: claim, check: 'unreadable', detail };
+}
+
+/** While a comparison fails, Argo CD gives every entry a status, so its list no longer tells a copy from its own. */
+function listSign(fact: ManagerFact, claim: Sign | undefined): Sign {
+  const sign: Sign = { manager: managerOf(fact), fact, source: 'list', counts: true, check: 'recorded' };
+  const isDoubtful =
+    claim?.check === 'copied' && claim.fact === fact && fact.kind === 'Application' && fact.sync === 'Unknown';
+  return isDoubtful ? { ...sign, counts: false, check: 'unreadable', detail: 'but its comparison has failed' } : sign;
+}
+
+/** All the evidence about one object: lists first, then its claims. */
+export function signsOf(object: Claimant, reach: Reach): Sign[] {
+  const key = objectKey(object);
+  const listers = [...managersBy(reach, (destination) => by.listing(destination, key))];
+  const inquiry = { object, reach, listers };
+  const id = trackingIdOf(object);
+  const idSign = id && trackingIdSign(id, inquiry);
+  const signs = [
+    ...listers.map((lister) => listSign(lister, idSign)),
+    ...fluxClaimsOf(object).map((claim) => fluxSign(claim, inquiry)),
+    ...(idSign ? [idSign] : []),
+    ...labelSigns(inquiry),
+  ];
+
+  const release = object.annotations?.[HELM_RELEASE];
+  if (release) {
+    // Flux installs through Helm, and Argo CD takes over from it, so these annotations yield to any other sign.
+    const counts = !signs.some((sign) => sign.counts);
+    const manager = { kind: 'Helm', namespace: object.annotations?.[HELM_NAMESPACE] ?? '', name: release } as const;
+    signs.push({ manager, source: 'helm-annotations', check: 'no-list', counts });
+  }
+  const controller = object.labels?.['app.kubernetes.io/managed-by'];
+  if (controller && !NOT_CONTROLLERS.test(controller)) {
+    const manager = { kind: 'Controller', namespace: '', name: controller } as const;
+    signs.push({ manager, source: 'managed-by', check: 'no-list', counts: false });
+  }
+  return signs;
+}
