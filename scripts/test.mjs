@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
+import { ALERTMANAGER, ensureDebianProgram } from './setup/debian.mjs';
 import { networkNamespacePrefix } from './setup/isolate.mjs';
 import { build, ensurePackages } from './setup/project.mjs';
 import { root, say } from './setup/shell.mjs';
@@ -7,6 +8,7 @@ import { ensureTools } from './setup/tools.mjs';
 
 ensurePackages();
 ensureTools();
+ensureDebianProgram(ALERTMANAGER);
 build();
 
 const isolated = networkNamespacePrefix();

@@ -2,12 +2,12 @@ import { userInfo } from 'node:os';
 import { plainLine } from '../channels/text.ts';
 import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
 import { acknowledge } from '../issues/acknowledge.ts';
+import { issueJson } from '../model/issue-json.ts';
 import { UserError } from '../model/user-error.ts';
 import { act } from '../service/actions.ts';
 import { createLog } from '../service/log.ts';
 import { openStore } from '../store/format.ts';
 import { openQueues } from '../store/queues.ts';
-import { issueJson } from './issue-report.ts';
 import { print, printJson, type OutputFlags } from './output.ts';
 
 function userName(): string {

@@ -1,27 +1,18 @@
+import { digestJson } from '../channels/digest-json.ts';
 import { digestText } from '../channels/digest-text.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { buildDigest, type DigestRequest } from '../issues/digest.ts';
-import type { Digest, DigestSection } from '../model/digest.ts';
+import type { Digest } from '../model/digest.ts';
 import { UserError } from '../model/user-error.ts';
 import { DAY } from '../service/digests.ts';
 import { openChannel } from '../service/receivers.ts';
 import { openStore } from '../store/format.ts';
 import { resolvedSince } from '../store/issues.ts';
-import { issueJson } from './issue-report.ts';
 import { print, printJson, type OutputFlags } from './output.ts';
 import { snapshot } from './snapshot.ts';
 
 type Build = (request: Pick<DigestRequest, 'timezone' | 'match'>) => Digest;
-
-function digestJson({ from, to, opened, stillOpen, resolved, ...rest }: Digest): object {
-  const section = ({ total, issues }: DigestSection): object => ({
-    total,
-    issues: issues.map((issue) => issueJson(issue, to)),
-  });
-  const sections = { opened: section(opened), stillOpen: section(stillOpen), resolved: section(resolved) };
-  return { from: new Date(from), to: new Date(to), ...sections, ...rest };
-}
 
 /** Sends from this process, so that the user sees a refusal. The scheduled digests are not moved. */
 async function sendAll(config: Config, build: Build, { output }: OutputFlags): Promise<void> {

@@ -150,6 +150,8 @@ export const webUrl = url(['https', 'http'], ({ username, password, search }) =>
   username || password || search ? 'cannot hold credentials or a query' : undefined,
 );
 
+export const endpointUrl = url(['https', 'http'], () => undefined);
+
 export const redisUrl = url(['redis', 'rediss'], ({ pathname, search }) =>
   /^\/?\d*$/.test(pathname) && !search ? undefined : 'only a database number may follow the host, like /0',
 );

@@ -30,6 +30,7 @@ export const keys = {
   deliveries: (receiver: string): string => `${PREFIX}deliveries|${receiver}`,
   trouble: `${PREFIX}trouble`,
   throttle: (method: string): string => `${PREFIX}throttle|${method}`,
+  trend: (series: string, day: string): string => `${PREFIX}trend|${series}|${day}`,
   digestsSent: `${PREFIX}digests-sent`,
   digest: (id: string): string => `${PREFIX}${id}`,
 };

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll } from 'vitest';
 import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
-import { issueJson } from '../../src/cli/issue-report.ts';
+import { issueJson } from '../../src/model/issue-json.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { scanFiles } from '../../src/scan/files.ts';
 import { NOT_IN_FILES } from '../../src/scan/report.ts';

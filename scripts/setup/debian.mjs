@@ -1,0 +1,63 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fail, onPath, root, say } from './shell.mjs';
+
+/**
+ * `name` is the Debian package and its program, and `upstream` is what the program's makers call it.
+ * `dataDir` is a folder under /usr that the program has built in and cannot start without.
+ */
+export const ALERTMANAGER = {
+  name: 'prometheus-alertmanager',
+  upstream: 'alertmanager',
+  dataDir: '/usr/share/prometheus',
+};
+
+const unpacked = join(root, '.tools', 'debian');
+const toolsBin = join(root, '.tools', 'bin');
+
+/** Uses package lists of its own, since the system's may be empty or old and only root can update them. */
+function download(name, folder) {
+  mkdirSync(join(folder, 'lists', 'partial'), { recursive: true });
+  const options = [`Dir::State::Lists=${folder}/lists`, `Dir::Cache=${folder}`, 'APT::Sandbox::User=root'];
+  const apt = (...args) =>
+    spawnSync('apt-get', ['-qq', ...options.flatMap((option) => ['-o', option]), ...args], {
+      cwd: folder,
+      stdio: ['ignore', 2, 2],
+    });
+  apt('update');
+  apt('download', name);
+  return readdirSync(folder).find((file) => file.endsWith('.deb'));
+}
+
+function unpack(name) {
+  const folder = mkdtempSync(join(tmpdir(), 'driftbell-apt-'));
+  try {
+    const file = download(name, folder);
+    return file !== undefined && spawnSync('dpkg', ['-x', join(folder, file), unpacked]).status === 0;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** Makes the path relative at the same length, so that the program looks for `usr` in its working folder. */
+function relocate(program, dataDir) {
+  const relative = dataDir.replace('/usr/', 'usr//');
+  writeFileSync(program, readFileSync(program, 'latin1').replaceAll(dataDir, relative), 'latin1');
+}
+
+/**
+ * Unpacks one Debian package into .tools/debian without root, and links its program into .tools/bin.
+ * No dependencies come with it, which suits Go programs. Call it after `ensureTools`, which sets PATH.
+ */
+export function ensureDebianProgram({ name, upstream = name, dataDir }) {
+  if (onPath(name) ?? onPath(upstream)) return;
+  if (!onPath('apt-get')) fail(`Install ${upstream} and put it on PATH: conda-forge has no current build of it.`);
+  say(`Unpacking Debian's ${name} into .tools/`);
+  if (!unpack(name)) fail(`Could not download ${name} with apt-get: check the network, or put ${upstream} on PATH.`);
+  if (dataDir) relocate(join(unpacked, 'usr', 'bin', name), dataDir);
+  mkdirSync(toolsBin, { recursive: true });
+  rmSync(join(toolsBin, name), { force: true });
+  symlinkSync(join('..', 'debian', 'usr', 'bin', name), join(toolsBin, name));
+}

@@ -1,0 +1,69 @@
+import { severityRank, type Issue, type Severity } from '../../model/issue.ts';
+import { argocdLink } from '../argocd-link.ts';
+import { acknowledgement, issueView } from '../issue-view.ts';
+import { shortLine } from '../text.ts';
+
+type Labels = Record<string, string>;
+
+export type Alert = { labels: Labels; annotations: Labels; startsAt: Date; endsAt: Date; generatorURL?: string };
+
+/**
+ * The alerts that stand for one occurrence, one for each severity. To Alertmanager other labels are another alert,
+ * and the end of the old one is "resolved". So labels are fixed when first sent, and none ends before its issue does.
+ */
+export type Raised = { labels: Labels; severities: Severity[] };
+
+/** Alertmanager says "resolved" when an alert lapses, so each must outlast a weekend without Driftbell. */
+const LAPSES_AFTER_MS = 3 * 86_400_000;
+/** Alertmanager keeps the later `endsAt` unless the new one is already past on its own clock. */
+const CLOCK_SKEW_MS = 30_000;
+
+function given(values: Record<string, string | undefined>): Labels {
+  return Object.fromEntries(Object.entries(values).flatMap(([name, value]) => (value ? [[name, value]] : [])));
+}
+
+function labelsOf({ id, key, category, subject, traits }: Issue): Labels {
+  const labels = given({
+    alertname: `Driftbell${category.charAt(0).toUpperCase()}${category.slice(1)}`,
+    source: 'driftbell',
+    category,
+    ...subject,
+    project: traits.project,
+    destination: traits.destination,
+    destination_namespace: traits.destinationNamespace,
+    key,
+    // Without it, the late end of one occurrence would end the next.
+    occurrence: id.slice(id.lastIndexOf('@') + 1),
+  });
+  return Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, shortLine(value, 1000)]));
+}
+
+/** A rise in severity adds an alert, so that it is routed anew. A fall adds none. */
+export function raisedFor(issue: Issue, earlier: Raised | undefined): Raised {
+  const { labels, severities } = earlier ?? { labels: labelsOf(issue), severities: [] };
+  const hasRisen = severities.every((sent) => severityRank(sent) < severityRank(issue.severity));
+  return { labels, severities: hasRisen ? [...severities, issue.severity] : severities };
+}
+
+export function alertsOf(issue: Issue, { labels, severities }: Raised, now: number, argocdUrl?: string): Alert[] {
+  const view = issueView(issue, now);
+  const endsAt =
+    issue.state === 'resolved'
+      ? Math.min(issue.clearSince ?? issue.resolvedAt ?? now, now - CLOCK_SKEW_MS)
+      : now + LAPSES_AFTER_MS;
+  const annotations = given({
+    summary: view.summary,
+    description: [view.action ?? view.status, ...view.details].join('\n'),
+    reason: shortLine(issue.reason, 200),
+    affected: issue.affected > 1 ? String(issue.affected) : undefined,
+    acknowledged: acknowledgement(issue),
+    resolution: issue.resolution,
+  });
+  return severities.map((severity) => ({
+    labels: { ...labels, severity },
+    annotations,
+    startsAt: new Date(issue.firstSeen),
+    endsAt: new Date(Math.max(endsAt, issue.firstSeen)),
+    generatorURL: argocdLink(argocdUrl, issue.subject),
+  }));
+}

@@ -1,0 +1,47 @@
+import { attempt } from '../attempt.ts';
+import { DeliveryError, type Channel, type Message, type MessageRef } from '../channel.ts';
+import { alertsOf, raisedFor, type Raised } from './alerts.ts';
+import { peersAt } from './peers.ts';
+
+export type AlertmanagerOptions = {
+  receiver: string;
+  url: string[];
+  headers?: Record<string, string>;
+  refreshEvery: number;
+  argocdUrl?: string;
+};
+
+/** Takes the address of the web interface, or that of the API. */
+function alertsUrl(base: string): string {
+  const url = new URL(base);
+  url.pathname = url.pathname.replace(/(\/api\/v[12](\/alerts)?)?\/*$/, '/api/v2/alerts');
+  return url.href;
+}
+
+export function alertmanagerChannel({ receiver, url, headers, refreshEvery, argocdUrl }: AlertmanagerOptions): Channel {
+  const name = `Alertmanager ${receiver}`;
+  const peers = peersAt(url.map((base) => ({ name, url: alertsUrl(base), headers })));
+  /** By occurrence, what a failed attempt may have raised. No ref tells of it, and it too must end with its issue. */
+  const inDoubt = new Map<string, Raised>();
+
+  async function send({ content, now }: Message, ref?: MessageRef): Promise<MessageRef> {
+    if (content.kind !== 'issue') throw new DeliveryError(`${name} takes only issues`, { kind: 'permanent' });
+    const { issue } = content;
+    const stored = ref?.raised === undefined ? undefined : (JSON.parse(ref.raised) as Raised);
+    const raised = raisedFor(issue, inDoubt.get(issue.id) ?? stored);
+    const next = { raised: JSON.stringify(raised) };
+    if (next.raised !== ref?.raised) inDoubt.set(issue.id, raised);
+    await peers.send(alertsOf(issue, raised, now, argocdUrl), issue.state === 'resolved');
+    inDoubt.delete(issue.id);
+    return next;
+  }
+
+  return {
+    post: (message) => attempt(() => send(message)),
+    update: (ref, message) => attempt(() => send(message, ref)),
+    followUp: (ref, message) => attempt(() => send(message, ref)),
+    methods: { post: [name], update: [name], followUp: [name], find: [] },
+    refreshEvery,
+    close: () => peers.close(),
+  };
+}

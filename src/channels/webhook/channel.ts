@@ -1,0 +1,54 @@
+import { issueJson } from '../../model/issue-json.ts';
+import type { Issue } from '../../model/issue.ts';
+import { argocdLink } from '../argocd-link.ts';
+import { attempt, fingerprint } from '../attempt.ts';
+import type { Channel, Message, MessageRef } from '../channel.ts';
+import { boundedDigestJson } from '../digest-json.ts';
+import { postJson, type Endpoint } from '../http-post.ts';
+import { webhookHeaders } from './signature.ts';
+
+export type WebhookOptions = Omit<Endpoint, 'name'> & { receiver: string; secret?: string; argocdUrl?: string };
+
+type Event = 'opened' | 'updated' | 'reminder' | 'resolved' | 'digest';
+
+export function webhookChannel({ receiver, secret, argocdUrl, ...rest }: WebhookOptions): Channel {
+  const endpoint = { ...rest, name: `Webhook ${receiver}` };
+
+  /** `identity` is all that tells this event from another, and holds nothing that moves between attempts. */
+  async function send(event: Event, identity: unknown[], now: number, fields: object): Promise<MessageRef> {
+    const id = `msg_${fingerprint(JSON.stringify([event, ...identity]))}`;
+    const body = JSON.stringify({ id, event, sentAt: new Date(now), receiver, ...fields });
+    await postJson(endpoint, body, webhookHeaders(id, body, now, secret));
+    return { lastEvent: id };
+  }
+
+  function about(issue: Issue, now: number): object {
+    return {
+      occurrence: issue.id,
+      project: issue.traits.project ?? null,
+      link: argocdLink(argocdUrl, issue.subject) ?? null,
+      issue: issueJson(issue, now),
+    };
+  }
+
+  async function tell(event: Event, message: Message, ref?: MessageRef, note?: string): Promise<MessageRef> {
+    const { content, deliveryId, now } = message;
+    if (content.kind === 'digest') {
+      return send('digest', [deliveryId], now, { digest: boundedDigestJson(content.digest) });
+    }
+    if (content.kind !== 'issue') return {};
+    const { issue } = content;
+    if (issue.state === 'resolved') return send('resolved', [receiver, issue.id], now, about(issue, now));
+    // The event before counts, or a return to an earlier state would be dropped as a repeat. A fixed time stops the age.
+    const state = event === 'updated' ? issueJson(issue, issue.firstSeen) : undefined;
+    return send(event, [deliveryId, ref?.lastEvent, state], now, { ...about(issue, now), note });
+  }
+
+  const limits = [endpoint.name];
+  return {
+    post: (message) => attempt(() => tell('opened', message)),
+    update: (ref, message) => attempt(() => tell('updated', message, ref)),
+    followUp: (ref, message, note) => attempt(() => tell('reminder', message, ref, note)),
+    methods: { post: limits, update: limits, followUp: limits, find: [] },
+  };
+}

@@ -1,0 +1,40 @@
+import type { Evidence } from './evidence.ts';
+import type { Issue } from './issue.ts';
+import { summaryOf } from './wording.ts';
+
+function iso(time: number | undefined): string | null {
+  return time === undefined ? null : new Date(time).toISOString();
+}
+
+function evidenceJson(evidence: Evidence): unknown {
+  const resources = evidence.resources.map(({ fields = [], ...resource }) => ({
+    ...resource,
+    fields: fields.map((field) => ({ ...field, manager: field.manager ?? null, at: iso(field.at) })),
+  }));
+  return { ...evidence, resources, ignoreRules: evidence.ignoreRules ?? null };
+}
+
+/** The public form of an issue. Its fields are promised to scripts. */
+export function issueJson(issue: Issue, now: number): Record<string, unknown> {
+  const { key, category, reason, severity, state, subject, firstSeenExact, affected, ack } = issue;
+  return {
+    key,
+    category,
+    reason,
+    severity,
+    state,
+    subject,
+    summary: summaryOf(issue, now),
+    action: issue.story.action,
+    details: issue.story.details ?? [],
+    evidence: issue.story.evidence ? evidenceJson(issue.story.evidence) : null,
+    firstSeen: iso(issue.firstSeen),
+    firstSeenExact,
+    affected,
+    coveredBy: issue.coveredBy ?? null,
+    ack: ack ? { by: ack.by, at: iso(ack.at) } : null,
+    snoozedUntil: iso(issue.snooze?.until),
+    resolvedAt: iso(issue.resolvedAt),
+    resolution: issue.resolution ?? null,
+  };
+}
