@@ -42,15 +42,21 @@ export function policyName({ engine, policy }: Violation): string {
 export function violationLine(violation: Violation): string {
   const { engine, rule, message } = violation;
   const part = rule ? `, ${engine.endsWith('AdmissionPolicy') ? 'binding' : 'rule'} ${rule}` : '';
+  if (!violation.policy) return message;
   return `${policyName(violation)}${part}${message && `: ${message}`}`;
 }
 
 /** Says each rule once, however many objects break it. `messageOf` gives the text that may be kept. */
-export function objectionsOf(denials: Denial[], messageOf: (violation: Violation) => string): Objection[] {
+export function objectionsOf(
+  denials: Denial[],
+  messageOf: (violation: Violation, resource?: ObjectName) => string,
+): Objection[] {
   const all = denials.flatMap(({ resource, violations }) => violations.map((violation) => ({ resource, violation })));
   const byRule = groupBy(all, ({ violation }) => `${policyName(violation)} ${violation.rule}`);
   return [...byRule.values()].slice(0, OBJECTIONS_KEPT).flatMap((group) => {
-    const messages = new Set(group.slice(0, EXAMPLES_KEPT).map(({ violation }) => messageOf(violation)));
+    const messages = new Set(
+      group.slice(0, EXAMPLES_KEPT).map(({ violation, resource }) => messageOf(violation, resource)),
+    );
     const names = new Set(group.flatMap(({ resource }) => (resource ? subjectName(resource) : [])));
     const against = someOf([...names], EXAMPLES_KEPT);
     return group[0] ? { ...group[0].violation, message: [...messages].join('; '), against } : [];

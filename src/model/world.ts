@@ -35,6 +35,7 @@ export const by = {
   claiming: (kind: ManagerFact['kind'], { namespace = '', name }: Instance): string =>
     `claims ${kind} ${namespace}/${name}`,
   outage: ({ kind, name }: Outage): string => `outage ${kind} ${name}`,
+  warning: (id: string): string => `warning ${id}`,
   unhealthyIn: (namespace: string): string => `unhealthy ${namespace}`,
   failingPodsIn: (namespace: string): string => `pods ${namespace}`,
   workloadsIn: (namespace: string): string => `workloads ${namespace}`,
@@ -84,6 +85,7 @@ function indexTerms(fact: Fact): string[] {
   }
   if (isFlux(fact)) return managerTerms(fact);
   if (isWorkload(fact)) return workloadTerms(fact);
+  if (fact.kind === 'AdmissionProbe') return fact.warnings.map(({ id }) => by.warning(id));
   if (fact.kind !== 'Pod') return [];
   return [...(fact.controller ? [by.controller] : []), ...(fact.problem ? [by.failingPodsIn(fact.namespace)] : [])];
 }

@@ -1,6 +1,6 @@
 import type { Denial, ObjectName, Violation } from '../model/admission.ts';
 
-// Reads the wording of the API server and of the policy engines. Nothing here is scrubbed: see slim/denials.ts.
+// Reads the wording of the API server and of the policy engines. Nothing here is scrubbed: see slim/refusal.ts.
 
 /** Where a refusal starts. A webhook that could not be called has refused nothing, and does not match. */
 export const REFUSAL =
@@ -8,7 +8,7 @@ export const REFUSAL =
 
 /** What comes just before a refusal and says which object it is about. */
 const DIFFED = /in dryrun mode for resource (\w+)\/(\S+): (?:\S+ "\S+" is forbidden: )?$/;
-const FORBIDDEN = /([a-z][a-z0-9.-]*) "([^"\s]+)" is forbidden: $/;
+const FORBIDDEN = /(?<![a-z0-9.-])([a-z][a-z0-9.-]*) "([^"\s]+)" is forbidden: $/;
 const LEAD_LENGTH = 900;
 
 /** Argo CD joins the messages of several resources with commas, and adds its retries at the end. */

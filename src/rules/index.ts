@@ -5,6 +5,7 @@ import { fluxJudge } from './flux.ts';
 import type { Judge } from './judge.ts';
 import { outageJudge } from './outage.ts';
 import { staleJudge } from './stale.ts';
+import { warningRollupJudge } from './warning-rollup.ts';
 import { warningJudge } from './warning.ts';
 
 /** Rollups come first, so that a cover exists before the issues that it speaks for. */
@@ -15,5 +16,6 @@ export const JUDGES: Judge[] = [
   fluxJudge,
   coverageJudge,
   ignoreJudge,
+  warningRollupJudge,
   warningJudge,
 ];

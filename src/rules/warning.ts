@@ -10,6 +10,7 @@ import { factAt, type Cluster } from '../model/world.ts';
 import { about } from './about.ts';
 import { isOptedOut } from './install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
+import { rollupKey, touchedBy } from './warning-rollup.ts';
 
 /** The target that stands for the cluster as a whole. */
 const PROGRESS = '';
@@ -19,8 +20,8 @@ function storyOf(app: ApplicationFact, warnings: Warning[]): Story {
   const resources = someOf(warnings.map(({ resource }) => subjectName(resource)).sort(), 3);
   const [first] = objections;
   return {
-    what: `${app.name} has been drawing a policy warning`,
-    why: `: ${first && policyName(first)} objects to ${resources}`,
+    what: `${app.name} has been drawing a warning from ${first && policyName(first)}`,
+    why: `, about ${resources}`,
     action: 'Fix the manifest in Git and sync. If the policy is later enforced, syncs will be refused.',
     details: objectionLines(objections, warnings.length),
   };
@@ -31,7 +32,13 @@ function verdictOn(app: ApplicationFact, id: string, warnings: Warning[]): Verdi
   return {
     key: `${issueKey('policy', subjectOf(app))}/${id}`,
     uid: app.uid,
-    ...found({ ...about(app), reason: 'AdmissionWarning', story: storyOf(app, warnings), onset }),
+    ...found({
+      ...about(app),
+      reason: 'AdmissionWarning',
+      story: storyOf(app, warnings),
+      onset,
+      coverKeys: [rollupKey(app.cluster, id)],
+    }),
   };
 }
 
@@ -64,9 +71,9 @@ function judgeWarnings(target: string, { cluster, settings, issuesInScope }: Con
 export const warningJudge: Judge = {
   name: 'warning',
   standing: [PROGRESS],
-  concerns(fact, { name, facts }) {
-    const isConcerned = fact.kind === 'AdmissionProbe' || (fact.kind === 'Application' && facts.has('AdmissionProbe'));
-    return isConcerned ? [refOf(fact), PROGRESS].map((target) => [name, target]) : [];
-  },
+  concerns: (fact, cluster) =>
+    touchedBy(fact, cluster).flatMap((app) =>
+      [refOf(app), PROGRESS].map((target): [string, string] => [cluster.name, target]),
+    ),
   judge: judgeWarnings,
 };

@@ -5,10 +5,10 @@ import type { ProbeSettings } from '../model/probe.ts';
 const LEAST_GAP = 30_000;
 
 /** Just enough of an Application to tell when to probe it. */
-export type Candidate = ObjectFact & { trigger: string; isLocal: boolean; noticedAt: number };
+export type Candidate = { app: ObjectFact; trigger: string; noticedAt: number };
 
-export function triggerOf({ uid, sync, stamps, optedOut }: ApplicationFact, isLocal: boolean): string {
-  return [uid, sync, stamps?.syncedAt, isLocal, optedOut].join(' ');
+export function triggerOf({ uid, sync, stamps }: ApplicationFact): string {
+  return `${uid} ${sync} ${stamps?.syncedAt}`;
 }
 
 /** When a probe is due, and its place in the queue. What has changed or awaits an answer goes before routine. */

@@ -109,5 +109,5 @@ test.each([
     'ValidatingAdmissionPolicy tags: pin it',
   ],
   ['would violate PodSecurity "baseline:v1.30": host ports (80)', 'Pod Security baseline:v1.30, rule host ports: 80'],
-  ['image tags should be pinned', 'an admission check: image tags should be pinned'],
+  ['image tags should be pinned', 'image tags should be pinned'],
 ])('warning: %s', (text, line) => expect(parseWarning(text).map(violationLine)).toEqual([line]));

@@ -197,6 +197,13 @@ test.each([
   expect(JSON.stringify([facts, t.issues()])).not.toContain('canary');
 });
 
+test('nothing is kept of what a policy says about a Secret', () => {
+  const t = deniedWith([{ ...failed('db', byWebhook('w', 'canary is too short')), kind: 'Secret' } as any]);
+  expect(t.issue('AdmissionDenied')?.story.why).toBe(': webhook w refused Secret shop/db');
+  const facts = [...t.engine().world.get('default')!.facts.get('Application')!.values()];
+  expect(JSON.stringify([facts, t.issues()])).not.toContain('canary');
+});
+
 const rule = (paths, target = {}) => ({ group: 'apps', kind: 'Deployment', ...target, ...paths });
 const IMAGE_POINTER = { jsonPointers: ['/spec/replicas', '/spec/template/spec/containers/0/image'] };
 

@@ -105,8 +105,8 @@ test('one policy is one issue for all the resources of an Application, which is 
   const { t, unprobed } = warned();
   expect(unprobed).toMatchObject([{ what: 'Admission warnings in default' }]);
   expect(t.notChecked()).toEqual([]);
-  expect(t.issues().map(({ story }) => story.why)).toEqual([
-    ': ValidatingAdmissionPolicy tags objects to Deployment shop/api, Deployment shop/web',
+  expect(t.issues().map(({ story }) => story.what + story.why)).toEqual([
+    'shop has been drawing a warning from ValidatingAdmissionPolicy tags, about Deployment shop/api, Deployment shop/web',
   ]);
 });
 
@@ -124,4 +124,39 @@ test.each([
 test('with the probe off, what it once stored raises nothing', () => {
   const { t, unprobed } = warned(false);
   expect([unprobed, t.issues()]).toEqual([[], []]);
+});
+
+test('a policy that objects to a fleet gives two messages and a rollup, which ends with the last fix', () => {
+  const names = Array.from({ length: 30 }, (_, index) => `app-${index}`);
+  const apps = names.map((name) => application(name, { reconciledAt: START }));
+  const t = timeline({ admissionProbe: { enabled: true } }, apps);
+  function store(name, headers) {
+    const warnings = warningsAfter([], web, { drawn: drawnBy(headers) }, { now: t.now(), confirmAfter: 0 });
+    const fact = { kind: 'AdmissionProbe', cluster: 'default', namespace: 'argocd', name, gaps: [], warnings };
+    learnFact(t.engine(), 'default', 'AdmissionProbe', `argocd/${name}`, fact as any);
+    t.wait(1000);
+  }
+  for (const name of names) store(name, [FROM_POLICY]);
+  const posts = ['app-0', 'app-1', 'tags'].map((name) => `0m post AdmissionWarning ${name}`);
+  expect(t.heard()).toEqual(posts);
+  expect(t.issues().filter(({ coveredBy }) => !coveredBy)).toMatchObject([
+    { affected: 30, story: { what: 'ValidatingAdmissionPolicy tags has been giving warnings' } },
+  ]);
+
+  for (const name of names.slice(0, -1)) store(name, []);
+  t.wait(10 * MINUTE);
+  expect(
+    t
+      .issues()
+      .map(({ subject }) => subject.name)
+      .sort(),
+  ).toEqual(['app-29', 'tags']);
+  store('app-29', []);
+  t.wait(6 * MINUTE);
+  expect(
+    t
+      .heard()
+      .map((line) => line.replace(/^\S+ /, ''))
+      .slice(3),
+  ).toEqual(['app-0', 'app-1', 'tags'].map((name) => `recovered AdmissionWarning ${name}`));
 });

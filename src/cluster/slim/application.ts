@@ -7,7 +7,7 @@ import { readOperation, revisionOf } from './operation.ts';
 import { outageIn } from './outage.ts';
 import { annotationsOf, duration, fields, flag, items, nonEmpty, text, texts, time, type Fields } from './read.ts';
 import { readRefusal, readUndeployed } from './refusal.ts';
-import { scrub, valuesIn } from './scrub.ts';
+import { scrub, upToDenial, valuesIn } from './scrub.ts';
 
 const CONDITIONS_KEPT = 50;
 const DRIFTED_KEPT = 20;
@@ -77,6 +77,15 @@ function readUnhealthy(resources: Fields[], status: unknown): string[] | undefin
   );
 }
 
+/** The refusal holds what may be kept of a policy's words, so no other copy of them is stored. */
+function dropDenialText({ operation, conditions = [] }: ApplicationFact): void {
+  if (operation?.message) operation.message = upToDenial(operation.message);
+  for (const condition of conditions) {
+    if (condition.type === 'SyncError' || condition.type === 'ComparisonError')
+      condition.message = upToDenial(condition.message);
+  }
+}
+
 export function slimApplication(metadata: ObjectFact, object: Fields, remembered?: Stamps): ApplicationFact {
   const spec = fields(object.spec);
   const status = fields(object.status);
@@ -116,6 +125,7 @@ export function slimApplication(metadata: ObjectFact, object: Fields, remembered
   const isUntroubled = !app.conditions && (app.operation?.phase ?? 'Succeeded') === 'Succeeded' && !remembered?.masked;
   if (isUntroubled) return app;
   app.refusal = readRefusal(app, status, () => secretValuesOf(spec));
+  if (app.refusal) dropDenialText(app);
   app.undeployed = readUndeployed(app, status);
   return app;
 }

@@ -56,7 +56,7 @@ export function readRefusal(app: ApplicationFact, status: Fields, values: () => 
   return {
     during: inDiff ? 'diff' : 'sync',
     resources: { first: resources.slice(0, RESOURCES_KEPT), total: resources.length },
-    objections: objectionsOf(denials, (violation) => scrubPolicyText(violation, secrets)),
+    objections: objectionsOf(denials, (violation, resource) => scrubPolicyText(violation, resource?.kind, secrets)),
   };
 }
 

@@ -71,10 +71,15 @@ export function mayQuoteSecret(policyText: string): boolean {
   return ABOUT_SECRETS.test(policyText) || VARIABLE_NAME.test(policyText);
 }
 
-function withoutRiskyDenials(message: string): string {
+/** An error without the policies' own words. */
+export function upToDenial(message: string): string {
   const [first] = message.matchAll(REFUSAL);
-  const end = first ? first.index + first[0].length : message.length;
-  return mayQuoteSecret(message.slice(end)) ? `${message.slice(0, end)} ${WITHHELD}` : message;
+  return first ? message.slice(0, first.index + first[0].length) : message;
+}
+
+function withoutRiskyDenials(message: string): string {
+  const start = upToDenial(message);
+  return start !== message && mayQuoteSecret(message) ? `${start} ${WITHHELD}` : message;
 }
 
 function shortened(message: string, most: number): string {
@@ -97,6 +102,6 @@ export function scrubKnownText(message: string, values: string[]): string {
 }
 
 /** For a policy's message about an object that we have not seen. Pod Security's wording is fixed, and safe. */
-export function scrubPolicyText({ engine, message }: Violation, values: string[]): string {
-  return engine !== 'Pod Security' && mayQuoteSecret(message) ? WITHHELD : scrubKnownText(message, values);
+export function scrubPolicyText({ engine, message }: Violation, kind: string | undefined, values: string[]): string {
+  return engine !== 'Pod Security' && mayQuoteSecret(`${kind} ${message}`) ? WITHHELD : scrubKnownText(message, values);
 }
