@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { z } from 'zod';
 import { UserError } from '../model/user-error.ts';
 import { readDocument } from './document.ts';
+import { secretsOfEndpoint } from './http-receivers.ts';
 import { ConfigFile } from './schema.ts';
 import type { Config } from './schema.ts';
 
@@ -59,7 +60,15 @@ function secretsOfUrl(url: string | undefined): string[] {
 }
 
 /** Every value that must never be printed. */
-export function secretsOf({ slack, redis, email }: Config): string[] {
-  const all = [slack?.token, slack?.appToken, slack?.signingSecret, ...[redis.url, email?.url].flatMap(secretsOfUrl)];
+export function secretsOf({ slack, redis, email, receivers }: Config): string[] {
+  const endpoints = Object.values(receivers).flatMap(({ webhook, alertmanager }) => webhook ?? alertmanager ?? []);
+  const urls = [redis.url, email?.url, ...endpoints.flatMap(({ url }) => url)];
+  const all = [
+    slack?.token,
+    slack?.appToken,
+    slack?.signingSecret,
+    ...urls.flatMap(secretsOfUrl),
+    ...endpoints.flatMap(secretsOfEndpoint),
+  ];
   return [...new Set(all)].filter((secret): secret is string => Boolean(secret));
 }

@@ -4,6 +4,7 @@ import { REASONS } from '../model/reasons.ts';
 import { CONSOLE_RECEIVER } from '../model/settings.ts';
 import * as field from './fields.ts';
 import { listOf, mapping, optionalKeys, orEmpty, text } from './fields.ts';
+import { Alertmanager, Webhook } from './http-receivers.ts';
 import { Match, Route, slackUser, Storm, Subscriptions } from './routing.ts';
 
 const Cluster = mapping({
@@ -35,10 +36,12 @@ const Rule = mapping({
 const Receiver = mapping({
   slack: orEmpty(mapping({ channel: text }), {}).optional(),
   email: orEmpty(mapping({ to: listOf(field.mailbox) }), {}).optional(),
+  webhook: orEmpty(Webhook, {}).optional(),
+  alertmanager: orEmpty(Alertmanager, {}).optional(),
   console: orEmpty(mapping({}), {}).optional(),
 }).refine(
   (receiver) => Object.values(receiver).filter(Boolean).length === 1,
-  'needs exactly one of slack, email or console; for two channels, make two receivers',
+  'needs exactly one of slack, email, webhook, alertmanager or console; for two channels, make two receivers',
 );
 export type Receiver = z.output<typeof Receiver>;
 
@@ -47,6 +50,7 @@ const Digest = mapping({
   schedule: field.cron.default('0 9 * * *'),
   timezone: field.timezone.default('UTC'),
   match: orEmpty(Match, {}),
+  skipWhenQuiet: field.flag.default(false),
 });
 
 const Slack = mapping({
@@ -115,6 +119,12 @@ function* brokenReferences(config: Sections): Generator<[path: PropertyKey[], me
   for (const channel of ['slack', 'email'] as const) {
     if (config.subscriptions[channel] && !config[channel])
       yield [['subscriptions', channel], `needs a top-level ${channel} section`];
+  }
+  for (const [index, { to }] of config.digests.entries()) {
+    const position = to.findIndex((name) => config.receivers[name]?.alertmanager);
+    if (position >= 0) {
+      yield [['digests', index, 'to', position], 'Alertmanager takes only alerts; send the digest to another receiver'];
+    }
   }
   const known = Object.keys(config.receivers);
   const lists = [

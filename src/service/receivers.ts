@@ -13,7 +13,9 @@ export function targetsOf(config: Config, names: Iterable<string>): Target[] {
 }
 
 /** Loads only the client that the receiver needs. */
-export async function openChannel({ slack, email, argocd }: Config, receiver: Receiver): Promise<Channel> {
+export async function openChannel(config: Config, receiver: Receiver): Promise<Channel> {
+  const { slack, email, argocd, receivers } = config;
+  const name = Object.keys(receivers).find((key) => receivers[key] === receiver) ?? '';
   if (receiver.slack && slack) {
     const { slackChannel } = await import('../channels/slack/channel.ts');
     const buttons = Boolean(slack.appToken ?? slack.signingSecret);
@@ -28,6 +30,14 @@ export async function openChannel({ slack, email, argocd }: Config, receiver: Re
   if (receiver.email && email) {
     const { emailChannel } = await import('../channels/email/channel.ts');
     return emailChannel({ ...email, ...receiver.email, argocdUrl: argocd.url });
+  }
+  if (receiver.webhook) {
+    const { webhookChannel } = await import('../channels/webhook/channel.ts');
+    return webhookChannel({ ...receiver.webhook, receiver: name, argocdUrl: argocd.url });
+  }
+  if (receiver.alertmanager) {
+    const { alertmanagerChannel } = await import('../channels/alertmanager/channel.ts');
+    return alertmanagerChannel({ ...receiver.alertmanager, receiver: name, argocdUrl: argocd.url });
   }
   const { consoleChannel } = await import('../channels/console/channel.ts');
   const color = process.stdout.isTTY && process.stdout.hasColors();

@@ -1,0 +1,29 @@
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+
+export type HookRequest = { path: string; headers: Record<string, string>; raw: string; body: any };
+
+/** Whatever a user runs behind a webhook. It answers 200, unless told otherwise for its next requests. */
+export async function startHookServer() {
+  const requests: HookRequest[] = [];
+  const answers: ((response: ServerResponse) => void)[] = [];
+  const server = createServer(async (request, response) => {
+    const raw = await text(request);
+    const headers = request.headers as IncomingHttpHeaders & Record<string, string>;
+    requests.push({ path: request.url!, headers, raw, body: JSON.parse(raw) });
+    (answers.shift() ?? (() => response.end()))(response);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    requests,
+    answerNext: (answer: (response: ServerResponse) => void) => void answers.push(answer),
+    refuseNext: (status: number, headers = {}) =>
+      void answers.push((response) => response.writeHead(status, headers).end('hunter2')),
+    async close() {
+      server.close().closeAllConnections();
+    },
+  };
+}
