@@ -1,7 +1,10 @@
 import type { Digest } from '../model/digest.ts';
 import type { Issue } from '../model/issue.ts';
+import type { Storm } from '../model/storm.ts';
+import type { Manner } from '../routing/decide.ts';
 
-export type Content = { kind: 'issue'; issue: Issue } | { kind: 'digest'; digest: Digest };
+export type Content =
+  { kind: 'issue'; issue: Issue } | { kind: 'storm'; storm: Storm } | { kind: 'digest'; digest: Digest };
 
 /** Where an earlier message is, in the channel's own terms. It is stored as JSON. */
 export type MessageRef = Record<string, string>;
@@ -12,13 +15,20 @@ export type Message = {
   content: Content;
   /** Whom to mention, where the channel can. */
   mention?: string[];
+  /** A reminder, which need not be as loud as news. */
+  isRoutine?: boolean;
   now: number;
 };
 
 export type Call = 'post' | 'update' | 'followUp' | 'find';
 
+/** A call may be made once in `every` milliseconds, or `burst` times at once after a rest. Paces of one name are one. */
+export type Pace = { name: string; every: number; burst: number };
+
 /** One receiver's way out. Each call is one attempt, and throws only `DeliveryError`. A returned ref replaces the old. */
 export type Channel = {
+  /** `feeds` unless given. Only the others are sent storm summaries. */
+  manner?: Manner;
   /** The first message about something. */
   post(message: Message): Promise<MessageRef>;
   /** Brings an earlier message up to date without notifying: an edit in Slack, and elsewhere word of the end. */
@@ -29,6 +39,7 @@ export type Channel = {
   find?(deliveryId: string, attemptedAt: number, under?: MessageRef): Promise<MessageRef | undefined>;
   /** The rate-limited methods that each call uses. */
   methods?: Record<Call, string[]>;
+  paces?: Partial<Record<Call, Pace>>;
   /** An open issue is sent again this often, through `update`, to a receiver that forgets. */
   refreshEvery?: number;
   close?(): void;

@@ -17,6 +17,44 @@ function lazily(load: () => Promise<(options: never, ...args: string[]) => Promi
   };
 }
 
+function actor(): Option {
+  return new Option('--by <name>', 'who is acting (default: your user name)');
+}
+
+function addOnCallCommands(program: Command): void {
+  const action = (name: 'ack' | 'unack' | 'snooze', description: string): Command =>
+    program
+      .command(`${name} <key>`)
+      .description(description)
+      .addOption(actor())
+      .addOption(output())
+      .action(lazily(async () => (await import('./act.ts'))[name]));
+  action('ack', 'acknowledge an issue');
+  action('unack', 'undo an acknowledgement');
+  action('snooze', 'keep an issue quiet for a time').requiredOption('--for <duration>', 'such as 4h; 0s ends a snooze');
+
+  const silence = program.command('silence').description('keep all matching issues quiet for a time');
+  silence
+    .command('add [matcher...]')
+    .description('add a silence; a matcher is KEY=GLOB, such as project=payments or labels.team=shop')
+    .option('--match <matcher...>', 'more matchers')
+    .requiredOption('--for <duration>', 'such as 4h')
+    .requiredOption('--comment <text>', 'why, for whoever finds it')
+    .addOption(actor())
+    .addOption(output())
+    .action(lazily(async () => (await import('./silence.ts')).addSilence));
+  silence
+    .command('list')
+    .description('list the silences in force')
+    .addOption(output())
+    .action(lazily(async () => (await import('./silence.ts')).listSilences));
+  silence
+    .command('remove <id>')
+    .description('end a silence now')
+    .addOption(output())
+    .action(lazily(async () => (await import('./silence.ts')).removeSilence));
+}
+
 export function createProgram(): Command {
   const program = new Command('driftbell')
     .description(description ?? '')
@@ -69,12 +107,7 @@ export function createProgram(): Command {
     .addOption(output())
     .action(lazily(async () => (await import('./issues.ts')).issues));
 
-  program
-    .command('ack <key>')
-    .description('acknowledge an issue')
-    .option('--by <name>', 'who takes it (default: your user name)')
-    .addOption(output())
-    .action(lazily(async () => (await import('./ack.ts')).ack));
+  addOnCallCommands(program);
 
   program
     .command('digest')

@@ -1,6 +1,4 @@
 import { worseOf, type Issue } from '../model/issue.ts';
-import type { Route } from '../model/settings.ts';
-import { receiversFor } from '../routing/routes.ts';
 import { issuesUnder, leansOn, type Ledger } from './ledger.ts';
 
 function directCover(issue: Issue, ledger: Ledger): Issue | undefined {
@@ -30,16 +28,13 @@ function isDue(issue: Issue): boolean {
   return issue.state === 'open' && issue.clearSince === undefined;
 }
 
-/** Decides who speaks for an issue, how severe it is with its members, and who is to be told. */
-export function withCover(issue: Issue, ledger: Ledger, routes: Route[]): Issue {
+/** Decides who speaks for an issue, and how severe it is with its members. */
+export function withCover(issue: Issue, members: Issue[], ledger: Ledger): Issue {
   const coveredBy = speakerFor(issue, ledger)?.key;
-  // What is recovering gets no louder and reaches no one new.
+  // What is recovering gets no louder.
   if (issue.clearSince !== undefined) return { ...issue, coveredBy };
-  const members = membersOf(issue, ledger);
   const severity = members
     .filter(isDue)
     .reduce((worst, member) => worseOf(worst, member.ruleSeverity), issue.ruleSeverity);
-  const next = { ...issue, severity, coveredBy };
-  if (!isDue(issue) || coveredBy !== undefined || severity === 'info') return next;
-  return { ...next, audience: [...new Set([...issue.audience, ...receiversFor(next, members, routes)])] };
+  return { ...issue, severity, coveredBy };
 }

@@ -1,7 +1,8 @@
 import type { EvidenceAnswer } from '../model/evidence.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import type { Issue, NotChecked } from '../model/issue.ts';
-import type { Settings } from '../model/settings.ts';
+import type { Settings, Silence } from '../model/settings.ts';
+import type { Trouble, Vitals } from '../model/vitals.ts';
 import { createWorld, setFact, type World } from '../model/world.ts';
 import { JUDGES } from '../rules/index.ts';
 import { gapsInSight } from '../rules/not-checked.ts';
@@ -21,6 +22,8 @@ export type Engine = {
   /** What all scopes depend on, as of the last look. Undefined means that all are to be judged anyway. */
   premises?: string;
   notes: Map<string, NotChecked[]>;
+  silences: Map<string, Silence>;
+  vitals?: Vitals;
   /** Absent when nothing is to wait for evidence. */
   awaited?: Awaited;
 };
@@ -32,6 +35,7 @@ export function createEngine(settings: Settings): Engine {
     ledger: createLedger(),
     agenda: createAgenda(),
     notes: new Map(),
+    silences: new Map(),
   };
 }
 
@@ -89,6 +93,17 @@ export function learnIssue(engine: Engine, key: string, issue?: Issue): void {
   if (known?.id === issue?.id && known?.version === issue?.version) return;
   placeIssue(engine, key, issue);
   for (const side of [known, issue]) if (side) want(engine.agenda, side.scope);
+}
+
+export function learnSilence({ silences, ledger, agenda }: Engine, id: string, silence?: Silence): void {
+  if (silence) silences.set(id, silence);
+  else silences.delete(id);
+  for (const scope of ledger.byScope.keys()) want(agenda, scope);
+}
+
+export function learnTrouble({ vitals }: Engine, receiver: string, trouble?: Trouble): void {
+  if (trouble) vitals?.troubles.set(receiver, trouble);
+  else vitals?.troubles.delete(receiver);
 }
 
 export function notCheckedBy({ world, notes }: Engine): NotChecked[] {

@@ -6,11 +6,14 @@ import { JUDGES } from '../rules/index.ts';
 import type { Judge } from '../rules/judge.ts';
 import { partsOf, scopeOf, setTimer, want, wantDue } from './agenda.ts';
 import { advanceAwaiting } from './awaiting.ts';
+import { withAttention } from './attention.ts';
+import { withAudience } from './audience.ts';
 import { isSame, type Change } from './change.ts';
-import { withCover } from './cover.ts';
+import { membersOf, withCover } from './cover.ts';
 import { learnIssue, placeIssue, wantScopesOf, type Engine } from './engine.ts';
 import { issuesUnder } from './ledger.ts';
 import { advance } from './lifecycle.ts';
+import { reachOf } from './reach.ts';
 
 /** One look in progress. `changes` holds the net change of each key. */
 type Look = { engine: Engine; now: number; changes: Map<string, Change> };
@@ -50,15 +53,15 @@ function record({ engine, changes }: Look, key: string, live: Issue | undefined,
 
 /** Undefined while the cluster is out of sight. */
 function judgementOf({ engine, now }: Look, judge: Judge, scope: string): Judgement | undefined {
-  const { world, settings, ledger } = engine;
+  const { world, settings, ledger, vitals } = engine;
   const { cluster: name, target } = partsOf(scope);
   const cluster = world.get(name);
   if (!cluster) return { verdicts: [], otherwise: EXCLUDED };
-  if (!isSighted(cluster.sight)) return undefined;
+  if (!judge.needsNoSight && !isSighted(cluster.sight)) return undefined;
   const issueAt = (key: string): Issue | undefined => ledger.byKey.get(key);
   const issuesInScope = (): Issue[] => issuesUnder(ledger, 'byScope', scope);
   const issuesCoveredBy = (key: string): Issue[] => issuesUnder(ledger, 'byCover', key);
-  return judge.judge(target, { world, cluster, settings, now, issueAt, issuesInScope, issuesCoveredBy });
+  return judge.judge(target, { world, cluster, settings, vitals, now, issueAt, issuesInScope, issuesCoveredBy });
 }
 
 function allVerdicts({ verdicts, otherwise }: Judgement, issues: Issue[]): Verdict[] {
@@ -67,13 +70,30 @@ function allVerdicts({ verdicts, otherwise }: Judgement, issues: Issue[]): Verdi
   return [...verdicts, ...issues.filter(({ key }) => !judged.has(key)).map(({ key }) => ({ key, ...otherwise }))];
 }
 
+/** Settles who speaks for each issue of a scope and who hears it. Returns when that may next change. */
+function attendScope(look: Look, scope: string): number {
+  const { engine, now } = look;
+  const { ledger, world, settings, silences } = engine;
+  let lookAt = Infinity;
+  for (const issue of issuesUnder(ledger, 'byScope', scope)) {
+    const members = membersOf(issue, ledger);
+    const covered = withCover(issue, members, ledger);
+    const attended = withAttention(covered, silences.values(), settings.ackExpiresAfter ?? Infinity, now);
+    const routed = withAudience(attended.issue, () => reachOf(covered, members, world, settings), settings, now);
+    record(look, issue.key, routed.issue);
+    lookAt = Math.min(lookAt, attended.lookAt, routed.lookAt);
+  }
+  return lookAt;
+}
+
 function judgeScope(look: Look, judge: Judge, scope: string): void {
   const { engine, now } = look;
   const { ledger, settings, awaited } = engine;
   const judgement = judgementOf(look, judge, scope);
   if (judgement?.notChecked?.length) engine.notes.set(scope, judgement.notChecked);
   else engine.notes.delete(scope);
-  if (!judgement) return;
+  // Out of sight nothing opens or resolves, but snoozes still end and issues still escalate.
+  if (!judgement) return setTimer(engine.agenda, scope, attendScope(look, scope));
 
   let lookAt = judgement.lookAt ?? Infinity;
   let coverLifted = false;
@@ -89,10 +109,7 @@ function judgeScope(look: Look, judge: Judge, scope: string): void {
   // A narrower rollup may take over from the one that lifted, and must do so before its members are announced.
   if (coverLifted) return judgeScope(look, judge, scope);
 
-  for (const issue of issuesUnder(ledger, 'byScope', scope)) {
-    record(look, issue.key, withCover(issue, ledger, settings.routes));
-  }
-  setTimer(engine.agenda, scope, lookAt);
+  setTimer(engine.agenda, scope, Math.min(lookAt, attendScope(look, scope)));
 }
 
 export function hasWork({ agenda }: Engine): boolean {

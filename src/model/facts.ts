@@ -82,6 +82,8 @@ export type ApplicationFact = ObjectFact & {
   kind: 'Application';
   project: string;
   destination: Destination;
+  /** The receivers that its subscribe annotations name. */
+  subscribers?: string[];
   automated?: { prune: boolean; selfHeal: boolean };
   /** `driftbell.io/drift-for` */
   driftFor?: number;
@@ -127,7 +129,12 @@ export type SyncWindow = {
   andOperator: boolean;
 };
 
-export type ProjectFact = ObjectFact & { kind: 'AppProject'; driftFor?: number; windows?: SyncWindow[] };
+export type ProjectFact = ObjectFact & {
+  kind: 'AppProject';
+  driftFor?: number;
+  subscribers?: string[];
+  windows?: SyncWindow[];
+};
 
 /** How often a controller compares, as far as one source says. */
 export type Cadence = { period?: number; jitter?: number; hardPeriod?: number };

@@ -34,6 +34,7 @@ export function issueJson(issue: Issue, now: number): Record<string, unknown> {
     coveredBy: issue.coveredBy ?? null,
     ack: ack ? { by: ack.by, at: iso(ack.at) } : null,
     snoozedUntil: iso(issue.snooze?.until),
+    silencedBy: issue.silence?.id ?? null,
     resolvedAt: iso(issue.resolvedAt),
     resolution: issue.resolution ?? null,
   };

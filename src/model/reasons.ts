@@ -42,6 +42,10 @@ export const REASONS = [
   'BroadIgnoreRule',
 
   'AdmissionWarning',
+
+  'WatchBlind',
+  'DeliveryFailing',
+  'StateLost',
 ] as const;
 
 export type KnownReason = (typeof REASONS)[number];

@@ -4,12 +4,14 @@ import { coverageJudge } from './coverage.ts';
 import { fluxJudge } from './flux.ts';
 import type { Judge } from './judge.ts';
 import { outageJudge } from './outage.ts';
+import { selfJudge } from './self.ts';
 import { staleJudge } from './stale.ts';
 import { warningRollupJudge } from './warning-rollup.ts';
 import { warningJudge } from './warning.ts';
 
 /** Rollups come first, so that a cover exists before the issues that it speaks for. */
 export const JUDGES: Judge[] = [
+  selfJudge,
   staleJudge,
   outageJudge,
   applicationJudge,

@@ -3,12 +3,14 @@ import type { Issue, Subject } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import { feedState } from '../model/sight.ts';
 import { DELETED, EXCLUDED, UNKNOWN, type Answer, type Judgement } from '../model/verdict.ts';
+import type { Vitals } from '../model/vitals.ts';
 import type { Cluster, World } from '../model/world.ts';
 
 export type Context = {
   world: World;
   cluster: Cluster;
   settings: Settings;
+  vitals?: Vitals;
   now: number;
   /** The pending or open issue under a key. Rollups need it to stay whole while a fleet recovers. */
   issueAt: (key: string) => Issue | undefined;
@@ -32,6 +34,8 @@ export type Judge = {
   ): [cluster: string, target: string][] | undefined;
   /** Targets that exist whatever the facts are. */
   standing?: string[];
+  /** It runs while the cluster is out of sight too. */
+  needsNoSight?: true;
   /** Sums up what all targets depend on. When it changes, all are judged again. */
   premise?(cluster: Cluster, world: World): string;
   judge(target: string, context: Context): Judgement;

@@ -51,6 +51,10 @@ export const RULES: Record<KnownReason, RuleDefault> = {
   BroadIgnoreRule: { category: 'ignore', for: 0, severity: 'info' },
 
   AdmissionWarning: { category: 'policy', for: 0, severity: 'warning' },
+
+  WatchBlind: { category: 'self', for: 2 * MINUTE, severity: 'critical' },
+  DeliveryFailing: { category: 'self', for: 5 * MINUTE, severity: 'warning' },
+  StateLost: { category: 'self', for: 0, severity: 'warning' },
 };
 
 function known(reason: Reason): KnownReason {

@@ -1,25 +1,52 @@
-import type { Issue } from '../model/issue.ts';
-import { commitChanges, liveIssue } from '../store/issues.ts';
+import { applyAction, type Action } from '../issues/actions.ts';
+import type { Change } from '../issues/change.ts';
+import type { Actor } from '../model/attention.ts';
+import { keyOfOccurrence, type Issue } from '../model/issue.ts';
+import { commitChanges, liveIssues } from '../store/issues.ts';
 import { targetsOf } from './receivers.ts';
 import type { Runtime } from './runtime.ts';
 
-/**
- * Applies a person's action to the live issue under a key, and returns the issue as it then is.
- * Given an `id`, it reaches only that occurrence.
- */
-export async function act(
-  { config, redis, queues }: Pick<Runtime, 'config' | 'redis' | 'queues'>,
-  { key, id }: { key: string; id?: string },
-  action: (issue: Issue) => Issue,
-): Promise<Issue | undefined> {
+type Access = Pick<Runtime, 'config' | 'redis' | 'queues'>;
+
+/** Keys reach whichever occurrence is live. Ids reach only their own, so an old button misses a recurrence. */
+export type Aim = { keys: string[] } | { ids: string[] };
+
+const BATCH = 1000;
+
+async function actOnBatch(
+  { redis }: Access,
+  keys: string[],
+  fits: (issue: Issue) => boolean,
+  apply: (issue: Issue) => Issue,
+): Promise<Issue[]> {
   for (;;) {
-    const before = await liveIssue(redis, key);
-    if (!before || before.id !== (id ?? before.id)) return undefined;
-    const after = action(before);
-    if (after === before) return before;
-    const live = { ...after, version: before.version + 1 };
-    if (!(await commitChanges(redis, [{ key, before, live }]))) continue;
-    await Promise.allSettled(targetsOf(config, live.audience).map((target) => queues.remind(target)));
-    return live;
+    const results = (await liveIssues(redis, keys)).filter(fits).map((before) => {
+      const after = apply(before);
+      return { key: before.key, before, live: after === before ? before : { ...after, version: before.version + 1 } };
+    });
+    const changes: Change[] = results.filter(({ before, live }) => live !== before);
+    if (changes.length === 0 || (await commitChanges(redis, changes))) return results.map(({ live }) => live);
   }
+}
+
+/** Applies a person's action, and returns the live issues that it was aimed at, as they then are. */
+export async function act(access: Access, aim: Aim, action: Action, actor: Actor): Promise<Issue[]> {
+  const ids = 'ids' in aim && new Set(aim.ids);
+  const keys = 'ids' in aim ? [...new Set(aim.ids.map(keyOfOccurrence))] : aim.keys;
+  const fits = ({ id }: Issue): boolean => !ids || ids.has(id);
+  const now = Date.now();
+  const issues: Issue[] = [];
+  for (let start = 0; start < keys.length; start += BATCH) {
+    issues.push(
+      ...(await actOnBatch(access, keys.slice(start, start + BATCH), fits, (issue) =>
+        applyAction(issue, action, actor, now),
+      )),
+    );
+  }
+  const targets = targetsOf(
+    access.config,
+    issues.flatMap(({ audience }) => audience),
+  );
+  await Promise.allSettled(targets.map((target) => access.queues.remind(target)));
+  return issues;
 }

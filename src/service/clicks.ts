@@ -1,18 +1,24 @@
 import { tellUser, type Click } from '../channels/slack/clicks.ts';
-import { acknowledge } from '../issues/acknowledge.ts';
-import { keyOfOccurrence } from '../model/issue.ts';
+import { isStormId } from '../model/storm.ts';
+import { readMembers } from '../store/storms.ts';
 import { act } from './actions.ts';
 import type { Runtime } from './runtime.ts';
 
+/** Carries a click out, and returns what its author should be told in private, if anything. */
+async function carryOut(runtime: Runtime, { id, user, action }: Click): Promise<string | undefined> {
+  if (runtime.config.slack?.allowedUsers?.includes(user) === false) {
+    return 'You are not among the people who may act on these alerts (slack.allowedUsers).';
+  }
+  const ids = isStormId(id) ? [...(await readMembers(runtime.redis, id)).keys()] : [id];
+  const issues = await act(runtime, { ids }, action, { by: user, via: 'slack' });
+  if (issues.length === 0) return 'That alert has ended. If the problem is back, it has a newer message.';
+  const isTaken = action.do === 'ack' && !issues.some(({ ack }) => ack?.by === user);
+  return isTaken ? 'Someone else acknowledged that alert first.' : undefined;
+}
+
 /** Resolves once the click is stored, and only then is Slack answered. The message is edited afterwards. */
 export async function onClick(runtime: Runtime, click: Click): Promise<void> {
-  const { id, user } = click;
-  const issue = await act(runtime, { key: keyOfOccurrence(id), id }, (live) =>
-    acknowledge(live, { by: user, via: 'slack' }, Date.now()),
-  );
-  runtime.log.info({ id, user, action: click.action, current: issue !== undefined }, 'click');
-  const { slack } = runtime.config;
-  if (!slack) return;
-  if (!issue) void tellUser(slack, click, 'That alert has ended. If the problem is back, it has a newer message.');
-  else if (issue.ack?.by !== user) void tellUser(slack, click, 'Someone else acknowledged that alert first.');
+  const refusal = await carryOut(runtime, click);
+  runtime.log.info({ id: click.id, user: click.user, action: click.action.do, refusal }, 'click');
+  if (refusal && runtime.config.slack) void tellUser(runtime.config.slack, click, refusal);
 }

@@ -1,11 +1,13 @@
-import { DeliveryError, type Channel, type Content } from '../channels/channel.ts';
-import { worstFirst } from '../model/issue.ts';
-import { dueIds, nextDueAt, readDeliveries, readTrouble, setTrouble, throttle } from '../store/deliveries.ts';
-import type { Trouble } from '../store/deliveries.ts';
-import { isDigestId, readDigest } from '../store/digests.ts';
-import { occurrences } from '../store/issues.ts';
+import { DeliveryError, type Call, type Channel } from '../channels/channel.ts';
+import { isStormId } from '../model/storm.ts';
+import type { Trouble } from '../model/vitals.ts';
+import { nextDueAt, reviseDeliveries, withOutcome } from '../store/deliveries.ts';
+import { throttle } from '../store/limits.ts';
 import type { Target } from '../store/queues.ts';
-import { pay, postpone, type Debt, type Outlet } from './debt.ts';
+import { readTrouble, setTrouble } from '../store/rows.ts';
+import { byUrgency, decisionOn, readDebts, readSummary, resting, type Debt, type Outlet, type Step } from './debts.ts';
+import { foldStorms } from './folding.ts';
+import { note, pay } from './payment.ts';
 import type { Runtime } from './runtime.ts';
 
 /** What is owed is read again this often, so that a critical overtakes a backlog and nothing outdated is sent. */
@@ -14,66 +16,98 @@ const LONGEST_BACKOFF = 30_000;
 /** A refusal that only a person can cure is tried again rarely, to notice the cure. */
 const PERMANENT_RETRY = 60_000;
 
-async function readDebts({ redis }: Runtime, receiver: string, now: number): Promise<Debt[]> {
-  const ids = await dueIds(redis, receiver, now);
-  const [issues, deliveries] = await Promise.all([occurrences(redis, ids), readDeliveries(redis, receiver, ids)]);
-  const debts: Debt[] = [];
-  for (const [index, id] of ids.entries()) {
-    const issue = issues[index];
-    const digest = isDigestId(id) ? await readDigest(redis, id) : undefined;
-    const content: Content | undefined = issue ? { kind: 'issue', issue } : digest && { kind: 'digest', digest };
-    debts.push({ receiver, id, content, delivery: deliveries[index] ?? {} });
-  }
-  return debts.sort(byUrgency);
-}
-
-function byUrgency({ content: a }: Debt, { content: b }: Debt): number {
-  if (a?.kind !== 'issue' || b?.kind !== 'issue') return Number(b?.kind === 'issue') - Number(a?.kind === 'issue');
-  return Number(a.issue.state === 'resolved') - Number(b.issue.state === 'resolved') || worstFirst(a.issue, b.issue);
-}
-
 function troubleAfter({ message, failure }: DeliveryError, earlier: Trouble | undefined, now: number): Trouble {
   const failures = (earlier?.failures ?? 0) + 1;
-  const rest = failure.kind === 'permanent' ? PERMANENT_RETRY : Math.min(500 * 2 ** failures, LONGEST_BACKOFF);
-  return { since: earlier?.since ?? now, failures, retryAt: now + rest, error: message };
+  const permanent = failure.kind === 'permanent' || undefined;
+  const rest = permanent ? PERMANENT_RETRY : Math.min(500 * 2 ** failures, LONGEST_BACKOFF);
+  return { since: earlier?.since ?? now, failures, retryAt: now + rest, error: message, permanent };
+}
+
+/** Some recipients get nothing, which must be reported, but the others must not wait. */
+function troubleAfterRefusal(refused: string, earlier: Trouble | undefined, now: number): Trouble {
+  return {
+    since: earlier?.since ?? now,
+    failures: 0,
+    retryAt: 0,
+    error: `the mail server refuses ${refused}`,
+    permanent: true,
+  };
+}
+
+/** Folds storms and settles what needs no message. Returns what is left to send, most urgent first. */
+async function prepare(outlet: Outlet, now: number): Promise<Step[]> {
+  const debts = await readDebts(outlet, now);
+  const stepOf = (debt: Debt): Step => ({ debt, decision: decisionOn(outlet, debt, now) });
+  const singles = debts.filter(({ id }) => !isStormId(id)).map(stepOf);
+  const { left, storms } = await foldStorms(outlet, singles.sort(byUrgency), now);
+
+  const isIdle = ({ debt, decision }: Step): boolean =>
+    !debt.delivery.attempt && (decision.do === 'skip' || decision.do === 'wait');
+  const idle = left.filter(isIdle).map(({ debt, decision }) => resting(debt, debt.delivery, decision));
+  await reviseDeliveries(outlet.runtime.redis, outlet.receiver, idle);
+
+  const summaryIds = new Set([...debts.map(({ id }) => id).filter(isStormId), ...storms]);
+  const summaries = await Promise.all([...summaryIds].map((id) => readSummary(outlet, id)));
+  return [...left.filter((step) => !isIdle(step)), ...summaries.map(stepOf)].sort(byUrgency);
+}
+
+/** Records a failed send, and returns the earliest time for the next pass. */
+async function afterFailure(
+  outlet: Outlet,
+  debt: Debt,
+  error: DeliveryError,
+  earlier: Trouble | undefined,
+): Promise<number> {
+  const { runtime, receiver } = outlet;
+  const { failure, message } = error;
+  const now = Date.now();
+  runtime.log.warn({ receiver, id: debt.id, failure: failure.kind, error: message }, 'delivery failed');
+  const failed = withOutcome(debt.delivery, { at: now, did: 'failed', error: message });
+  if (failure.kind === 'throttled') {
+    await throttle(runtime.redis, failure.method, failure.retryAfterMs);
+    await note(outlet, debt, failed);
+    return 0;
+  }
+  const trouble = troubleAfter(error, earlier, now);
+  await setTrouble(runtime.redis, receiver, trouble);
+  // The fault may lie in this one message, so the others go first next time.
+  await note(outlet, debt, failed, trouble.retryAt + PASS_MS);
+  return trouble.retryAt;
+}
+
+/** Returns the earliest time for the next pass. */
+async function pass(outlet: Outlet): Promise<number> {
+  const { runtime, receiver } = outlet;
+  let trouble = await readTrouble(runtime.redis, receiver);
+  if (trouble && Date.now() < trouble.retryAt) return trouble.retryAt;
+  const steps = await prepare(outlet, Date.now());
+  const preparedAt = Date.now();
+  const blocks = new Map<Call | 'skip' | 'wait', number>();
+  let isAnyPaid = false;
+  for (const { debt, decision } of steps) {
+    if (runtime.signal.aborted || Date.now() - preparedAt > PASS_MS) return 0;
+    if (blocks.has(debt.delivery.attempt ? 'find' : decision.do)) continue;
+    try {
+      const { reached, blocked } = await pay(outlet, debt);
+      if (blocked) blocks.set(blocked.call, blocked.until);
+      else isAnyPaid = true;
+      if (reached && (trouble ?? reached.refused)) {
+        trouble = reached.refused ? troubleAfterRefusal(reached.refused, trouble, Date.now()) : undefined;
+        await setTrouble(runtime.redis, receiver, trouble);
+      }
+    } catch (error) {
+      if (!(error instanceof DeliveryError)) throw error;
+      return afterFailure(outlet, debt, error, trouble);
+    }
+  }
+  return isAnyPaid || blocks.size === 0 ? 0 : Math.min(...blocks.values());
 }
 
 /** The delivery job of one receiver: pay what is owed, most urgent first. Each receiver fails alone. */
 export function createCourier(runtime: Runtime, target: Target, channel: Channel): () => Promise<void> {
-  const { redis, queues, log, signal } = runtime;
-  const receiver = target.name;
-  const outlet: Outlet = { runtime, channel };
-
-  /** Returns the earliest time for the next pass. */
-  async function pass(): Promise<number> {
-    const startedAt = Date.now();
-    let trouble = await readTrouble(redis, receiver);
-    if (trouble && startedAt < trouble.retryAt) return trouble.retryAt;
-    for (const [index, debt] of (await readDebts(runtime, receiver, startedAt)).entries()) {
-      if (signal.aborted || Date.now() - startedAt > PASS_MS * (index === 0 ? 5 : 1)) break;
-      try {
-        const sent = await pay(outlet, debt);
-        if (sent && trouble) await setTrouble(redis, receiver, (trouble = undefined));
-      } catch (error) {
-        if (!(error instanceof DeliveryError)) throw error;
-        const { failure, message } = error;
-        log.warn({ receiver, id: debt.id, failure: failure.kind, error: message }, 'delivery failed');
-        if (failure.kind === 'throttled') {
-          await throttle(redis, failure.method, failure.retryAfterMs);
-          return 0;
-        }
-        trouble = troubleAfter(error, trouble, Date.now());
-        await setTrouble(redis, receiver, trouble);
-        // The fault may lie in this one message, so the others go first next time.
-        await postpone(outlet, debt, trouble.retryAt + PASS_MS);
-        return trouble.retryAt;
-      }
-    }
-    return 0;
-  }
-
+  const outlet = { runtime, receiver: target.name, channel };
   return async () => {
-    const notBefore = await pass();
-    await queues.remind(target, Math.max(notBefore, await nextDueAt(redis, receiver)));
+    const notBefore = await pass(outlet);
+    await runtime.queues.remind(target, Math.max(notBefore, await nextDueAt(runtime.redis, target.name)));
   };
 }

@@ -3,7 +3,7 @@ import type { Change } from '../issues/change.ts';
 import { hasWork, look, takeBack } from '../issues/look.ts';
 import { askForEvidence } from '../store/evidence.ts';
 import { commitChanges, debtsOf } from '../store/issues.ts';
-import { catchUp, createMirror } from '../store/mirror.ts';
+import { catchUp, createMirror, markStateLost } from '../store/mirror.ts';
 import { EVALUATE } from '../store/queues.ts';
 import { createDigestClock } from './digests.ts';
 import type { Logger } from './log.ts';
@@ -25,6 +25,7 @@ export function createEvaluator(runtime: Runtime): () => Promise<void> {
   const { config, redis, queues, log } = runtime;
   const sendDueDigests = createDigestClock(runtime);
   let mirror = createMirror(config, Date.now());
+  let epoch: string | undefined;
   // The server that we reconnect to may have lost writes, and the watcher may have died meanwhile.
   redis.on('ready', () => (mirror = createMirror(config, Date.now())));
 
@@ -33,6 +34,8 @@ export function createEvaluator(runtime: Runtime): () => Promise<void> {
     // Taken before the read, so that a worker that is paused here cannot run old facts against a new clock.
     const now = Date.now();
     await catchUp(redis, current);
+    if (epoch !== undefined && epoch !== current.epoch) await markStateLost(redis, now);
+    epoch = current.epoch;
     const { engine } = current;
     if (config.evidence.enabled) engine.awaited ??= createAwaited();
     const changes = look(engine, now, SCOPES_PER_LOOK);

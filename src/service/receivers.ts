@@ -1,10 +1,20 @@
 import type { Channel } from '../channels/channel.ts';
 import type { Config, Receiver } from '../config/schema.ts';
+import { allowedSubscriber } from '../routing/subscriptions.ts';
 import type { Target } from '../store/queues.ts';
+
+/** A configured receiver, or one that an annotation names and the configuration allows. */
+export function receiverNamed(config: Config, name: string): Receiver | undefined {
+  if (Object.hasOwn(config.receivers, name)) return config.receivers[name];
+  const subscriber = allowedSubscriber(name, config);
+  if (!subscriber) return undefined;
+  const { channel, recipient } = subscriber;
+  return channel === 'slack' ? { slack: { channel: recipient } } : { email: { to: [recipient] } };
+}
 
 /** Each kind of channel has its own queue, so that slow mail never holds up Slack. */
 export function targetOf(config: Config, name: string): Target | undefined {
-  const queue = Object.entries(config.receivers[name] ?? {}).find(([, settings]) => settings)?.[0];
+  const queue = Object.entries(receiverNamed(config, name) ?? {}).find(([, settings]) => settings)?.[0];
   return queue === undefined ? undefined : { queue, name };
 }
 

@@ -1,42 +1,65 @@
-import { groupBy } from '../model/multimap.ts';
-import { nextDueAt } from '../store/deliveries.ts';
+import { creditors } from '../store/deliveries.ts';
 import { forgetOtherClusters } from '../store/facts.ts';
 import { expireResolved } from '../store/issues.ts';
 import { trimChangeLog } from '../store/mirror.ts';
-import { EVALUATE } from '../store/queues.ts';
+import { EVALUATE, type Target } from '../store/queues.ts';
+import { expireSilences } from '../store/rows.ts';
 import { createCourier } from './courier.ts';
 import { createEvaluator } from './evaluator.ts';
-import { openChannel, targetsOf } from './receivers.ts';
+import { openChannel, receiverNamed, targetOf, targetsOf } from './receivers.ts';
 import { repeat, type Runtime } from './runtime.ts';
 
 const SWEEP_EVERY = 2000;
 const TIDY_EVERY = 10_000;
+const SUBSCRIBER_SLOTS = 8;
 
 /** Starts the evaluator and a courier for each receiver. The promise in the result resolves once they are stopped. */
 export async function startWorkers(runtime: Runtime): Promise<{ done: Promise<unknown> }> {
   const { config, redis, queues, log, signal } = runtime;
-  const targets = targetsOf(config, Object.keys(config.receivers));
-  const couriers = new Map<string, () => Promise<void>>();
-  for (const target of targets) {
-    const channel = await openChannel(config, config.receivers[target.name] ?? {});
-    couriers.set(target.name, createCourier(runtime, target, channel));
+  const configured = Object.keys(config.receivers);
+  const couriers = new Map<string, Promise<() => Promise<void>>>();
+
+  function courierOf(target: Target): Promise<() => Promise<void>> {
+    let courier = couriers.get(target.name);
+    courier ??= openChannel(config, receiverNamed(config, target.name) ?? {}).then((channel) =>
+      createCourier(runtime, target, channel),
+    );
+    couriers.set(target.name, courier);
+    return courier;
   }
 
+  const targets = targetsOf(config, configured);
+  await Promise.all(targets.map(courierOf));
   queues.work(EVALUATE.queue, 2, createEvaluator(runtime));
-  for (const [queue, receivers] of groupBy(targets, (target) => target.queue)) {
+  const subscribed = Object.entries(config.subscriptions).flatMap(([queue, globs]) => (globs ? [queue] : []));
+  for (const queue of new Set([...targets.map((target) => target.queue), ...subscribed])) {
     // One slot for each receiver, and one for timers.
-    queues.work(queue, receivers.length + 1, async (name) => couriers.get(name)?.());
+    const slots =
+      targets.filter((target) => target.queue === queue).length + (subscribed.includes(queue) ? SUBSCRIBER_SLOTS : 0);
+    queues.work(queue, slots + 1, async (name) => {
+      const target = targetOf(config, name);
+      if (target?.queue === queue) await (await courierOf(target))();
+    });
+  }
+
+  async function owedTargets(): Promise<[Target, number][]> {
+    return (await creditors(redis, configured)).flatMap(([name, dueAt]): [Target, number][] => {
+      const target = targetOf(config, name);
+      return target ? [[target, dueAt]] : [];
+    });
   }
 
   /** Repeats every reminder that the state calls for, so that the queues can be emptied without loss. */
   async function sweep(): Promise<void> {
     await queues.remind(EVALUATE);
-    await Promise.all(targets.map(async (target) => queues.remind(target, await nextDueAt(redis, target.name))));
+    await Promise.all((await owedTargets()).map(([target, dueAt]) => queues.remind(target, dueAt)));
   }
 
   async function tidy(): Promise<void> {
-    await Promise.all([EVALUATE, ...targets].map((target) => queues.unstick(target)));
+    const owed = (await owedTargets()).map(([target]) => target);
+    await Promise.all([EVALUATE, ...owed].map((target) => queues.unstick(target)));
     await expireResolved(redis, Date.now());
+    await expireSilences(redis, Date.now());
     await forgetOtherClusters(
       redis,
       config.clusters.map(({ name }) => name),

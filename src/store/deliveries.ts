@@ -6,15 +6,27 @@ import { keys } from './keys.ts';
 import { parsed, script } from './script.ts';
 
 /** A send that may have arrived. It is written first, so that a crash leaves a reason to look before reposting. */
-export type Attempt = { deliveryId: string; at: number; settlesAt: number; shows: Omit<Shown, 'ref'> };
+export type Attempt = { deliveryId: string; at: number; settlesAt: number; shows: Shown };
 
-/** The state of one occurrence, or one digest, at one receiver. */
-export type Delivery = { shown?: Shown; attempt?: Attempt };
+export type Outcome = { at: number; did: string; error?: string };
 
-/** Why a receiver is being left alone, and until when. */
-export type Trouble = { since: number; failures: number; retryAt: number; error: string };
+/** The state of one occurrence, summary or digest at one receiver. */
+export type Delivery = {
+  shown?: Shown;
+  attempt?: Attempt;
+  /** It has been granted a message of its own, which has not gone yet. */
+  alone?: true;
+  history?: Outcome[];
+};
 
 const MOST_AT_ONCE = 5000;
+const HISTORY_LENGTH = 8;
+
+/** A failure that repeats takes one place, so that it does not push the rest out. */
+export function withOutcome(delivery: Delivery, outcome: Outcome): Delivery {
+  const earlier = (delivery.history ?? []).filter(({ error }) => error === undefined || error !== outcome.error);
+  return { ...delivery, history: [...earlier, outcome].slice(-HISTORY_LENGTH) };
+}
 
 export async function dueIds(redis: Redis, receiver: string, now: number): Promise<string[]> {
   return redis.zrangebyscore(keys.owed(receiver), '-inf', now, 'LIMIT', 0, MOST_AT_ONCE);
@@ -25,52 +37,66 @@ export async function nextDueAt(redis: Redis, receiver: string): Promise<number>
   return score === undefined ? Infinity : Number(score);
 }
 
+const firstDebts = script<[receiver: string, dueAt: string][]>(`
+local found = {}
+if #ARGV > 0 then redis.call('SADD', '${keys.creditors}', unpack(ARGV)) end
+for _, receiver in ipairs(redis.call('SMEMBERS', '${keys.creditors}')) do
+  local first = redis.call('ZRANGE', '${keys.owed('')}' .. receiver, 0, 0, 'WITHSCORES')
+  if first[2] then found[#found + 1] = { receiver, first[2] } else redis.call('SREM', '${keys.creditors}', receiver) end
+end
+return found`);
+
+/** Every receiver that is owed something, and when that is first due. Only issues register a receiver; `also` adds more. */
+export async function creditors(redis: Redis, also: string[]): Promise<[receiver: string, dueAt: number][]> {
+  return (await firstDebts(redis, also)).map(([receiver, dueAt]) => [receiver, Number(dueAt)]);
+}
+
 export async function readDeliveries(redis: Redis, receiver: string, ids: string[]): Promise<Delivery[]> {
   if (ids.length === 0) return [];
   return (await redis.hmget(keys.deliveries(receiver), ...ids)).map((json) => parsed<Delivery>(json) ?? {});
 }
 
+/** `dueAt` says when to look at the debt again, and Infinity settles it. It stays due if `issue` has changed since. */
+export type Revision = { id: string; before: Delivery; after: Delivery; dueAt?: number; issue?: Issue };
+
 function serialised(delivery: Delivery): string {
   return JSON.stringify(delivery).replace(/^\{\}$/, '');
 }
 
-const replace = script<number>(`
-local deliveries, owed, id, before, after, dueAt, key, version = unpack(ARGV)
-if (redis.call('HGET', deliveries, id) or '') ~= before then return 0 end
-if after == '' then redis.call('HDEL', deliveries, id) else redis.call('HSET', deliveries, id, after) end
-if dueAt == '' or (version ~= '' and redis.call('HGET', '${keys.versions}', key) ~= version) then return 1 end
-if dueAt == 'Infinity' then redis.call('ZREM', owed, id) else redis.call('ZADD', owed, dueAt, id) end
+const ARGS_PER_REVISION = 6;
+
+/** The arguments for a script that starts with `REVISE`. Its own follow, from `ARGV[rest]` on. */
+export function revisionArgs(receiver: string, revisions: Revision[]): (string | number)[] {
+  const each = revisions.flatMap(({ id, before, after, dueAt, issue }) => {
+    const version = issue?.state === 'resolved' ? '' : versionOf(issue);
+    return [id, serialised(before), serialised(after), dueAt ?? '', keyOfOccurrence(id), version];
+  });
+  return [receiver, revisions.length, ...each];
+}
+
+/** Applies every revision, or ends the script with 0 if another worker has changed any of the deliveries. */
+export const REVISE = `
+local receiver = ARGV[1]
+local deliveries, owed = '${keys.deliveries('')}' .. receiver, '${keys.owed('')}' .. receiver
+local rest = 3 + ARGV[2] * ${ARGS_PER_REVISION}
+for i = 3, rest - 1, ${ARGS_PER_REVISION} do
+  if (redis.call('HGET', deliveries, ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
+end
+for i = 3, rest - 1, ${ARGS_PER_REVISION} do
+  local id, before, after, dueAt, key, version = unpack(ARGV, i, i + ${ARGS_PER_REVISION - 1})
+  if after == '' then redis.call('HDEL', deliveries, id) elseif after ~= before then redis.call('HSET', deliveries, id, after) end
+  if dueAt ~= '' and (version == '' or redis.call('HGET', '${keys.versions}', key) == version) then
+    if dueAt == 'Infinity' then redis.call('ZREM', owed, id) else redis.call('ZADD', owed, dueAt, id) end
+  end
+end`;
+
+const revise = script<number>(`${REVISE}
 return 1`);
 
-/** When to look at a debt again; Infinity settles it. It stays due if `issue` is no longer what the store holds. */
-export type Settlement = { dueAt: number; issue?: Issue };
-
-/** Replaces a delivery's state, unless another worker has done so first. */
-export async function replaceDelivery(
-  redis: Redis,
-  { receiver, id }: { receiver: string; id: string },
-  [before, after]: [Delivery, Delivery],
-  settlement?: Settlement,
-): Promise<boolean> {
-  const version = settlement?.issue?.state === 'resolved' ? '' : versionOf(settlement?.issue);
-  const states = [serialised(before), serialised(after)];
-  const debt = [settlement?.dueAt ?? '', keyOfOccurrence(id), version];
-  return (await replace(redis, [keys.deliveries(receiver), keys.owed(receiver), id, ...states, ...debt])) === 1;
+export function requireStored(result: number, receiver: string): void {
+  if (result !== 1) throw new Error(`another worker has taken over receiver ${receiver}`);
 }
 
-export async function readTrouble(redis: Redis, receiver: string): Promise<Trouble | undefined> {
-  return parsed<Trouble>(await redis.hget(keys.trouble, receiver));
-}
-
-export async function setTrouble(redis: Redis, receiver: string, trouble: Trouble | undefined): Promise<void> {
-  await (trouble ? redis.hset(keys.trouble, receiver, JSON.stringify(trouble)) : redis.hdel(keys.trouble, receiver));
-}
-
-/** A rate limit binds the whole workspace, so it is shared by all receivers and workers. */
-export async function throttle(redis: Redis, method: string, ms: number): Promise<void> {
-  await redis.set(keys.throttle(method), '', 'PX', Math.max(1, Math.ceil(ms)));
-}
-
-export async function throttledFor(redis: Redis, method: string): Promise<number> {
-  return Math.max(0, await redis.pttl(keys.throttle(method)));
+export async function reviseDeliveries(redis: Redis, receiver: string, revisions: Revision[]): Promise<void> {
+  if (revisions.length > 0) requireStored(await revise(redis, revisionArgs(receiver, revisions)), receiver);
 }

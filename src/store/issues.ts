@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import type { Change } from '../issues/change.ts';
 import { keyOfOccurrence, type Issue } from '../model/issue.ts';
+import { laneOf } from '../routing/storm.ts';
 import { ISSUES_TABLE, keys } from './keys.ts';
 import { parsed, PUT_ROW, script } from './script.ts';
 
@@ -26,12 +27,20 @@ for i = 1, #ARGV, ${ARGS_PER_CHANGE} do
     redis.call('HSET', '${keys.resolved}', endedId, ended)
     redis.call('ZADD', '${keys.resolvedAt}', endedAt, endedId)
   end
-  for _, debt in ipairs(cjson.decode(owed)) do redis.call('ZADD', '${keys.owed('')}' .. debt[1], 0, debt[2]) end
+  for _, debt in ipairs(cjson.decode(owed)) do
+    redis.call('ZADD', '${keys.owed('')}' .. debt[1], debt[3], debt[2])
+    redis.call('SADD', '${keys.creditors}', debt[1])
+  end
 end
 return 1`);
 
-export function debtsOf({ live, ended }: Change): [receiver: string, id: string][] {
-  return [ended, live].flatMap((issue) => issue?.audience.map((to): [string, string] => [to, issue.id]) ?? []);
+/** Each is due at once. A critical is due at 0 and the rest at 1, so that it is read first however much is owed. */
+type NewDebt = [receiver: string, id: string, dueAt: number];
+
+export function debtsOf({ live, ended }: Change): NewDebt[] {
+  return [ended, live].flatMap(
+    (issue) => issue?.audience.map((to): NewDebt => [to, issue.id, Number(laneOf(issue) !== 'critical')]) ?? [],
+  );
 }
 
 /** Stores all the changes with the deliveries that they make due, or none if any issue has changed meanwhile. */
@@ -45,8 +54,8 @@ export async function commitChanges(redis: Redis, changes: Change[]): Promise<bo
   return (await commit(redis, args)) === 1;
 }
 
-export async function liveIssue(redis: Redis, key: string): Promise<Issue | undefined> {
-  return parsed<Issue>(await redis.hget(keys.table(ISSUES_TABLE), key));
+export async function liveIssues(redis: Redis, issueKeys: string[]): Promise<Issue[]> {
+  return (await redis.hmget(keys.table(ISSUES_TABLE), ...issueKeys)).flatMap((json) => parsed<Issue>(json) ?? []);
 }
 
 /** Each occurrence, live or ended. Live ones are read first, so that one that ends meanwhile is not missed. */

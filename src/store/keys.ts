@@ -4,6 +4,8 @@ export const PREFIX = 'driftbell:';
 
 /** Tables are the hashes whose changes are logged, so that workers can mirror them. */
 export const ISSUES_TABLE = 'issues';
+export const SILENCES_TABLE = 'silences';
+export const TROUBLE_TABLE = 'trouble';
 
 export function factsTable(cluster: string, kind: FactKind): string {
   return `facts|${cluster}|${kind}`;
@@ -28,7 +30,10 @@ export const keys = {
   resolvedAt: `${PREFIX}resolved-at`,
   owed: (receiver: string): string => `${PREFIX}owed|${receiver}`,
   deliveries: (receiver: string): string => `${PREFIX}deliveries|${receiver}`,
-  trouble: `${PREFIX}trouble`,
+  creditors: `${PREFIX}creditors`,
+  lanes: `${PREFIX}lanes`,
+  storm: (id: string): string => `${PREFIX}${id}`,
+  pace: (name: string): string => `${PREFIX}pace|${name}`,
   throttle: (method: string): string => `${PREFIX}throttle|${method}`,
   trend: (series: string, day: string): string => `${PREFIX}trend|${series}|${day}`,
   digestsSent: `${PREFIX}digests-sent`,

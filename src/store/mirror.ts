@@ -1,13 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import type { Redis } from 'ioredis';
-import { createEngine, learnEvidence, learnFact, learnIssue, type Engine } from '../issues/engine.ts';
+import {
+  createEngine,
+  learnEvidence,
+  learnFact,
+  learnIssue,
+  learnSilence,
+  learnTrouble,
+  type Engine,
+} from '../issues/engine.ts';
 import type { EvidenceAnswer } from '../model/evidence.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import type { Issue } from '../model/issue.ts';
-import type { Settings } from '../model/settings.ts';
+import type { Settings, Silence } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
+import type { Trouble } from '../model/vitals.ts';
 import { FORMAT, refuseNewerFormat } from './format.ts';
-import { evidenceTable, ISSUES_TABLE, keys } from './keys.ts';
+import { evidenceTable, ISSUES_TABLE, keys, SILENCES_TABLE, TROUBLE_TABLE } from './keys.ts';
 import { parsed, script } from './script.ts';
 
 /** A copy of the stored facts and issues, kept current through the log of changes. */
@@ -25,7 +34,7 @@ const PAGE = 500;
 const REMOVALS_KEPT = 10_000;
 
 type Page = [
-  meta: [epoch: string, format: string, position: string | null, floor: string | null],
+  meta: [epoch: string, format: string, position: string | null, floor: string | null, lostAt: string | null],
   changes: string[],
   values: (string | null)[],
   sights: [feeds: string | null, beatAt: string | null, heardAt: string | null][],
@@ -46,7 +55,7 @@ for i = 3, #ARGV do
   local lease = redis.call('HMGET', '${keys.lease('')}' .. ARGV[i], 'beatAt', 'heardAt')
   sights[#sights + 1] = { redis.call('HGET', '${keys.feeds}', ARGV[i]), lease[1], lease[2] }
 end
-return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor'), changes, values, sights }`);
+return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor', 'lostAt'), changes, values, sights }`);
 
 const trim = script<number>(`
 local old = redis.call('ZRANGE', '${keys.removals}', 0, -${REMOVALS_KEPT + 1}, 'WITHSCORES')
@@ -62,12 +71,20 @@ export async function trimChangeLog(redis: Redis): Promise<void> {
 }
 
 export function createMirror(settings: Settings, trustFrom: number): Mirror {
-  return { engine: createEngine(settings), position: 0, trustFrom };
+  const engine = { ...createEngine(settings), vitals: { since: trustFrom, troubles: new Map() } };
+  return { engine, position: 0, trustFrom };
+}
+
+/** Records that the store is not the one that this process knew. The first to notice dates it. */
+export async function markStateLost(redis: Redis, now: number): Promise<void> {
+  await redis.hsetnx(keys.meta, 'lostAt', now);
 }
 
 function learnRow(engine: Engine, row: string, json: string | null | undefined): void {
   const space = row.indexOf(' ');
   const [table, field] = [row.slice(0, space), row.slice(space + 1)];
+  if (table === SILENCES_TABLE) return learnSilence(engine, field, parsed<Silence>(json));
+  if (table === TROUBLE_TABLE) return learnTrouble(engine, field, parsed<Trouble>(json));
   if (table === ISSUES_TABLE) return learnIssue(engine, field, parsed<Issue>(json));
   const [, cluster = '', kind] = table.split('|');
   if (table === evidenceTable(cluster)) return learnEvidence(engine, cluster, field, parsed<EvidenceAnswer>(json));
@@ -88,7 +105,7 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
     const isAnotherHistory = epoch !== mirror.epoch || position < mirror.position;
     mirror.epoch = epoch;
     if (mirror.position > 0 && (missedRemovals || isAnotherHistory)) {
-      Object.assign(mirror, { engine: createEngine(mirror.engine.settings), position: 0 });
+      Object.assign(mirror, createMirror(mirror.engine.settings, isAnotherHistory ? Date.now() : mirror.trustFrom));
       continue;
     }
 
@@ -97,6 +114,7 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
     mirror.position = isLast ? position : Number(changes.at(-1));
     if (!isLast) continue;
 
+    if (mirror.engine.vitals) mirror.engine.vitals.lostAt = meta[4] === null ? undefined : Number(meta[4]);
     for (const [index, cluster] of [...mirror.engine.world.values()].entries()) {
       const [feeds, beatAt, heardAt] = sights[index] ?? [];
       const watched = Number(beatAt) > mirror.trustFrom;

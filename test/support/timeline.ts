@@ -2,9 +2,11 @@ import { parse, stringify } from 'yaml';
 import { FACT_KINDS } from '../../src/cluster/kinds.ts';
 import { createTracker } from '../../src/cluster/tracker.ts';
 import { ConfigFile } from '../../src/config/schema.ts';
+import { applyAction } from '../../src/issues/actions.ts';
 import { createEngine, learnFact, learnIssue, notCheckedBy } from '../../src/issues/engine.ts';
 import { look } from '../../src/issues/look.ts';
-import { appearanceOf, decide } from '../../src/routing/decide.ts';
+import { termsFor } from '../../src/model/attention.ts';
+import { decide, shownAfter } from '../../src/routing/decide.ts';
 import { timestamp } from './objects.ts';
 
 export const SECOND = 1000;
@@ -30,6 +32,7 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
   const frozen = new Set<string>();
   const feedStates = new Map<string, string>();
   const shown = new Map<string, any>();
+  const waiting = new Map<string, any>();
   const resolved: any[] = [];
   const told: { at: number; to: string; did: string; issue: any }[] = [];
   let engine = createEngine(settings);
@@ -55,14 +58,15 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
   }
 
   function deliver(issue) {
+    waiting.delete(issue.id);
     for (const to of issue.audience) {
       for (;;) {
         const before = shown.get(`${to} ${issue.id}`);
-        const decision = decide(issue, before, now);
+        const terms = termsFor(issue, to);
+        const decision = decide(issue, before, { manner: 'edits', terms }, now);
+        if (decision.do === 'wait') waiting.set(issue.id, issue);
         if (decision.do === 'skip' || decision.do === 'wait') break;
-        const looks = { ...appearanceOf(issue), at: now };
-        const notified = decision.do === 'update' ? before.notified : issue.severity;
-        shown.set(`${to} ${issue.id}`, { ...(decision.do === 'followUp' ? before : looks), notified });
+        shown.set(`${to} ${issue.id}`, shownAfter(issue, before, decision, terms, now));
         told.push({ at: now, to, did: issue.resolution ?? decision.do, issue });
       }
     }
@@ -82,6 +86,7 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
       if (ended) resolved.push(ended);
       for (const each of [ended, issue]) if (each) deliver(each);
     }
+    for (const issue of Array.from(waiting.values())) deliver(issue);
   }
 
   function reconcile() {
@@ -134,6 +139,15 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
         reconcile();
         evaluate();
       }
+    },
+    /** A person acts on every live issue of a subject. */
+    act(name, action, by = 'dana') {
+      for (const before of [...engine.ledger.byKey.values()].filter(({ subject }) => subject.name === name)) {
+        const issue = { ...applyAction(before, action, { by, via: 'cli' }, now), version: before.version + 1 };
+        learnIssue(engine, issue.key, issue);
+        deliver(issue);
+      }
+      evaluate();
     },
     freeze: (...apps) => apps.forEach((name) => frozen.add(name)),
     thaw: (...apps) => apps.forEach((name) => frozen.delete(name)),

@@ -19,7 +19,7 @@ export function consoleChannel({ write, color }: ConsoleOptions): Channel {
   }
 
   function inFull({ content, now }: Message, note?: string): string {
-    if (content.kind === 'digest') return `${digestText(content.digest)}\n`;
+    if (content.kind !== 'issue') return content.kind === 'digest' ? `${digestText(content.digest)}\n` : '';
     const view = issueView(content.issue, now);
     const lines = [note, view.summary, acknowledgement(content.issue), ...issueLines(view)];
     return entry(

@@ -2,6 +2,7 @@ import { attempt, fingerprint } from '../attempt.ts';
 import type { Channel, Message, MessageRef } from '../channel.ts';
 import { shortLine } from '../text.ts';
 import { renderDigest, renderIssue, type Mail } from './render.ts';
+import { renderStorm } from './render-storm.ts';
 import { smtpSender } from './smtp.ts';
 
 export type EmailOptions = { url: string; from: string; to: string[]; argocdUrl?: string };
@@ -11,6 +12,7 @@ export function emailChannel({ url, from, to, argocdUrl }: EmailOptions): Channe
   const domain = /@([\w.-]+)>?\s*$/.exec(from)?.[1] ?? 'driftbell.invalid';
 
   function render({ content, now }: Message, note?: string): Mail {
+    if (content.kind === 'storm') return renderStorm(content.storm, now, argocdUrl);
     return content.kind === 'issue'
       ? renderIssue(content.issue, now, argocdUrl, note)
       : renderDigest(content.digest, argocdUrl);
@@ -25,24 +27,27 @@ export function emailChannel({ url, from, to, argocdUrl }: EmailOptions): Channe
     return { messageId, subject, ...(refused.length > 0 && { refused: refused.join(', ') }) };
   }
 
+  /** A reply leaves the thread where it is, and says who refused it. */
+  const threaded = (ref: MessageRef, { refused }: MessageRef): MessageRef => {
+    const { refused: _earlier, ...place } = ref;
+    return refused ? { ...place, refused } : place;
+  };
+
   return {
+    manner: 'batches',
     post: (message) => attempt(() => send('post', message.deliveryId, render(message))),
     update: (ref, message) =>
       attempt(async () => {
         const { content, deliveryId } = message;
         if (content.kind !== 'issue' || content.issue.state !== 'resolved') return;
-        await send('end', deliveryId, render(message), ref.messageId);
+        return threaded(ref, await send('end', deliveryId, render(message), ref.messageId));
       }),
     followUp: (ref, message, note) =>
       attempt(async () => {
         const mail = render(message, shortLine(note, 300));
         // Some mail readers thread only under the same subject.
-        await send(
-          'again',
-          message.deliveryId,
-          { ...mail, subject: `Re: ${ref.subject ?? mail.subject}` },
-          ref.messageId,
-        );
+        const reply = { ...mail, subject: `Re: ${ref.subject ?? mail.subject}` };
+        return threaded(ref, await send('again', message.deliveryId, reply, ref.messageId));
       }),
     close: () => smtp.close(),
   };

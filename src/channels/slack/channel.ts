@@ -3,9 +3,11 @@ import { attempt, fingerprint } from '../attempt.ts';
 import { DeliveryError, type Channel, type Message, type MessageRef } from '../channel.ts';
 import { slackCode, slackFailure, webClient, type SlackAccess } from './api.ts';
 import type { Rendered } from './blocks.ts';
+import { mentionBlocks } from './controls.ts';
 import { findMarked } from './find.ts';
 import { renderDigest } from './render-digest.ts';
 import { renderIssue, renderNote } from './render-issue.ts';
+import { renderStorm } from './render-storm.ts';
 
 export type SlackOptions = SlackAccess & { channel: string; argocdUrl?: string; buttons: boolean };
 
@@ -21,17 +23,20 @@ export function slackChannel(options: SlackOptions): Channel {
   let channelId = options.channel;
 
   function render({ content, now }: Message): Rendered {
+    if (content.kind === 'storm') return renderStorm(content.storm, now, options);
     return content.kind === 'issue'
       ? renderIssue(content.issue, now, options)
       : renderDigest(content.digest, options.argocdUrl);
   }
 
-  async function post(rendered: Rendered, deliveryId: string, channel: string, thread?: string): Promise<MessageRef> {
+  async function post(rendered: Rendered, message: Message, channel: string, thread?: string): Promise<MessageRef> {
+    const { deliveryId, isRoutine } = message;
     const mark = markOf(deliveryId);
     const metadata = { event_type: 'driftbell_delivery', event_payload: { delivery: mark } };
-    // Those who watch the channel do not follow the thread.
-    const placement: Placement = thread ? { thread_ts: thread, reply_broadcast: true } : {};
-    const posted = await send('chat.postMessage', rendered, mark, (body, refusal) =>
+    // Those who watch the channel do not follow the thread, so news is shown in both.
+    const placement: Placement =
+      thread && !isRoutine ? { thread_ts: thread, reply_broadcast: true } : { thread_ts: thread };
+    const posted = await send('chat.postMessage', withMentions(rendered, message), mark, (body, refusal) =>
       client.chat.postMessage({
         ...body,
         channel,
@@ -48,7 +53,11 @@ export function slackChannel(options: SlackOptions): Channel {
     return { channel: posted.channel, ts: posted.ts };
   }
 
+  const posting = { name: `post ${options.channel}`, every: 1000, burst: 3 };
   return {
+    manner: 'edits',
+    // Slack takes about one post a second in a channel, and 50 edits a minute in all: 10 at once and 40 more.
+    paces: { post: posting, followUp: posting, update: { name: 'chat.update', every: 1500, burst: 10 } },
     methods: {
       post: ['chat.postMessage'],
       followUp: ['chat.postMessage'],
@@ -57,7 +66,7 @@ export function slackChannel(options: SlackOptions): Channel {
     },
     post: (message) =>
       attempt(async () => {
-        const ref = await post(render(message), message.deliveryId, options.channel);
+        const ref = await post(render(message), message, options.channel);
         channelId = ref.channel ?? channelId;
         return ref;
       }),
@@ -65,14 +74,14 @@ export function slackChannel(options: SlackOptions): Channel {
     update: (ref, message) =>
       attempt(async () => {
         const place = placeOf(ref);
-        await send('chat.update', render(message), markOf(message.deliveryId), (body) =>
+        await send('chat.update', withMentions(render(message), message), markOf(message.deliveryId), (body) =>
           client.chat.update({ ...body, ...place }),
         );
       }),
     followUp: (ref, message, note) =>
       attempt(async () => {
         const { channel, ts } = placeOf(ref);
-        await post(renderNote(note), message.deliveryId, channel, ts);
+        await post(renderNote(note, render(message)), message, channel, ts);
       }),
     find: (deliveryId, attemptedAt, under) =>
       findMarked(client, {
@@ -82,6 +91,10 @@ export function slackChannel(options: SlackOptions): Channel {
         attemptedAt,
       }),
   };
+}
+
+function withMentions(rendered: Rendered, { mention }: Message): Rendered {
+  return { ...rendered, blocks: rendered.blocks.toSpliced(1, 0, ...mentionBlocks(mention)) };
 }
 
 function markOf(deliveryId: string): string {

@@ -5,9 +5,7 @@ import { issueLines } from '../issue-text.ts';
 import { acknowledgement, issueView } from '../issue-view.ts';
 import { shortLine } from '../text.ts';
 import { escaped, ICONS, linkBlocks, localTime, markup, MOST_TEXT, plain, type Rendered } from './blocks.ts';
-
-const USER_ID = /^[UW][A-Z0-9]{2,20}$/;
-const MOST_BUTTON_VALUE = 2000;
+import { byLine, controlBlocks } from './controls.ts';
 
 /** The limits below add up to less than 12,000 characters, near which Slack refuses a message as a whole. */
 export function renderIssue(issue: Issue, now: number, options: { argocdUrl?: string; buttons: boolean }): Rendered {
@@ -28,7 +26,10 @@ export function renderIssue(issue: Issue, now: number, options: { argocdUrl?: st
   if (view.details.length > 0) {
     blocks.push({ type: 'section', text: plain(view.details.map((line) => `• ${line}`).join('\n'), 2500) });
   }
-  blocks.push(...linkBlocks(link), ...ownerBlocks(issue, options.buttons));
+  blocks.push(...linkBlocks(link), ...attentionBlocks(issue));
+  if (options.buttons && issue.state !== 'resolved') {
+    blocks.push(...controlBlocks(issue.id, { isAcknowledged: Boolean(issue.ack), isSnoozed: Boolean(issue.snooze) }));
+  }
   blocks.push({ type: 'context', elements: [plain(view.key, 600)] });
 
   const headline = `${view.status}: ${view.summary}`;
@@ -36,26 +37,17 @@ export function renderIssue(issue: Issue, now: number, options: { argocdUrl?: st
   return { text: escaped(headline, 900), blocks, fallback: escaped(lines.join('\n'), MOST_TEXT) };
 }
 
-export function renderNote(note: string): Rendered {
-  const text = plain(shortLine(note, 900), 900);
-  return { text: text.text, blocks: [{ type: 'section', text }], fallback: text.text };
+/** A reply is also shown away from its thread, so it says what it is about. */
+export function renderNote(note: string, about: Rendered): Rendered {
+  const text = `${escaped(shortLine(note, 300), 400)}\n${about.text}`;
+  return { text, blocks: [{ type: 'section', text: { type: 'plain_text', text, emoji: false } }], fallback: text };
 }
 
-/** Who took the issue, or the button to take it. */
-function ownerBlocks({ id, ack, state }: Issue, buttons: boolean): KnownBlock[] {
-  if (ack) {
-    const who =
-      ack.via === 'slack' && USER_ID.test(ack.by)
-        ? markup(`👀 Acknowledged by <@${ack.by}>`)
-        : plain(`👀 Acknowledged by ${shortLine(ack.by, 100)}`, 200);
-    return [{ type: 'context', elements: [who, markup(localTime(ack.at))] }];
-  }
-  // A shortened ID would name nothing, so such an issue goes without its button.
-  if (!buttons || state === 'resolved' || !id || id.length > MOST_BUTTON_VALUE) return [];
+function attentionBlocks({ ack, snooze, silence, state }: Issue): KnownBlock[] {
+  const isLive = state !== 'resolved';
   return [
-    {
-      type: 'actions',
-      elements: [{ type: 'button', action_id: 'ack', value: id, style: 'primary', text: plain('Acknowledge', 75) }],
-    },
-  ];
+    ack && [byLine('👀 Acknowledged by', ack), markup(localTime(ack.at))],
+    isLive && snooze && [byLine('💤 Snoozed by', snooze), markup(`until ${localTime(snooze.until)}`)],
+    isLive && silence && [markup(`🔕 Silenced until ${localTime(silence.until)}`)],
+  ].flatMap((elements): KnownBlock[] => (elements ? [{ type: 'context', elements }] : []));
 }

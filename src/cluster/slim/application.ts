@@ -8,6 +8,7 @@ import { outageIn } from './outage.ts';
 import { annotationsOf, duration, fields, flag, items, nonEmpty, text, texts, time, type Fields } from './read.ts';
 import { readRefusal, readUndeployed } from './refusal.ts';
 import { scrub, upToDenial, valuesIn } from './scrub.ts';
+import { readSubscribers } from './subscribers.ts';
 
 const CONDITIONS_KEPT = 50;
 const DRIFTED_KEPT = 20;
@@ -102,6 +103,7 @@ export function slimApplication(metadata: ObjectFact, object: Fields, remembered
     kind: 'Application',
     project: text(spec.project) ?? 'default',
     destination,
+    subscribers: readSubscribers(annotations),
     automated: readAutomated(spec),
     driftFor: duration(annotations['driftbell.io/drift-for']),
     paused: flag(annotations['argocd.argoproj.io/skip-reconcile']),

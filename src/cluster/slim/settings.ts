@@ -2,6 +2,7 @@ import type { ArgoConfigFact, ObjectFact, ProjectFact, SyncWindow } from '../../
 import type { Selector } from '../../model/selector.ts';
 import { readSystemIgnores } from './ignore.ts';
 import { annotationsOf, duration, embeddedYaml, fields, items, nonEmpty, text, textMap, texts } from './read.ts';
+import { readSubscribers } from './subscribers.ts';
 import type { Fields } from './read.ts';
 
 function readWindow(window: Fields): SyncWindow[] {
@@ -27,6 +28,7 @@ export function slimProject(metadata: ObjectFact, object: Fields): ProjectFact {
     ...metadata,
     kind: 'AppProject',
     driftFor: duration(annotationsOf(object)['driftbell.io/drift-for']),
+    subscribers: readSubscribers(annotationsOf(object)),
     windows: nonEmpty(items(fields(object.spec).syncWindows).flatMap(readWindow)),
   };
 }

@@ -5,6 +5,8 @@ import { buttonsOf, type SlackMessage } from './message.ts';
 export type ClickOptions = {
   user?: string;
   actionId?: string;
+  /** The label to choose, when the control is a menu. */
+  option?: string;
   /** Clicks the message as it once was, like a client that has not seen an edit. 0 is as posted. */
   version?: number;
   /** Sends the click to this URL as signed HTTP, and not over Socket Mode. */
@@ -28,11 +30,13 @@ export function signedHeaders(signingSecret: string, body: string, at = Date.now
 
 export function clickPayload(
   message: SlackMessage,
-  { user = 'U024BE7LH', actionId = 'ack', version = -1 }: ClickOptions,
+  { user = 'U024BE7LH', actionId = 'ack', option, version = -1 }: ClickOptions,
 ) {
   const shown = message.versions.at(version)!;
   const button = buttonsOf(shown).find(({ action_id }) => action_id === actionId);
   if (!button) throw new Error(`The message has no ${actionId} button`);
+  const { options, ...control } = button;
+  const choice = options && { selected_option: options.find(({ text }) => text.text === option) };
   return {
     type: 'block_actions',
     api_app_id: 'A0FAKE',
@@ -42,7 +46,7 @@ export function clickPayload(
     container: { type: 'message', message_ts: message.ts, channel_id: message.channel, is_ephemeral: false },
     message: { ts: message.ts, bot_id: message.bot_id, text: shown.text, blocks: shown.blocks },
     trigger_id: randomUUID(),
-    actions: [{ ...button, action_ts: (Date.now() / 1000).toFixed(6) }],
+    actions: [{ ...control, ...choice, action_ts: (Date.now() / 1000).toFixed(6) }],
   };
 }
 

@@ -25,7 +25,7 @@ export function textOf({ text, blocks }: Version): string {
 export function buttonsOf({ blocks }: Version): any[] {
   return blocks.flatMap((block) =>
     [...(block.elements ?? []), block.accessory]
-      .filter((element) => element?.type === 'button')
+      .filter((element) => element?.action_id !== undefined)
       .map((button) => ({ ...button, block_id: block.block_id })),
   );
 }

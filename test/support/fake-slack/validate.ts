@@ -25,13 +25,29 @@ const button = z.strictObject({
   style: z.enum(['primary', 'danger']).optional(),
 });
 
+const menu = z.strictObject({
+  type: z.literal('static_select'),
+  action_id: upTo(255),
+  placeholder: plain(150).optional(),
+  options: z
+    .array(z.strictObject({ text: plain(75), value: upTo(150) }))
+    .min(1)
+    .max(100),
+});
+
 const blocksSchema = z
   .array(
     z.union([
       block('divider'),
       block('header', { text: plain(150) }),
       block('context', { elements: z.array(text(3000)).min(1).max(10) }),
-      block('actions', { elements: z.array(button).min(1).max(25).refine(distinct('action_id')) }),
+      block('actions', {
+        elements: z
+          .array(z.union([button, menu]))
+          .min(1)
+          .max(25)
+          .refine(distinct('action_id')),
+      }),
       block('section', {
         text: text(3000).optional(),
         fields: z.array(text(2000)).min(1).max(10).optional(),

@@ -1,0 +1,39 @@
+import type { KnownBlock } from '@slack/web-api';
+import type { Storm } from '../../model/storm.ts';
+import { argocdLink } from '../argocd-link.ts';
+import { restLine, stormView } from '../storm-view.ts';
+import { shortLine } from '../text.ts';
+import { escaped, ICONS, linkBlocks, localTime, markup, MOST_TEXT, plain, type Rendered } from './blocks.ts';
+import { byLine, controlBlocks } from './controls.ts';
+
+function attentionBlocks({ open, acknowledged, owners, snoozed }: Storm): KnownBlock[] {
+  const share = (amount: number): string => (amount === open ? 'All' : `${amount} of ${open}`);
+  const elements = [
+    ...owners.map((owner, index) => byLine(index === 0 ? `👀 ${share(acknowledged)} acknowledged by` : 'and', owner)),
+    ...(snoozed > 0 ? [markup(`💤 ${share(snoozed)} snoozed`)] : []),
+  ];
+  return elements.length > 0 ? [{ type: 'context', elements }] : [];
+}
+
+export function renderStorm(storm: Storm, now: number, options: { argocdUrl?: string; buttons: boolean }): Rendered {
+  const { id, open, acknowledged, snoozed, startedAt } = storm;
+  const view = stormView(storm, now);
+  const members = view.members.map(({ status, summary }) => `• ${status}: ${shortLine(summary, 200)}`);
+  const list = [...members, ...restLine(view)].join('\n');
+  const state = { isAcknowledged: acknowledged === open, isSnoozed: snoozed === open };
+  const blocks: KnownBlock[] = [
+    { type: 'header', text: plain(`${ICONS[view.tone]} ${view.title}`, 150) },
+    { type: 'section', text: plain(`${view.summary}\n${view.reasons}`, 1500) },
+    { type: 'section', text: plain(list, 3000) },
+    ...linkBlocks(argocdLink(options.argocdUrl)),
+    ...attentionBlocks(storm),
+    ...(options.buttons && open > 0 ? controlBlocks(id, state, ' all') : []),
+    { type: 'context', elements: [markup(`Since ${localTime(startedAt)}. This summary is edited as they change.`)] },
+  ];
+  const headline = `${view.title} (${view.reasons})`;
+  return {
+    text: escaped(headline, 900),
+    blocks,
+    fallback: escaped([headline, view.summary, list].join('\n'), MOST_TEXT),
+  };
+}

@@ -1,0 +1,52 @@
+import type { Resolution } from '../model/issue.ts';
+import type { Storm } from '../model/storm.ts';
+import { count, someOf } from '../model/wording.ts';
+import { issueView, type IssueView, type Tone } from './issue-view.ts';
+import { shortLine } from './text.ts';
+
+/** What every channel says about a storm, as bounded plain lines. `more` counts the members that are not listed. */
+export type StormView = {
+  tone: Tone;
+  title: string;
+  summary: string;
+  reasons: string;
+  members: IssueView[];
+  more: number;
+};
+
+const ENDINGS: Record<Resolution, string> = {
+  recovered: 'resolved',
+  deleted: 'deleted',
+  excluded: 'no longer checked',
+};
+const REASONS_NAMED = 12;
+
+function standing({ total, open, severity, ended }: Storm): Pick<StormView, 'tone' | 'title'> {
+  if (open > 0)
+    return {
+      tone: severity,
+      title: `${severity === 'critical' ? 'Critical' : 'Warning'}: ${count(total, 'more issue')}`,
+    };
+  const isGood = ended.recovered === total;
+  return { tone: isGood ? 'good' : 'neutral', title: `${isGood ? 'Resolved' : 'Closed'}: ${count(total, 'issue')}` };
+}
+
+export function stormView(storm: Storm, now: number, most = Infinity): StormView {
+  const { total, open, ended, reasons, worst } = storm;
+  const endings = Object.entries(ended).map(([resolution, amount]) => `${amount} ${ENDINGS[resolution as Resolution]}`);
+  const members = worst.slice(0, most).map((issue) => issueView(issue, now));
+  return {
+    ...standing(storm),
+    summary: `Too many came at once to send singly: ${[...(open > 0 ? [`${open} open`] : []), ...endings].join(', ')}.`,
+    reasons: someOf(
+      reasons.map(([reason, amount]) => `${amount} ${shortLine(reason, 60)}`),
+      REASONS_NAMED,
+    ),
+    members,
+    more: total - members.length,
+  };
+}
+
+export function restLine({ more }: StormView): string[] {
+  return more > 0 ? [`and ${more} more, which "driftbell issues --all" lists`] : [];
+}

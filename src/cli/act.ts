@@ -1,0 +1,46 @@
+import { utcTime } from '../channels/issue-view.ts';
+import { issueJson } from '../model/issue-json.ts';
+import { plainLine } from '../channels/text.ts';
+import { duration } from '../config/fields.ts';
+import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
+import type { Action } from '../issues/actions.ts';
+import type { Issue } from '../model/issue.ts';
+import { UserError } from '../model/user-error.ts';
+import { act } from '../service/actions.ts';
+import { createLog } from '../service/log.ts';
+import { openStore } from '../store/format.ts';
+import { openQueues } from '../store/queues.ts';
+import { actorOf, type ActorFlags } from './actor.ts';
+import { flagValue } from './flags.ts';
+
+import { print, printJson, type OutputFlags } from './output.ts';
+
+type Flags = ConfigFlags & OutputFlags & ActorFlags;
+
+function outcomeOf({ ack, snooze }: Issue, action: Action): string {
+  if (action.do === 'snooze') return snooze ? `snoozed until ${utcTime(snooze.until)}` : 'not snoozed';
+  return ack ? `acknowledged by ${ack.by}` : 'not acknowledged';
+}
+
+async function actOn(options: Flags, key: string, action: Action): Promise<void> {
+  const config = loadConfig(options);
+  const actor = actorOf(options);
+  const redis = await openStore(config.redis);
+  const queues = openQueues(redis, config.redis, createLog({ level: 'error', secrets: secretsOf(config) }));
+  const [issue] = await act({ config, redis, queues }, { keys: [key] }, action, actor);
+  if (!issue) throw new UserError(`No pending or open issue has the key ${key}. "driftbell issues" lists the keys.`);
+  if (options.output === 'json') printJson(issueJson(issue, Date.now()));
+  else print(plainLine(`${key} is ${outcomeOf(issue, action)}.`));
+}
+
+export function ack(options: Flags, key: string): Promise<void> {
+  return actOn(options, key, { do: 'ack' });
+}
+
+export function unack(options: Flags, key: string): Promise<void> {
+  return actOn(options, key, { do: 'unack' });
+}
+
+export function snooze(options: Flags & { for: string }, key: string): Promise<void> {
+  return actOn(options, key, { do: 'snooze', for: flagValue('--for', duration, options.for) });
+}

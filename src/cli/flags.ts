@@ -1,0 +1,36 @@
+import type { z } from 'zod';
+import { Match } from '../config/routing.ts';
+import { groupBy } from '../model/multimap.ts';
+import type { Matcher } from '../model/settings.ts';
+import { UserError } from '../model/user-error.ts';
+
+/** Reads a flag by the rules of the config key that it stands for. */
+export function flagValue<Value>(flag: string, schema: z.ZodType<Value>, typed: unknown): Value {
+  const result = schema.safeParse(typed);
+  if (result.success) return result.data;
+  throw new UserError(`${flag}: ${result.error.issues[0]?.message}.`);
+}
+
+/** Reads words like `project=payments` and `labels.team=shop`. A key that is given twice takes either value. */
+export function matcherOf(words: string[]): Matcher {
+  const bare = words.find((word) => !/^[^=]+=./.test(word));
+  if (bare !== undefined) throw new UserError(`"${bare}" is not a matcher. Write KEY=VALUE, like project=payments.`);
+  const pairs = [...groupBy(words, (word) => word.slice(0, word.indexOf('=')))].map(
+    ([key, group]) => [key, group.map((word) => word.slice(key.length + 1))] as const,
+  );
+  const labels = pairs
+    .filter(([key]) => key.startsWith('labels.'))
+    .map(([key, values]) => [key.slice('labels.'.length), values]);
+  return flagValue('matcher', Match, {
+    ...Object.fromEntries(pairs.filter(([key]) => !key.startsWith('labels.'))),
+    ...(labels.length > 0 && { labels: Object.fromEntries(labels) as object }),
+  });
+}
+
+export function matcherText({ labels = {}, ...rest }: Matcher): string {
+  const pairs = [
+    ...Object.entries(rest),
+    ...Object.entries(labels).map(([label, values]) => [`labels.${label}`, values] as const),
+  ];
+  return pairs.flatMap(([key, values]) => values.map((value) => `${key}=${value}`)).join(' ');
+}

@@ -1,0 +1,44 @@
+import { subscriberName } from '../../routing/subscriptions.ts';
+import { embeddedYaml, items, nonEmpty, text, texts, type Fields } from './read.ts';
+
+const PREFIX = 'notifications.argoproj.io/';
+const MOST_SUBSCRIBERS = 20;
+
+/** Someone who asked only for these wants release notes, not alerts. */
+const GOOD_NEWS = /^on-(created|deleted|deployed|sync-running|sync-succeeded)$/;
+const ADDRESS = /^[\w.+'-]+@[\w.-]+$/;
+const CHANNEL = /^#?([\p{L}\p{N}_.-]{1,80})$/u;
+
+function subscribersAt(service: string, recipients: string[], triggers: string[]): string[] {
+  if (triggers.length > 0 && triggers.every((trigger) => GOOD_NEWS.test(trigger))) return [];
+  return recipients.flatMap((typed) => {
+    const recipient = typed.trim();
+    if (!service.includes('slack')) {
+      return service.includes('mail') && ADDRESS.test(recipient) ? subscriberName({ channel: 'email', recipient }) : [];
+    }
+    const channel = CHANNEL.exec(recipient)?.[1];
+    return channel ? subscriberName({ channel: 'slack', recipient: channel }) : [];
+  });
+}
+
+function subscribersIn(name: string, value: unknown): string[] {
+  if (name === 'subscriptions') {
+    return items(embeddedYaml(value)).flatMap(({ trigger, destinations }) =>
+      items(destinations).flatMap(({ service, recipients }) =>
+        subscribersAt(text(service) ?? '', texts(recipients), texts(trigger)),
+      ),
+    );
+  }
+  // subscribe.SERVICE, or subscribe.TRIGGER.SERVICE
+  const [word, ...triggers] = name.split('.');
+  const service = triggers.pop();
+  return word === 'subscribe' && service ? subscribersAt(service, text(value)?.split(';') ?? [], triggers) : [];
+}
+
+/** Who has subscribed through the annotations of Argo CD Notifications. */
+export function readSubscribers(annotations: Fields): string[] | undefined {
+  const all = Object.keys(annotations)
+    .filter((key) => key.startsWith(PREFIX))
+    .flatMap((key) => subscribersIn(key.slice(PREFIX.length), annotations[key]));
+  return nonEmpty([...new Set(all)].slice(0, MOST_SUBSCRIBERS));
+}

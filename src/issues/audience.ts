@@ -1,0 +1,80 @@
+import { isMuted, termsFor, type Terms } from '../model/attention.ts';
+import type { Issue } from '../model/issue.ts';
+import { CONSOLE_RECEIVER, type Route, type Settings } from '../model/settings.ts';
+import { audibleAt } from '../routing/quiet-hours.ts';
+import { withEntry } from './actions.ts';
+import type { Attended } from './attention.ts';
+import type { Reach } from './reach.ts';
+
+/** Two routes to one receiver add up: it is quiet only if both say so. */
+function merged(first: Terms | undefined, second: Terms): Terms {
+  if (!first) return second;
+  const mention = [...new Set([...(first.mention ?? []), ...(second.mention ?? [])])];
+  return {
+    mention: mention.length > 0 ? mention : undefined,
+    remindEvery: first.remindEvery ?? second.remindEvery,
+    quietHours: second.quietHours && first.quietHours,
+    escalated: first.escalated ?? second.escalated,
+  };
+}
+
+function termsByReceiver({ routes, subscribers }: Reach, escalating: Route[]): Map<string, Terms> {
+  const terms = new Map<string, Terms>();
+  const add = (names: string[], more: Terms): void =>
+    names.forEach((name) => terms.set(name, merged(terms.get(name), more)));
+  for (const route of routes) {
+    const { to, mention, remindEvery, quietHours, escalate } = route;
+    add(to, { mention, remindEvery, quietHours });
+    if (escalate && escalating.includes(route)) {
+      add(escalate.to, { mention: escalate.mention, remindEvery, quietHours, escalated: true });
+    }
+  }
+  add(subscribers, {});
+  return terms;
+}
+
+/** A receiver cannot be told of its own failure. If its routes lead nowhere else, every other receiver is. */
+function addFallback(terms: Map<string, Terms>, { reason, subject }: Issue, settings: Settings): void {
+  if (reason === 'DeliveryFailing') terms.delete(subject.name);
+  if (terms.size > 0) return;
+  const names = reason === 'DeliveryFailing' ? Object.keys(settings.receivers) : [CONSOLE_RECEIVER];
+  for (const name of names) if (name !== subject.name || name === CONSOLE_RECEIVER) terms.set(name, {});
+}
+
+/** Quiet hours do not count as time in which someone could have answered. */
+function unattendedSince(issue: Issue, routes: Route[], now: number): number | undefined {
+  if (issue.ack) return undefined;
+  const audible = routes.map(({ quietHours }) => audibleAt(quietHours, issue.severity, now));
+  return Math.min(issue.unattendedSince ?? Infinity, ...(audible.length > 0 ? audible : [now]));
+}
+
+/** Decides who is to be told of an issue, and on what terms. `reach` is asked only if it has something to say. */
+export function withAudience(issue: Issue, reach: () => Reach, settings: Settings, now: number): Attended {
+  // What is recovering gets no louder and reaches no one new.
+  if (issue.clearSince !== undefined) return { issue, lookAt: Infinity };
+  if (issue.state !== 'open' || issue.coveredBy !== undefined || issue.severity === 'info' || isMuted(issue)) {
+    return { issue: { ...issue, unattendedSince: undefined }, lookAt: Infinity };
+  }
+  const ways = reach();
+  const since = unattendedSince(issue, ways.routes, now);
+  const escalatesAt = ({ escalate }: Route): number => (since ?? Infinity) + (escalate?.after ?? Infinity);
+  const terms = termsByReceiver(
+    ways,
+    ways.routes.filter((route) => now >= escalatesAt(route)),
+  );
+  addFallback(terms, issue, settings);
+
+  const special = [...terms].filter(([, each]) => Object.values(each).some(Boolean));
+  const next = {
+    ...issue,
+    audience: [...new Set([...issue.audience, ...terms.keys()])],
+    terms: special.length > 0 ? Object.fromEntries(special) : undefined,
+    unattendedSince: since,
+  };
+  const escalated = special.filter(([name, each]) => each.escalated && !termsFor(issue, name).escalated);
+  const what = `escalated to ${escalated.map(([name]) => name).join(', ')}`;
+  return {
+    issue: escalated.length > 0 ? withEntry(next, { at: now, what }) : next,
+    lookAt: Math.min(...ways.routes.map(escalatesAt).filter((at) => at > now)),
+  };
+}

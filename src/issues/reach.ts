@@ -1,0 +1,42 @@
+import type { Issue } from '../model/issue.ts';
+import type { Route, Settings } from '../model/settings.ts';
+import { factAt, factsOf, type World } from '../model/world.ts';
+import type { Matchable } from '../routing/match.ts';
+import { routesForAny } from '../routing/routes.ts';
+import { allowedSubscriber } from '../routing/subscriptions.ts';
+import { about } from '../rules/about.ts';
+import { installNamespaceOf, isOptedOut, projectOf } from '../rules/install.ts';
+
+/** The ways that lead from an issue to people. */
+export type Reach = { routes: Route[]; subscribers: string[] };
+
+type About = Pick<Issue, 'subject' | 'traits'>;
+
+/** A stalled controller freezes all of its Applications, long before they have issues for it to cover. */
+function frozenBy({ reason, subject }: Matchable, world: World): About[] {
+  const cluster = reason === 'GitOpsControllerStalled' && world.get(subject.cluster);
+  if (!cluster) return [];
+  return [...factsOf(cluster, 'Application')]
+    .filter((app) => installNamespaceOf(app, cluster) === subject.namespace && !isOptedOut(app, cluster))
+    .map(about);
+}
+
+function subscribersTo({ subject }: About, world: World): string[] {
+  const cluster = world.get(subject.cluster);
+  const app =
+    subject.kind === 'Application' && cluster && factAt(cluster, 'Application', subject.namespace, subject.name);
+  return app ? [...(app.subscribers ?? []), ...(projectOf(app, cluster)?.subscribers ?? [])] : [];
+}
+
+/** A cover reaches whoever would have heard of a member, or of the cover had it been about that member. */
+export function reachOf(issue: Matchable, members: Matchable[], world: World, settings: Settings): Reach {
+  const { severity, reason, category } = issue;
+  const concerned = [issue, ...members, ...frozenBy(issue, world)];
+  const guises = concerned.map(({ subject, traits }) => ({ severity, reason, category, subject, traits }));
+  const { slack, email } = settings.subscriptions;
+  const named = new Set((slack ?? email) ? concerned.flatMap((each) => subscribersTo(each, world)) : []);
+  return {
+    routes: routesForAny([...guises, ...members], settings.routes),
+    subscribers: [...named].filter((name) => allowedSubscriber(name, settings)),
+  };
+}

@@ -1,0 +1,114 @@
+import { issueKey, type Subject } from '../model/issue.ts';
+import type { Feed } from '../model/sight.ts';
+import type { Vitals, Trouble } from '../model/vitals.ts';
+import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Judgement, type Verdict } from '../model/verdict.ts';
+import { someOf } from '../model/wording.ts';
+import type { Cluster } from '../model/world.ts';
+import { allowedSubscriber } from '../routing/subscriptions.ts';
+import type { Context, Judge } from './judge.ts';
+import { timerOf } from './table.ts';
+
+/** A new worker gives the watcher this long to show itself: a lease runs out in six seconds. */
+const TAKEOVER_MS = 10_000;
+const LOSS_SHOWN_FOR = 3_600_000;
+const LOOK_EVERY = 2000;
+
+function verdictOn(cluster: Cluster, kind: string, name: string, answer: (subject: Subject) => Answer): Verdict {
+  const subject = { cluster: cluster.name, kind, namespace: '', name };
+  return { key: issueKey('self', subject), ...answer(subject) };
+}
+
+/** Where Argo CD or Flux is expected, being refused all of them leaves nothing to watch. */
+function refusedManagers({ sight, destinations }: Cluster): Feed[] {
+  const managers = sight.feeds.filter(({ kind }) => ['Application', 'Kustomization', 'HelmRelease'].includes(kind));
+  if (destinations.length > 0 || managers.some(({ state }) => state === 'live' || state === 'listing')) return [];
+  return managers.filter(({ kind, state }) => kind === 'Application' && state === 'forbidden');
+}
+
+function judgeSight(subject: Subject, vitals: Vitals, { cluster, now }: Context): Answer {
+  const { watched, feeds } = cluster.sight;
+  const what = `Driftbell has been unable to watch cluster ${cluster.name}`;
+  const action = 'Run "driftbell doctor". Until this is fixed, no alert about what it cannot see opens or resolves.';
+  const finding = { reason: 'WatchBlind', subject, traits: {} } as const;
+  if (!watched) {
+    if (now < vitals.since + TAKEOVER_MS) return UNKNOWN;
+    return found({
+      ...finding,
+      story: { what, why: ': no watcher is running', action: 'Start a process with the role "all" or "watcher".' },
+    });
+  }
+  const blind = [...feeds.filter(({ state }) => state === 'blind'), ...refusedManagers(cluster)];
+  const [first] = blind;
+  if (!first) return feeds.some(({ state }) => state === 'listing') ? UNKNOWN : CLEAR;
+  const kinds = [...new Set(blind.map(({ kind }) => `${kind}s`))];
+  return found({
+    ...finding,
+    onset: { at: Math.min(...blind.map(({ since }) => since)), exact: true },
+    story: {
+      what,
+      why: `: ${first.why ?? 'the watch has failed'}`,
+      action,
+      details: [`Out of sight: ${someOf(kinds, 12)}`],
+    },
+  });
+}
+
+function judgeReceiver(subject: Subject, trouble: Trouble | undefined, { settings }: Context): Answer {
+  if (!Object.hasOwn(settings.receivers, subject.name) && !allowedSubscriber(subject.name, settings)) return EXCLUDED;
+  if (!trouble) return CLEAR;
+  return found({
+    reason: 'DeliveryFailing',
+    subject,
+    traits: {},
+    onset: { at: trouble.since, exact: true },
+    // A passing fault that nothing has been sent into since proves no lasting one.
+    held: !trouble.permanent && trouble.retryAt < trouble.since + timerOf(settings, 'DeliveryFailing'),
+    story: {
+      what: `Receiver ${subject.name} has been failing`,
+      why: `: ${trouble.error}`,
+      action: 'Fix the cause. What the receiver is owed then goes out by itself.',
+    },
+  });
+}
+
+function judgeLoss(subject: Subject, { lostAt }: Vitals, now: number): Answer {
+  if (lostAt === undefined || now >= lostAt + LOSS_SHOWN_FOR) return EXCLUDED;
+  return found({
+    reason: 'StateLost',
+    subject,
+    traits: {},
+    onset: { at: lostAt, exact: true },
+    story: {
+      what: 'Driftbell has been without its earlier state',
+      why: ', because Redis came back empty. Timers start again, and acknowledgements and silences are gone',
+      action:
+        'Turn on persistence in Redis. Earlier messages will not be updated; what is still wrong is announced anew.',
+    },
+  });
+}
+
+function judgeSelf(_target: string, context: Context): Judgement {
+  const { vitals, cluster, world, now } = context;
+  if (!vitals) return { verdicts: [] };
+  const verdicts = [verdictOn(cluster, 'Cluster', cluster.name, (subject) => judgeSight(subject, vitals, context))];
+  // What is about no cluster is filed under the first.
+  if (world.keys().next().value === cluster.name) {
+    verdicts.push(verdictOn(cluster, 'Store', 'redis', (subject) => judgeLoss(subject, vitals, now)));
+    const told = context.issuesInScope().filter(({ reason }) => reason === 'DeliveryFailing');
+    for (const name of new Set([...vitals.troubles.keys(), ...told.map(({ subject }) => subject.name)])) {
+      verdicts.push(
+        verdictOn(cluster, 'Receiver', name, (subject) => judgeReceiver(subject, vitals.troubles.get(name), context)),
+      );
+    }
+  }
+  return { verdicts, otherwise: EXCLUDED, lookAt: now + LOOK_EVERY };
+}
+
+/** Driftbell's own faults. */
+export const selfJudge: Judge = {
+  name: 'self',
+  standing: [''],
+  needsNoSight: true,
+  concerns: () => [],
+  judge: judgeSelf,
+};

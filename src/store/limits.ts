@@ -1,0 +1,27 @@
+import type { Redis } from 'ioredis';
+import type { Pace } from '../channels/channel.ts';
+import { keys } from './keys.ts';
+import { script } from './script.ts';
+
+/** A `Retry-After` binds the whole workspace, so it is shared by all receivers and workers. */
+export async function throttle(redis: Redis, method: string, ms: number): Promise<void> {
+  await redis.set(keys.throttle(method), '', 'PX', Math.max(1, Math.ceil(ms)));
+}
+
+// A pace's key lives for as long as the calls made so far take at the steady rate.
+const take = script<number>(`
+local wait = 0
+for i = 4, #ARGV do wait = math.max(wait, redis.call('PTTL', ARGV[i])) end
+if wait > 0 or ARGV[1] == '' then return wait end
+local ahead = math.max(0, redis.call('PTTL', ARGV[1]))
+wait = ahead - ARGV[2] * (ARGV[3] - 1)
+if wait > 0 then return wait end
+redis.call('SET', ARGV[1], '', 'PX', ahead + ARGV[2])
+return 0`);
+
+/** Counts one call against its pace and returns 0, or returns how long the call must wait. */
+export async function takeTurn(redis: Redis, methods: string[], pace: Pace | undefined): Promise<number> {
+  if (methods.length === 0 && !pace) return 0;
+  const paced = pace ? [keys.pace(pace.name), pace.every, pace.burst] : ['', 0, 0];
+  return take(redis, [...paced, ...methods.map(keys.throttle)]);
+}

@@ -1,0 +1,30 @@
+import type { Redis } from 'ioredis';
+import type { Silence } from '../model/settings.ts';
+import type { Trouble } from '../model/vitals.ts';
+import { keys, SILENCES_TABLE, TROUBLE_TABLE } from './keys.ts';
+import { parsed, PUT_ROW, script } from './script.ts';
+
+// The small tables that workers mirror beside facts and issues.
+
+const put = script<null>(`${PUT_ROW}
+putRow(ARGV[1], ARGV[2], ARGV[3])`);
+
+export async function readTrouble(redis: Redis, receiver: string): Promise<Trouble | undefined> {
+  return parsed<Trouble>(await redis.hget(keys.table(TROUBLE_TABLE), receiver));
+}
+
+export async function setTrouble(redis: Redis, receiver: string, trouble: Trouble | undefined): Promise<void> {
+  await put(redis, [TROUBLE_TABLE, receiver, trouble ? JSON.stringify(trouble) : '']);
+}
+
+export async function readSilences(redis: Redis): Promise<Silence[]> {
+  return (await redis.hvals(keys.table(SILENCES_TABLE))).map((json) => JSON.parse(json) as Silence);
+}
+
+export async function setSilence(redis: Redis, id: string, silence: Silence | undefined): Promise<void> {
+  await put(redis, [SILENCES_TABLE, id, silence ? JSON.stringify(silence) : '']);
+}
+
+export async function expireSilences(redis: Redis, now: number): Promise<void> {
+  for (const { id, until } of await readSilences(redis)) if (until <= now) await setSilence(redis, id, undefined);
+}
