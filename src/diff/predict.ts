@@ -2,16 +2,25 @@ import type { IgnoreRule } from '../model/ignore-rule.ts';
 import { compare, type Difference } from './compare.ts';
 import { blindfoldFor, type Jq } from './ignore.ts';
 import { entriesOf, ownersOf } from './managers.ts';
-import type { Mapping } from './path.ts';
+import type { Mapping, Path } from './path.ts';
 
 /** `rulesFailed` means that a jq rule could not be evaluated, and that only the other kinds were applied. */
 export type Prediction = { changes: Difference[]; ignored: Difference[]; rulesFailed: boolean };
 
+function isUnowned(object: Mapping, path: Path): boolean {
+  return entriesOf(object).length > 0 && ownersOf(object, path).length === 0;
+}
+
+/** Defaults come and go with the fields around them, and no manager writes them. */
+function isDefault({ before, after }: Difference, live: Mapping, predicted: Mapping): boolean {
+  if (after.value === undefined) return typeof before.path.at(-1) === 'string' && isUnowned(live, before.path);
+  return before.value === undefined && JSON.stringify(after.value) === '{}' && isUnowned(predicted, after.path);
+}
+
 /** A label or annotation that no manager wrote comes from a mutating webhook, and Argo CD's diff leaves it out. */
 function isStamped({ before, after }: Difference, predicted: Mapping): boolean {
-  const isNew =
-    before.value === undefined && /^metadata (labels|annotations)$/.test(after.path.slice(-3, -1).join(' '));
-  return isNew && entriesOf(predicted).length > 0 && ownersOf(predicted, after.path).length === 0;
+  const isMetadata = /^metadata (labels|annotations)$/.test(after.path.slice(-3, -1).join(' '));
+  return isMetadata && before.value === undefined && isUnowned(predicted, after.path);
 }
 
 /** What a dry run would change. The rules come last and meet both sides, so they cannot make an object invalid. */
@@ -21,7 +30,7 @@ export async function predictChanges(
   rules: IgnoreRule[],
   jq: Jq,
 ): Promise<Prediction> {
-  const differences = compare(live, predicted);
+  const differences = compare(live, predicted).filter((each) => !isDefault(each, live, predicted));
   const sides = { before: live, after: predicted };
   const whole = differences.length > 0 ? await blindfoldFor(sides, rules, jq) : () => false;
   const blindfold =

@@ -14,9 +14,9 @@ const PROGRAM = `
 const { parentPort, workerData } = require('node:worker_threads');
 const jq = require(workerData);
 parentPort.on('message', ({ expression, input }) =>
-  jq.json(JSON.stringify(input), '[path(' + expression + ')]').then(
+  jq.json(JSON.stringify(input), 'try [path(' + expression + ')] catch []').then(
     (paths) => parentPort.postMessage(Array.isArray(paths) && paths.every(Array.isArray) ? paths : undefined),
-    ({ message }) => parentPort.postMessage(message.startsWith('jq: error (at ') ? [] : undefined),
+    () => parentPort.postMessage(undefined),
   ),
 );
 jq.raw('0', '.').then(() => parentPort.postMessage('ready'));`;

@@ -7,8 +7,8 @@ import type { Finding } from './result.ts';
 /** These come back as 403 or 400, like a denial, but say nothing about the manifest. */
 const NOT_OUR_RIGHT = /is forbidden: User "|attempting to grant RBAC permissions not currently held/;
 const NO_DRY_RUN = /admission webhook "[^"]+" does not support dry run/;
-/** A field that the schema lacks, or one of the wrong type, comes back as a 500. */
-const UNTYPED = /^failed to create typed patch object \([^)]*\): /;
+/** A field that the schema lacks, or a value that cannot be decoded, comes back as a 500. */
+const UNTYPED = /^failed to (create typed patch object|convert (the )?new \w+)( \([^)]*\))?[^:]*: /;
 
 export function messageOf({ status, body }: ApiResponse): string {
   return text(fields(body).message) ?? `the server answered HTTP ${status}`;

@@ -1,0 +1,161 @@
+import { expect, test } from 'vitest';
+import { createAwaited } from '../../src/issues/awaiting.ts';
+import { learnEvidence } from '../../src/issues/engine.ts';
+import { resourceKey } from '../../src/model/evidence.ts';
+import { fleetIgnores } from '../../src/rules/ignore.ts';
+import { application, argocdConfigMap, deployment } from '../support/objects.ts';
+import { scanPaths } from '../support/scan.ts';
+import { MINUTE, SECOND, START, timeline } from '../support/timeline.ts';
+
+const REPLICAS = { path: '/spec/replicas', label: 'replicas', change: 'set', to: 5, manager: 'hpa' } as const;
+const SECRET = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db', namespace: 'shop' } };
+
+const drifted = (name = 'shop', options = {}) =>
+  application(name, { sync: 'OutOfSync', reconciledAt: START, manages: [deployment('web')], ...options });
+
+/** A timeline whose engine asks for evidence, as a worker's does. */
+function asking(wait: string, config = {}) {
+  const run = timeline({ rules: { OutOfSyncManual: { for: wait } }, ...config }, [], { step: 250 });
+  const awaited = (run.engine().awaited = createAwaited());
+  function taken() {
+    const requests = [...awaited.unsent.values()];
+    awaited.unsent.clear();
+    return requests;
+  }
+  function answer(request, fields = [REPLICAS]) {
+    const inspections = { [resourceKey(request.resources[0])]: { fields } };
+    learnEvidence(run.engine(), request.cluster, request.app, { asked: JSON.stringify(request), inspections });
+    run.put();
+  }
+  const posts = () =>
+    run.told.filter(({ did }) => did === 'post').map(({ at, issue }) => [at - START, issue.story.details[0]]);
+  return { ...run, taken, answer, posts };
+}
+
+test('a brief spell of drift asks for nothing', () => {
+  const run = asking('1m');
+  run.put(drifted());
+  run.wait(40 * SECOND);
+  expect(run.taken()).toEqual([]);
+});
+
+test('evidence is asked for just before the timer ends, once, and the alert is not late', () => {
+  const run = asking('1m');
+  run.put(drifted());
+  run.wait(MINUTE - SECOND);
+  const [request] = run.taken();
+  run.answer(request);
+  run.wait(MINUTE);
+  expect(run.posts()).toEqual([[MINUTE, 'Deployment shop/web: replicas set to 5 by hpa']]);
+  expect(run.taken()).toEqual([]);
+});
+
+test('an alert that is due at once waits for its evidence, and no longer', () => {
+  const run = asking('0s');
+  run.put(drifted());
+  run.wait(250);
+  run.answer(run.taken()[0]);
+  expect(run.posts()).toEqual([[250, 'Deployment shop/web: replicas set to 5 by hpa']]);
+});
+
+test('with no answer it goes out within 2s, and gains the evidence when that comes', () => {
+  const run = asking('0s');
+  run.put(drifted());
+  run.wait(5 * SECOND);
+  expect(run.posts()).toEqual([[1500, 'Deployment shop/web differs from Git']]);
+  run.answer(run.taken()[0]);
+  expect(run.issues()[0].story.evidence?.resources[0].fields).toEqual([REPLICAS]);
+});
+
+test('of a storm, only the first few wait', () => {
+  const run = asking('0s');
+  run.put(...Array.from({ length: 200 }, (_, index) => drifted(`app-${index}`)));
+  expect(run.issues().filter(({ state }) => state === 'open')).toHaveLength(190);
+  expect(run.taken()).toHaveLength(200);
+});
+
+test('a new revision asks again, and a recurrence never shows what the last spell found', () => {
+  const run = asking('0s', { resolveAfter: '0s' });
+  run.put(drifted());
+  run.answer(run.taken()[0]);
+  run.status('shop', { sync: { status: 'OutOfSync', revision: 'next' } });
+  expect(run.issues()[0].story.details?.[0]).toContain('replicas set to 5');
+  run.answer(run.taken()[0]);
+
+  run.status('shop', { sync: { status: 'Synced', revision: 'next' } });
+  run.wait(SECOND);
+  run.status('shop', { sync: { status: 'OutOfSync', revision: 'next' } });
+  run.wait(5 * SECOND);
+  expect(run.issues()[0].story.details).toEqual(['Deployment shop/web differs from Git', 'The cause is unknown']);
+});
+
+test.for([
+  ['Secrets are never read', { manages: [SECRET] }],
+  ['its cluster is not in the configuration', { destination: { server: 'https://far.example.com' } }],
+  ['its namespace is not watched', { manages: [deployment('web', { namespace: 'other' })] }],
+] as const)('nothing is asked for or waited for when %s', ([unread, options]) => {
+  const run = asking('0s', { clusters: [{ namespaces: ['argocd', 'shop'] }] });
+  run.put(drifted('shop', options));
+  expect(run.taken()).toEqual([]);
+  expect(run.issues()).toMatchObject([{ state: 'open', story: { evidence: { resources: [{ unread }] } } }]);
+});
+
+test('the resources of another configured cluster are read there', () => {
+  const run = asking('0s', { clusters: [{ name: 'hub' }, { name: 'far', destinations: ['https://far.example.com'] }] });
+  run.put(drifted('shop', { destination: { server: 'https://far.example.com' } }));
+  expect(run.taken()).toMatchObject([{ cluster: 'hub', destination: 'far' }]);
+});
+
+test.for([
+  ['old', 'Git has moved ahead of the last deployed revision'],
+  ['new', 'The cause is unknown'],
+  [undefined, 'The cause is unknown'],
+])('at revision "new", with %s deployed: %s', ([deployed, line]) => {
+  const status = { sync: { status: 'OutOfSync', revision: 'new' }, history: deployed && [{ revision: deployed }] };
+  expect(
+    timeline({}, [drifted('shop', { status })])
+      .issues()[0]
+      .story.details?.at(-1),
+  ).toBe(line);
+});
+
+test('ignore rules are disclosed with the drift and summed up for the fleet, and broad ones raised once each', () => {
+  const ignoring = (pointer: string, syncOptions: string[] = []) => ({
+    spec: {
+      ignoreDifferences: [{ group: 'apps', kind: 'Deployment', jsonPointers: [pointer] }],
+      syncPolicy: { syncOptions },
+    },
+  });
+  const run = timeline({}, [
+    argocdConfigMap({ 'resource.customizations.ignoreDifferences.ConfigMap': 'jqPathExpressions: [.data]' }),
+    drifted('shop', ignoring('/spec/replicas', ['RespectIgnoreDifferences=true'])),
+    application('blind', { reconciledAt: START, ...ignoring('/spec') }),
+    application('plain', { reconciledAt: START }),
+  ]);
+  expect(run.issue('OutOfSyncManual')?.story.details?.at(-1)).toBe(
+    '2 ignore rules (1 in argocd-cm) on ConfigMap, Deployment: 1 JSON pointer, 1 jq expression; a sync keeps those fields',
+  );
+  expect(fleetIgnores(run.engine().world)).toMatchObject({ rules: 3, system: 1, applications: 3, respecting: 1 });
+  const broad = run.issues().filter(({ reason }) => reason === 'BroadIgnoreRule');
+  expect(broad.map(({ key, severity, story }) => [key, severity, story.details?.[0]])).toEqual([
+    ['default/ignore/ConfigMap/argocd/argocd-cm', 'info', 'ConfigMap: .data hides all data'],
+    ['default/ignore/Application/argocd/blind', 'info', 'apps/Deployment: /spec hides the whole spec'],
+  ]);
+
+  run.put(application('blind', { reconciledAt: START }));
+  run.remove(argocdConfigMap());
+  run.wait(6 * MINUTE);
+  expect(run.resolved.map(({ resolution }) => resolution)).toEqual(['deleted', 'recovered']);
+});
+
+test('scan -f shows evidence when the live objects are in the files', async () => {
+  const { issues } = await scanPaths(['test/fixtures/evidence/manual-drift.yaml'], Date.parse('2026-12-25T10:53:00Z'));
+  const [drift] = issues.filter(({ category }) => category === 'drift');
+  expect(drift.details).toEqual([
+    'Deployment billing/invoices: replicas set to 4 (was 2) by kubectl',
+    'Deployment billing/ledger: image set to registry.example/ledger:1.4.1-hotfix (was registry.example/ledger:1.4.0) by kubectl-set at 2026-12-25 10:52 UTC',
+  ]);
+  expect(drift.evidence.resources[1].fields).toMatchObject([
+    { path: '/spec/template/spec/containers/0/image', manager: 'kubectl-set', at: '2026-12-25T10:52:49.000Z' },
+  ]);
+});
