@@ -9,6 +9,7 @@ export const TOOLS = [
   { name: 'etcd', version: '3.4', program: 'etcd' },
   { name: 'kubernetes-server', version: '1.34', program: 'kube-apiserver' },
   { name: 'kubernetes-client', version: '1.34', program: 'kubectl' },
+  { name: 'kubernetes-helm', version: '4', program: 'helm' },
   { name: 'argocd-cli', version: '3.4.3', program: 'argocd' },
   { name: 'kubernetes-helm', version: '3', program: 'helm' },
   { name: 'mailpit', version: '1.30', program: 'mailpit' },
