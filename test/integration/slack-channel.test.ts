@@ -37,11 +37,11 @@ describe('messages', () => {
     ]) {
       expect(textOf(message)).toContain(words);
     }
-    expect(buttonsOf(message)).toMatchObject([{ action_id: 'ack', value: sampleIssue().id }]);
+    expect(buttonsOf(message)).toMatchObject([{ action_id: 'ack', value: sampleIssue().id }, { action_id: 'snooze' }]);
 
     await channel.update(ref, issueMessage({ ack: { by: 'U024BE7LH', via: 'slack', at: NOW } }));
     expect(pingsOf(message)).toEqual(['@U024BE7LH']);
-    expect(buttonsOf(message)).toEqual([]);
+    expect(buttonsOf(message)).toMatchObject([{ action_id: 'unack' }, { action_id: 'snooze' }]);
 
     await channel.update(ref, issueMessage(RECOVERED));
     expect(textOf(message)).toContain('Resolved');
@@ -161,7 +161,10 @@ describe('finding an earlier try', () => {
   test('a follow-up is found in its thread', async () => {
     const ref = await open().post(issueMessage());
     await open().followUp(ref, issueMessage({}, 'second'), 'Now critical');
-    expect(slack.messages[1]).toMatchObject({ thread_ts: ref.ts, text: 'Now critical' });
+    expect(slack.messages[1]).toMatchObject({
+      thread_ts: ref.ts,
+      text: expect.stringMatching(/^Now critical\n.*shop/),
+    });
     expect(await open().find!('second', Date.now(), ref)).toEqual({ channel: 'C0ALERTS', ts: slack.messages[1].ts });
   });
 
