@@ -1,4 +1,4 @@
-import type { Digest, DigestSection } from '../model/digest.ts';
+import type { Digest, DigestCoverage, DigestSection, Share } from '../model/digest.ts';
 import type { Subject } from '../model/issue.ts';
 import { count } from '../model/wording.ts';
 import { issueView, type Tone } from './issue-view.ts';
@@ -36,6 +36,7 @@ export function digestView(digest: Digest, most = Infinity): DigestView {
       issues('New', digest.opened),
       issues('Still open', digest.stillOpen),
       issues('Ended', digest.resolved),
+      ...(digest.coverage ? [coveragePart(digest.coverage, most)] : []),
       part('Not checked', digest.notChecked.length, notChecked),
     ].filter(({ entries, more }) => entries.length + more > 0),
   };
@@ -43,7 +44,13 @@ export function digestView(digest: Digest, most = Infinity): DigestView {
 
 /** Renders the fullest view that `fits`. Totals stay true however few entries are listed. */
 export function fitDigest<T>(digest: Digest, render: (view: DigestView) => T, fits: (rendered: T) => boolean): T {
-  const lists = [digest.opened.issues, digest.stillOpen.issues, digest.resolved.issues, digest.notChecked];
+  const lists = [
+    digest.opened.issues,
+    digest.stillOpen.issues,
+    digest.resolved.issues,
+    digest.coverage?.worst ?? [],
+    digest.notChecked,
+  ];
   const longest = Math.max(...lists.map((list) => list.length));
   for (let most = Math.min(longest, MOST_LISTED); ; most = Math.floor(most * 0.8)) {
     const rendered = render(digestView(digest, most));
@@ -53,6 +60,27 @@ export function fitDigest<T>(digest: Digest, render: (view: DigestView) => T, fi
 
 function part(title: string, total: number, entries: DigestEntry[]): DigestPart {
   return { title: `${title} (${total})`, entries, more: Math.max(0, total - entries.length) };
+}
+
+/** Rounded down, so that 100% means all. */
+function shareText({ managed, judged }: Share): string {
+  return `${Math.floor((100 * managed) / judged)}% (${managed} of ${count(judged, 'workload')})`;
+}
+
+function coveragePart(coverage: DigestCoverage, most: number): DigestPart {
+  const entries = coverage.worst
+    .slice(0, most)
+    .map((share): DigestEntry => ({
+      tone: 'neutral',
+      label: shortLine(`${share.cluster}/${share.namespace}`, 130),
+      text: shareText(share),
+    }));
+  const complete: DigestEntry = { tone: 'good', label: 'Every namespace that could be checked', text: '100%' };
+  return {
+    title: `Managed by GitOps: ${shareText(coverage)}`,
+    entries: coverage.incomplete === 0 ? [complete] : entries,
+    more: coverage.incomplete - entries.length,
+  };
 }
 
 function verdict({ opened, stillOpen, resolved, notChecked }: Digest): { tone: Tone; headline: string } {

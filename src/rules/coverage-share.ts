@@ -1,3 +1,4 @@
+import type { NamespaceCoverage } from '../model/digest.ts';
 import { isWorkloadKind, WORKLOAD_KINDS } from '../model/facts.ts';
 import type { Settings } from '../model/settings.ts';
 import { canRead } from '../model/sight.ts';
@@ -6,9 +7,6 @@ import { reachOf } from '../ownership/reach.ts';
 import { ownershipOfWorkload } from './coverage.ts';
 import { isExempt } from './exempt.ts';
 import { doubtAbout, isCovered } from './unmanaged.ts';
-
-/** `judged` leaves out what is exempt. */
-export type NamespaceCoverage = { cluster: string; namespace: string; managed: number; judged: number };
 
 function sharesIn(cluster: Cluster, world: World, settings: Settings): NamespaceCoverage[] {
   const reach = reachOf(cluster, world);

@@ -129,7 +129,14 @@ function judgeObject(target: string, context: Context): Judgement {
   if (reach.lost) return cannotTell(reach.lost);
   if (!workload) return judgeUnseen(resource, reach, context);
   if (reach.isManaged) return judgeWorkload(resource, workload, reach, context);
-  return reach.unread[0] ? cannotTell(reach.unread[0].why) : { ...cannotTell(NO_MANAGER), otherwise: EXCLUDED };
+  if (reach.unread[0]) return cannotTell(reach.unread[0].why);
+  // A hub that only deploys elsewhere is a usual set-up. A spoke that nothing deploys to is probably misnamed.
+  const isHub = cluster.aliases.length === 0 && world.size > 1 && Boolean(cluster.facts.get('Application')?.size);
+  return {
+    verdicts: [],
+    otherwise: EXCLUDED,
+    notChecked: [{ ...noteOn(cluster, NO_MANAGER), harmless: isHub || undefined }],
+  };
 }
 
 function premise(cluster: Cluster, world: World): string {

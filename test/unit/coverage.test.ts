@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { digestText } from '../../src/channels/digest-text.ts';
+import { buildDigest } from '../../src/issues/digest.ts';
 import { coverageByNamespace } from '../../src/rules/coverage-share.ts';
 import { flux, fluxLabelled, marked, released, sharedWarning, tracked } from '../support/managers.ts';
 import { application, argocdConfigMap, deployment, IN_CLUSTER, pod } from '../support/objects.ts';
@@ -152,6 +154,19 @@ test('namespaces, selectors and the annotation exempt a workload', () => {
   expect(reasons(t)).toEqual(['UnmanagedWorkload half-selected', 'UnmanagedWorkload coredns']);
   t.put({ kind: 'Namespace', metadata: { name: 'shop', annotations: { 'driftbell.io/ignore': 'true' } } });
   expect(reasons(t)).toEqual(['UnmanagedWorkload coredns']);
+});
+
+test('the digest shows the worst namespaces as shares, and only those that it matches', () => {
+  const strays = Array.from({ length: 12 }, (_, index) => workload('stray', { namespace: `team-${index}` }));
+  const ours = ['team-0', 'shop', 'shop'].map((namespace, index) => workload(`web-${index}`, { namespace }));
+  const t = timeline({}, [...strays, ...ours, app('shop', ours)]);
+  const text = (match) => digestText(buildDigest(t.engine(), [], { from: START, to: START, timezone: 'UTC', match }));
+  expect(text({})).toMatch(
+    /Managed by GitOps: 20% \(3 of 15 workloads\)\n(.*: 0% \(0 of 1 workload\)\n){10}  and 2 more/,
+  );
+  expect(text({ namespace: ['team-0'] })).toContain('- default/team-0: 50% (1 of 2 workloads)');
+  expect(text({ destinationNamespace: ['shop'] })).toContain('Managed by GitOps: 100% (2 of 2 workloads)');
+  expect(text({ category: ['drift'] })).not.toContain('Managed by GitOps');
 });
 
 describe('ownership', () => {

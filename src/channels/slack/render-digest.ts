@@ -5,8 +5,8 @@ import { digestViewText } from '../digest-text.ts';
 import { fitDigest, type DigestPart, type DigestView } from '../digest-view.ts';
 import { escaped, ICONS, linkBlocks, markup, MOST_TEXT, plain, type Rendered } from './blocks.ts';
 
-/** Four parts of this size stay under the 12,000 characters near which Slack refuses a message. */
-const MOST_PER_PART = 2500;
+/** Five parts of this size stay under the 12,000 characters near which Slack refuses a message. */
+const MOST_PER_PART = 2200;
 
 export function renderDigest(digest: Digest, argocdUrl: string | undefined): Rendered {
   const view = fitDigest(
