@@ -19,6 +19,9 @@ import { preflightTable } from './preflight-table.ts';
 
 type PreflightFlags = ConfigFlags & OutputFlags & { filename: string[]; namespace?: string; app?: string };
 
+/** A check that ends sooner than this shows no progress. */
+const QUIET_MS = 2000;
+
 function note(text: string): void {
   process.stderr.write(`${plainLine(text)}\n`);
 }
@@ -81,8 +84,9 @@ export async function preflight(options: PreflightFlags): Promise<void> {
       jq: createJq(),
       discovery: createDiscovery(api),
       namespace: options.namespace ?? settings?.app.destination.namespace ?? api.namespace,
-      progress: (done) =>
-        void (performance.now() - startedAt > 2000 && line.show(`Checked ${done} of ${objects.length}`)),
+      progress(done) {
+        if (performance.now() - startedAt > QUIET_MS) line.show(`Checked ${done} of ${objects.length}`);
+      },
     },
     objects,
   ).finally(() => line.clear());

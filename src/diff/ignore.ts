@@ -27,7 +27,7 @@ function resolve(value: unknown, [step, ...rest]: unknown[]): Path[] {
 
 const GONE = Symbol('gone');
 
-/** A copy without the hidden fields, and for each path in that copy, the pointer that it had at first. */
+/** A copy without the hidden fields, and a way from a path in that copy to the pointer that it had at first. */
 function without(object: unknown, hidden: Set<string>, from = ''): { value: unknown; origin(path: Path): string } {
   const places = new WeakMap<unknown[], number[]>();
   function copy(value: unknown, pointer: string): unknown {

@@ -14,12 +14,17 @@ export type IgnoreRule = {
 
 type Target = { group: string; kind: string; namespace: string; name: string };
 
+/** Few rules hold a real glob, and compiling one costs more than judging an Application. */
+function fits(glob: string, value: string): boolean {
+  return glob === value || glob === '*' || (/[*?[{]/.test(glob) && fitsAny([glob], value));
+}
+
 /** As in Argo CD, a blank group is the core group, and a blank kind fits nothing. */
 export function appliesTo(rule: IgnoreRule, { group, kind, namespace, name }: Target): boolean {
   return (
-    fitsAny([rule.group], group) &&
+    fits(rule.group, group) &&
     rule.kind !== '' &&
-    fitsAny([rule.kind], kind) &&
+    fits(rule.kind, kind) &&
     (rule.name ?? name) === name &&
     (rule.namespace ?? namespace) === namespace
   );

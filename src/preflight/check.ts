@@ -82,15 +82,8 @@ async function resultFor(preflight: Preflight, input: InputObject, foundations: 
     return { outcome: 'unchecked', message: `The request failed: ${failureOf(error).why}.`, failed: true };
   });
   const { kind, namespace, name, file } = input;
-  const { outcome } = finding;
-  return {
-    kind,
-    namespace,
-    name,
-    file,
-    ...{ outcome, warnings: [], message: '', changes: [], ignored: [] },
-    ...finding,
-  };
+  const { outcome, ...rest } = finding;
+  return { kind, namespace, name, file, outcome, warnings: [], message: '', changes: [], ignored: [], ...rest };
 }
 
 /** One result for each object, in the order given. */

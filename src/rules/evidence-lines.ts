@@ -1,9 +1,11 @@
 import type { ChangedField, Evidence } from '../model/evidence.ts';
 import { groupBy } from '../model/multimap.ts';
-import { count, someOf, subjectName } from '../model/wording.ts';
+import { count, subjectName } from '../model/wording.ts';
 import { ignoreText } from './ignore.ts';
 
 const FIELDS_SHOWN = 3;
+/** Channels cut a longer line, and its end says who made the change. */
+const LONGEST_LINE = 300;
 
 function changeText({ label, change, from, to }: ChangedField): string {
   const was = from === undefined ? '' : ` (was ${from})`;
@@ -16,19 +18,18 @@ function authorText({ manager, at }: ChangedField): string {
   return ` by ${manager}${at === undefined ? '' : ` at ${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`}`;
 }
 
-function resourceLine(resource: Evidence['resources'][number]): string {
+function resourceLine(resource: Evidence['resources'][number], most: number): string {
   const { prune, missing, fields = [], moreFields = 0, basis } = resource;
   const name = subjectName(resource);
   if (prune) return `${name} is not in Git`;
   if (missing) return `${name} is not in the cluster`;
   if (fields.length === 0) return `${name} differs from Git`;
-  const shown = fields.slice(0, FIELDS_SHOWN);
-  const parts = [...groupBy(shown, authorText)].map(
-    ([author, same]) => someOf(same.map(changeText), Infinity) + author,
-  );
+  const shown = fields.slice(0, most);
+  const parts = [...groupBy(shown, authorText)].map(([author, same]) => same.map(changeText).join(', ') + author);
   const rest = fields.length - shown.length + moreFields;
   if (rest > 0) parts.push(`and ${count(rest, 'more field')}`);
-  return `${name}${basis === 'managedFields' ? ' differs from Git. Written since the last sync' : ''}: ${parts.join('; ')}`;
+  const line = `${name}${basis === 'managedFields' ? ' differs from Git. Written since the last sync' : ''}: ${parts.join('; ')}`;
+  return line.length > LONGEST_LINE && most > 1 ? resourceLine(resource, most - 1) : line;
 }
 
 function causeLine({ resources, gitMoved }: Evidence): string | undefined {
@@ -40,7 +41,7 @@ function causeLine({ resources, gitMoved }: Evidence): string | undefined {
 export function evidenceLines(evidence: Evidence): string[] {
   const { resources, total, ignoreRules } = evidence;
   return [
-    ...resources.map(resourceLine),
+    ...resources.map((resource) => resourceLine(resource, FIELDS_SHOWN)),
     total > resources.length ? `and ${total - resources.length} more` : undefined,
     causeLine(evidence),
     ignoreRules &&

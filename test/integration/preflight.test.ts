@@ -65,7 +65,7 @@ describe.concurrent('preflight', () => {
           ? { deny: kyvernoDenial(object, { 'disallow-latest-tag': { 'validate-image-tag': 'no mutable tags' } }) }
           : { warnings: ['no probes, "really"', 'no limits'] },
     });
-    context.onTestFinished(webhook.close);
+    context.onTestFinished(() => webhook.close());
     const objects = [statefulSet(namespace, 'db:latest'), deployment('web', { namespace })];
 
     const { code, results } = await preflight(objects);
@@ -175,9 +175,14 @@ describe.concurrent('preflight', () => {
     };
     const bell = { apiVersion: 'example.com/v1', kind: 'Bell', metadata: { name: 'one' } };
     const inSet = await preflight([
-      ...[configMap('a', 'fresh'), namespaceNamed('fresh'), bell, crd],
-      ...[configMap('a', 'steady'), namespaceNamed('steady')],
-      ...[configMap('a', 'tightened'), namespaceNamed('tightened', { policy: 'strict' })],
+      configMap('a', 'fresh'),
+      namespaceNamed('fresh'),
+      bell,
+      crd,
+      configMap('a', 'steady'),
+      namespaceNamed('steady'),
+      configMap('a', 'tightened'),
+      namespaceNamed('tightened', { policy: 'strict' }),
     ]);
     expect(inSet).toMatchObject({
       code: 0,
@@ -219,7 +224,7 @@ describe.concurrent('preflight', () => {
       namespace,
       review: (object) => ({ warnings: [`saw ${JSON.stringify(object.spec.template.spec.containers[0].env)}`] }),
     });
-    context.onTestFinished(webhook.close);
+    context.onTestFinished(() => webhook.close());
     const secret = (rest: object) => ({
       apiVersion: 'v1',
       kind: 'Secret',
@@ -242,7 +247,7 @@ describe.concurrent('preflight', () => {
       web('canary-b', 'canary-c'),
       links('postgres://app:canary-d@db/shop'),
     ]);
-    expect(outcomes, stdout).toBe('update invalid invalid update update');
+    expect(outcomes).toBe('update invalid invalid update update');
     expect(results[0].changes).toMatchObject([{ path: '/data/password', from: '***', to: '***' }]);
     expect(results[3].warnings).toEqual([expect.stringContaining('"V1","value":"***"')]);
     expect(stdout + stderr).not.toMatch(new RegExp(`canary|4711|${btoa('canary')}`));

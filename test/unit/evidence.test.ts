@@ -67,6 +67,14 @@ test('with no answer it goes out within 2s, and gains the evidence when that com
   expect(run.issues()[0].story.evidence?.resources[0].fields).toEqual([REPLICAS]);
 });
 
+test('long values cost fields, and never the name of who changed them', () => {
+  const run = asking('0s');
+  run.put(drifted());
+  const long = { ...REPLICAS, label: 'image', to: 'x'.repeat(120) };
+  run.answer(run.taken()[0], [long, long, long] as any);
+  expect(run.posts()[0][1]).toBe(`Deployment shop/web: image set to ${long.to} by hpa; and 2 more fields`);
+});
+
 test('of a storm, only the first few wait', () => {
   const run = asking('0s');
   run.put(...Array.from({ length: 200 }, (_, index) => drifted(`app-${index}`)));
