@@ -67,6 +67,7 @@ export function secretsOf({ slack, redis, email, receivers }: Config): string[] 
     slack?.token,
     slack?.appToken,
     slack?.signingSecret,
+    redis.sentinel?.password,
     ...urls.flatMap(secretsOfUrl),
     ...endpoints.flatMap(secretsOfEndpoint),
   ];

@@ -5,6 +5,7 @@ import { CONSOLE_RECEIVER } from '../model/settings.ts';
 import * as field from './fields.ts';
 import { listOf, mapping, optionalKeys, orEmpty, text } from './fields.ts';
 import { Alertmanager, Webhook } from './http-receivers.ts';
+import { RedisSection } from './redis.ts';
 import { Match, Route, slackUser, Storm, Subscriptions } from './routing.ts';
 
 const Cluster = mapping({
@@ -79,7 +80,7 @@ const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as cons
 
 const Sections = mapping({
   clusters: orEmpty(z.array(Cluster).min(1, 'is an empty list; add a cluster or remove the key'), [{}]),
-  redis: orEmpty(mapping({ url: field.redisUrl.optional(), dataDir: text.optional() }), {}),
+  redis: orEmpty(RedisSection, {}),
   http: orEmpty(mapping({ listen: field.listenAddress.prefault('127.0.0.1:9464') }), {}),
   argocd: orEmpty(mapping({ url: field.webUrl.transform((url) => url.replace(/\/$/, '')).optional() }), {}),
   slack: orEmpty(Slack.optional(), undefined).optional(),
@@ -149,4 +150,4 @@ export const ConfigFile = orEmpty(Sections, {}).transform((sections, context): S
 });
 
 /** Durations are milliseconds, and paths are absolute. */
-export type Config = Omit<Sections, 'redis'> & { redis: { url?: string; dataDir: string } };
+export type Config = Omit<Sections, 'redis'> & { redis: Sections['redis'] & { dataDir: string } };

@@ -8,20 +8,44 @@ import { embeddedSocket } from './socket-path.ts';
 
 const CONNECT_TIMEOUT_MS = 4000;
 const COMMAND_TIMEOUT_MS = 10_000;
+const SENTINEL_TIMEOUT_MS = 1000;
 
-function addressOf({ url, dataDir }: Config['redis']): RedisOptions {
+const retryStrategy = (attempt: number): number => Math.min(attempt * 100, 1000);
+
+function throughSentinels(
+  name: string,
+  sentinel: NonNullable<Config['redis']['sentinel']>,
+  isTls: boolean,
+): RedisOptions {
+  return {
+    name,
+    // ioredis adds the sentinels that it discovers to this list.
+    sentinels: [...sentinel.addresses],
+    sentinelUsername: sentinel.username,
+    sentinelPassword: sentinel.password,
+    // Short, so that one sentinel that hangs leaves time to ask the next.
+    sentinelCommandTimeout: SENTINEL_TIMEOUT_MS,
+    sentinelRetryStrategy: retryStrategy,
+    sentinelReconnectStrategy: retryStrategy,
+    // A deposed primary that still runs takes writes, and then loses them. This leaves it as soon as it is deposed.
+    failoverDetector: true,
+    ...(isTls && { tls: {}, sentinelTLS: {}, enableTLSForSentinelMode: true }),
+  };
+}
+
+function addressOf({ url, sentinel, dataDir }: Config['redis']): RedisOptions {
   if (!url) return { path: embeddedSocket(dataDir) };
   const { protocol, hostname, port, username, password, pathname } = new URL(url);
-  const host = hostname.replace(/^\[|\]$/g, '');
-  return {
-    host,
-    port: Number(port || 6379),
+  const isTls = protocol === 'rediss:';
+  const login = {
     db: Number(pathname.slice(1)),
     username: decodeURIComponent(username) || undefined,
     password: decodeURIComponent(password) || undefined,
-    // Hosted services pick the certificate by server name, which Node does not send unasked.
-    ...(protocol === 'rediss:' && { tls: isIP(host) ? {} : { servername: host } }),
   };
+  if (sentinel) return { ...login, ...throughSentinels(hostname, sentinel, isTls) };
+  const host = hostname.replace(/^\[|\]$/g, '');
+  // Hosted services pick the certificate by server name, which Node does not send unasked.
+  return { ...login, host, port: Number(port || 6379), ...(isTls && { tls: isIP(host) ? {} : { servername: host } }) };
 }
 
 /**
@@ -33,7 +57,7 @@ export function redisOptions(redis: Config['redis']): RedisOptions {
     ...addressOf(redis),
     connectTimeout: CONNECT_TIMEOUT_MS,
     keepAlive: 10_000,
-    retryStrategy: (attempt) => Math.min(attempt * 100, 1000),
+    retryStrategy,
     // After a failover, the old primary stays connected as a replica.
     reconnectOnError: (error) => error.message.startsWith('READONLY'),
     maxRetriesPerRequest: null,
@@ -47,6 +71,14 @@ function explain(redis: Config['redis'], { message, code }: NodeJS.ErrnoExceptio
       : `Cannot reach the embedded Redis in ${redis.dataDir}: ${code ?? message}. Run as the user that runs Driftbell.`;
   }
   const { host, password } = new URL(redis.url);
+  if (message.startsWith('All sentinels')) {
+    return /WRONGPASS|NOAUTH/.test(message)
+      ? 'The sentinels refused the login. Check redis.sentinel.username and redis.sentinel.password.'
+      : `No sentinel names a primary called "${host}". Check redis.sentinel.addresses, and the name in redis.url.`;
+  }
+  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code ?? '')) {
+    return `Cannot trust Redis at ${host}: ${code}. Use a host that its certificate names, and put a private CA in NODE_EXTRA_CA_CERTS.`;
+  }
   if (/^(WRONGPASS|NOAUTH)|invalid password/.test(message)) {
     return `Redis at ${host} refused the login. Check the user and password in redis.url.`;
   }
