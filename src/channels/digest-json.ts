@@ -1,13 +1,26 @@
-import type { Digest, DigestSection } from '../model/digest.ts';
+import { isQuiet, openIn, SECTIONS, type Digest } from '../model/digest.ts';
 import { issueJson } from '../model/issue-json.ts';
+import type { Issue } from '../model/issue.ts';
+import { fitDigest } from './digest-fit.ts';
 
-export function digestJson({ from, to, opened, stillOpen, resolved, ...rest }: Digest): object {
-  const section = ({ total, issues }: DigestSection): object => ({
-    total,
-    issues: issues.map((issue) => issueJson(issue, to)),
-  });
-  const sections = { opened: section(opened), stillOpen: section(stillOpen), resolved: section(resolved) };
-  return { from: new Date(from), to: new Date(to), ...sections, ...rest };
+/** Leaves room within 80 KB for what a webhook puts around it. */
+const MOST_BYTES = 76_000;
+
+/** The public form of a digest. Its fields are promised to scripts. */
+export function digestJson(digest: Digest): object {
+  const { from, to } = digest;
+  const row = (issue: Issue): object => ({ ...issueJson(issue, to), project: issue.traits.project ?? null });
+  const sections = SECTIONS.map((name) => [name, { ...digest[name], issues: digest[name].issues.map(row) }] as const);
+  return {
+    ...digest,
+    ...Object.fromEntries(sections),
+    from: new Date(from),
+    to: new Date(to),
+    open: openIn(digest),
+    quiet: isQuiet(digest),
+  };
 }
 
-export const boundedDigestJson = digestJson;
+export function boundedDigestJson(digest: Digest): object {
+  return fitDigest(digest, digestJson, (json) => Buffer.byteLength(JSON.stringify(json)) <= MOST_BYTES);
+}

@@ -1,102 +1,168 @@
-import type { Digest, DigestCoverage, DigestSection, Share } from '../model/digest.ts';
-import type { Subject } from '../model/issue.ts';
-import { count } from '../model/wording.ts';
+import { gapsIn, isQuiet, openIn, type Digest, type DigestSection, type Share } from '../model/digest.ts';
+import { SEVERITIES, type Issue, type Subject } from '../model/issue.ts';
+import { count, someOf } from '../model/wording.ts';
 import { issueView, type Tone } from './issue-view.ts';
 import { shortLine } from './text.ts';
 
-export type DigestEntry = { tone: Tone; label: string; text: string; key?: string; subject?: Subject };
+export type DigestEntry = {
+  tone: Tone;
+  label: string;
+  text: string;
+  /** Whose it is. */
+  remark?: string;
+  key?: string;
+  subject?: Subject;
+  /** From 0 to 1, for a medium that can draw a bar. */
+  share?: number;
+};
 
-/** `more` counts the entries that are not listed. */
-export type DigestPart = { title: string; entries: DigestEntry[]; more: number };
+/** `lead` comes before the entries, and `rest` says what they leave out. */
+export type DigestPart = { title: string; lead?: string; entries: DigestEntry[]; rest?: string };
 
-/** What every channel says in a digest, as bounded plain lines. */
-export type DigestView = { tone: Tone; headline: string; period: string; parts: DigestPart[] };
+/** What every channel says in a digest, as bounded plain lines. A quiet day has no parts and no trend. */
+export type DigestView = {
+  tone: Tone;
+  headline: string;
+  period: string;
+  /** `date` is such as "3 Mar". */
+  trend: { date: string; open: number | null }[];
+  parts: DigestPart[];
+  footnote?: string;
+};
 
-const MOST_LISTED = 50;
+export const TREND_TITLE = 'Open at the end of each day';
 
-/** Lists up to `most` entries in each part. */
-export function digestView(digest: Digest, most = Infinity): DigestView {
-  const issues = (title: string, section: DigestSection): DigestPart =>
-    part(
-      title,
-      section.total,
-      section.issues.slice(0, most).map((issue) => {
-        const { tone, status, summary, key } = issueView(issue, digest.to);
-        const taken = issue.ack && issue.state !== 'resolved' ? ', acknowledged' : '';
-        return { tone, label: status + taken, text: shortLine(summary, 300), key, subject: issue.subject };
-      }),
-    );
-  const notChecked = digest.notChecked
-    .slice(0, most)
-    .map(({ what, why }): DigestEntry => ({ tone: 'neutral', label: shortLine(what, 150), text: shortLine(why, 300) }));
-  return {
-    ...verdict(digest),
-    period: periodOf(digest),
-    parts: [
-      issues('New', digest.opened),
-      issues('Still open', digest.stillOpen),
-      issues('Ended', digest.resolved),
-      ...(digest.coverage ? [coveragePart(digest.coverage, most)] : []),
-      part('Not checked', digest.notChecked.length, notChecked),
-    ].filter(({ entries, more }) => entries.length + more > 0),
-  };
-}
+/** Up to this many open issues are taken in at a glance, with no counts by reason. */
+const FEW = 10;
+const REASONS_LISTED = 8;
 
-/** Renders the fullest view that `fits`. Totals stay true however few entries are listed. */
-export function fitDigest<T>(digest: Digest, render: (view: DigestView) => T, fits: (rendered: T) => boolean): T {
-  const lists = [
-    digest.opened.issues,
-    digest.stillOpen.issues,
-    digest.resolved.issues,
-    digest.coverage?.worst ?? [],
-    digest.notChecked,
+export function digestView(digest: Digest): DigestView {
+  const { from, to, timezone } = digest;
+  const clock = new Intl.DateTimeFormat('en-GB', { timeZone: timezone, dateStyle: 'medium', timeStyle: 'short' });
+  const head = { ...verdict(digest), period: `${clock.format(from)} to ${clock.format(to)} (${timezone})` };
+  if (isQuiet(digest)) return { ...head, trend: [], parts: [], footnote: 'Every cluster is in sight.' };
+
+  const issues = (title: string, section: DigestSection): DigestPart => ({
+    title: `${title} (${section.total})`,
+    entries: section.issues.map((issue) => issueEntry(issue, to, clock)),
+    rest: restOf(section.total - section.issues.length, section.covered),
+  });
+  const parts = [
+    reasonsPart(digest),
+    issues('New', digest.opened),
+    issues('Still open', digest.stillOpen),
+    issues('Snoozed or silenced', digest.muted),
+    { ...issues('Ended', digest.resolved), title: `Ended (${endedIn(digest)})` },
+    coveragePart(digest),
+    {
+      ...issues('Blind spots', digest.blindSpots),
+      ...(digest.blindSpots.total === 0 && { title: 'Blind spots' }),
+      lead: digest.ignoreRules === null ? undefined : shortLine(digest.ignoreRules, 400),
+    },
+    notCheckedPart(digest),
   ];
-  const longest = Math.max(...lists.map((list) => list.length));
-  for (let most = Math.min(longest, MOST_LISTED); ; most = Math.floor(most * 0.8)) {
-    const rendered = render(digestView(digest, most));
-    if (most === 0 || fits(rendered)) return rendered;
-  }
-}
-
-function part(title: string, total: number, entries: DigestEntry[]): DigestPart {
-  return { title: `${title} (${total})`, entries, more: Math.max(0, total - entries.length) };
-}
-
-/** Rounded down, so that 100% means all. */
-function shareText({ managed, judged }: Share): string {
-  return `${Math.floor((100 * managed) / judged)}% (${managed} of ${count(judged, 'workload')})`;
-}
-
-function coveragePart(coverage: DigestCoverage, most: number): DigestPart {
-  const entries = coverage.worst
-    .slice(0, most)
-    .map((share): DigestEntry => ({
-      tone: 'neutral',
-      label: shortLine(`${share.cluster}/${share.namespace}`, 130),
-      text: shareText(share),
-    }));
-  const complete: DigestEntry = { tone: 'good', label: 'Every namespace that could be checked', text: '100%' };
   return {
-    title: `Managed by GitOps: ${shareText(coverage)}`,
-    entries: coverage.incomplete === 0 ? [complete] : entries,
-    more: coverage.incomplete - entries.length,
+    ...head,
+    trend: digest.trend.map(({ day, open }) => ({ date: dateOf(day), open })),
+    parts: parts.filter((part) => part !== undefined).filter(({ lead, entries, rest }) => lead ?? entries[0] ?? rest),
+    footnote: footnoteOf(digest),
   };
 }
 
-function verdict({ opened, stillOpen, resolved, notChecked }: Digest): { tone: Tone; headline: string } {
-  const ended = resolved.total > 0 ? `, ${resolved.total} ended` : '';
-  const gaps = notChecked.filter(({ harmless }) => !harmless).length;
-  const unseen = gaps > 0 ? `; ${count(gaps, 'thing')} not checked` : '';
-  if (opened.total + stillOpen.total > 0) {
-    const critical = [...opened.issues, ...stillOpen.issues].some(({ severity }) => severity === 'critical');
-    const headline = `${opened.total + stillOpen.total} open (${opened.total} new)${ended}${unseen}`;
-    return { tone: critical ? 'critical' : 'warning', headline };
+function dateOf(day: string): string {
+  return new Date(day).toLocaleDateString('en-GB', { timeZone: 'UTC', day: 'numeric', month: 'short' });
+}
+
+function endedIn({ resolved, resolvedOverflow }: Digest): string {
+  return `${resolvedOverflow ? 'at least ' : ''}${resolved.total}`;
+}
+
+function verdict(digest: Digest): { tone: Tone; headline: string } {
+  const { opened, resolved, bySeverity } = digest;
+  const ended = resolved.total > 0 ? `, ${endedIn(digest)} ended` : '';
+  const unseen = gapsIn(digest) > 0 ? `; ${count(gapsIn(digest), 'thing')} not checked` : '';
+  if (openIn(digest) > 0) {
+    const critical = bySeverity.critical > 0 ? `, ${bySeverity.critical} critical` : '';
+    return {
+      tone: SEVERITIES.findLast((severity) => bySeverity[severity] > 0) ?? 'warning',
+      headline: `${openIn(digest)} open (${opened.total} new${critical})${ended}${unseen}`,
+    };
   }
   if (unseen) return { tone: 'neutral', headline: `Nothing open in what could be checked${ended}${unseen}` };
   return { tone: 'good', headline: `All clear: nothing open${ended}` };
 }
 
-function periodOf({ from, to, timezone }: Digest): string {
-  const clock = new Intl.DateTimeFormat('en-GB', { timeZone: timezone, dateStyle: 'medium', timeStyle: 'short' });
-  return `${clock.format(from)} to ${clock.format(to)} (${timezone})`;
+function restOf(more: number, covered = 0): string | undefined {
+  if (more <= 0) return undefined;
+  if (covered === more) return `${more} covered by another issue`;
+  return `and ${more} more${covered > 0 ? `, ${covered} of them covered by another issue` : ''}`;
+}
+
+function issueEntry(issue: Issue, now: number, clock: Intl.DateTimeFormat): DigestEntry {
+  const { tone, status, summary, key } = issueView(issue, now);
+  const { traits, ack, snooze, silence, subject } = issue;
+  const attention = [
+    ack ? `Owner: ${shortLine(ack.by, 60)}${ack.via === 'slack' ? ' in Slack' : ''}` : 'No owner',
+    snooze && `Snoozed by ${shortLine(snooze.by, 60)} until ${clock.format(snooze.until)}`,
+    silence && `Silenced until ${clock.format(silence.until)}`,
+  ];
+  const remarks = [
+    traits.project && `Project: ${shortLine(traits.project, 60)}`,
+    ...(issue.state === 'resolved' ? [] : attention),
+  ];
+  const remark = remarks.filter(Boolean).join(' · ') || undefined;
+  return { tone, label: status, text: shortLine(summary, 300), remark, key, subject };
+}
+
+function reasonsPart(digest: Digest): DigestPart | undefined {
+  const { byReason } = digest;
+  if (openIn(digest) <= FEW) return undefined;
+  const others = byReason.slice(REASONS_LISTED).reduce((sum, { open }) => sum + open, 0);
+  return {
+    title: 'Open by reason',
+    entries: byReason.slice(0, REASONS_LISTED).map(({ reason, open }) => ({
+      tone: 'neutral',
+      label: shortLine(reason, 60),
+      text: String(open),
+      share: open / openIn(digest),
+    })),
+    rest: others > 0 ? `and ${others} with another reason` : undefined,
+  };
+}
+
+/** Rounded down, so that 100% means all. */
+function percent({ managed, judged }: Share): string {
+  return `${Math.floor((managed * 100) / judged)}%`;
+}
+
+function coveragePart({ coverage }: Digest): DigestPart | undefined {
+  if (!coverage) return undefined;
+  const { managed, judged, namespaces, withGaps, gaps } = coverage;
+  const unlisted = withGaps - gaps.length;
+  return {
+    title: `Coverage (${percent(coverage)})`,
+    lead: `GitOps manages ${managed} of ${count(judged, 'workload')}, and the whole of ${namespaces - withGaps} of ${count(namespaces, 'namespace')}.`,
+    entries: gaps.map((gap) => ({
+      tone: 'neutral',
+      label: shortLine(`${gap.cluster}/${gap.namespace}`, 130),
+      text: `${percent(gap)} (${gap.managed} of ${gap.judged})`,
+      share: gap.managed / gap.judged,
+    })),
+    rest: unlisted > 0 ? `and ${count(unlisted, 'more namespace')} with gaps` : undefined,
+  };
+}
+
+function notCheckedPart(digest: Digest): DigestPart {
+  return {
+    title: `Not checked (${gapsIn(digest)})`,
+    entries: digest.notChecked
+      .filter(({ harmless }) => !harmless)
+      .map(({ what, why }) => ({ tone: 'neutral', label: shortLine(what, 150), text: shortLine(why, 300) })),
+    rest: restOf(digest.unlistedGaps),
+  };
+}
+
+function footnoteOf({ notChecked }: Digest): string | undefined {
+  const unused = notChecked.filter(({ harmless }) => harmless).map(({ what }) => shortLine(what, 60));
+  return unused.length > 0 ? `Not in use, so not checked: ${someOf(unused, 4)}.` : undefined;
 }

@@ -2,24 +2,24 @@ import { digestJson } from '../channels/digest-json.ts';
 import { digestText } from '../channels/digest-text.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
-import { buildDigest, type DigestRequest } from '../issues/digest.ts';
+import { buildDigest } from '../issues/digest.ts';
 import type { Digest } from '../model/digest.ts';
 import { UserError } from '../model/user-error.ts';
-import { DAY } from '../service/digests.ts';
+import { DAY, wholeFleet } from '../service/digests.ts';
 import { openChannel } from '../service/receivers.ts';
+import { readPast, type Series } from '../store/digests.ts';
 import { openStore } from '../store/format.ts';
-import { resolvedSince } from '../store/issues.ts';
 import { print, printJson, type OutputFlags } from './output.ts';
 import { snapshot } from './snapshot.ts';
 
-type Build = (request: Pick<DigestRequest, 'timezone' | 'match'>) => Digest;
+type Build = (series: Series) => Promise<Digest>;
 
 /** Sends from this process, so that the user sees a refusal. The scheduled digests are not moved. */
 async function sendAll(config: Config, build: Build, { output }: OutputFlags): Promise<void> {
   const sent: string[] = [];
   const failures: string[] = [];
   for (const [index, schedule] of config.digests.entries()) {
-    const digest = build(schedule);
+    const digest = await build(schedule);
     for (const name of schedule.to) {
       const channel = await openChannel(config, config.receivers[name] ?? {});
       const deliveryId = `${name} digest ${index} ${digest.to}`;
@@ -41,11 +41,14 @@ export async function digest(options: ConfigFlags & OutputFlags & { send?: boole
     throw new UserError('The configuration has no digests, so there is no one to send to. Add a digests entry.');
   }
   const redis = await openStore(config.redis);
-  const [from, to] = [Date.now() - DAY, Date.now()];
-  const [engine, resolved] = [await snapshot(redis, config), await resolvedSince(redis, from)];
-  const build: Build = ({ timezone, match }) => buildDigest(engine, resolved, { from, to, timezone, match });
+  const engine = await snapshot(redis, config);
+  const to = Date.now();
+  const build: Build = async ({ timezone, match }) => {
+    const request = { from: to - DAY, to, timezone, match };
+    return buildDigest(engine, await readPast(redis, request), request);
+  };
   if (options.send) return sendAll(config, build, options);
-  const whole = build({ timezone: config.digests[0]?.timezone ?? 'UTC', match: {} });
+  const whole = await build(wholeFleet(config));
   if (options.output === 'json') printJson(digestJson(whole));
   else print(digestText(whole));
 }

@@ -1,64 +1,79 @@
-import type { Digest, DigestCoverage, DigestSection, NamespaceCoverage } from '../model/digest.ts';
-import { worstFirst, type Issue } from '../model/issue.ts';
+import { isMuted } from '../model/attention.ts';
+import { abridged, type Digest, type DigestSection } from '../model/digest.ts';
+import { worstFirst, type Issue, type Severity } from '../model/issue.ts';
+import { groupBy } from '../model/multimap.ts';
 import type { Matcher } from '../model/settings.ts';
 import { matches } from '../routing/match.ts';
-import { coverageByNamespace } from '../rules/coverage-share.ts';
-import { defaultsOf, isEnabled, overrideOf } from '../rules/table.ts';
+import { coverageFor, ignoreRulesText } from './digest-reach.ts';
+import { openNow, trendDays } from './digest-trend.ts';
 import { notCheckedBy, type Engine } from './engine.ts';
 
 const ROWS_PER_SECTION = 25;
-const ROWS_OF_COVERAGE = 10;
 
 export type DigestRequest = { from: number; to: number; timezone: string; match: Matcher };
 
-function section(issues: Issue[], order: (a: Issue, b: Issue) => number): DigestSection {
-  return { total: issues.length, issues: issues.sort(order).slice(0, ROWS_PER_SECTION) };
+/** What only the store remembers: the issues that ended in the period, and how many were open on each day. */
+export type Past = { resolved: Issue[]; resolvedOverflow: boolean; openOn: Map<string, number> };
+
+type Order = (a: Issue, b: Issue) => number;
+
+const oldestFirst: Order = (a, b) => a.firstSeen - b.firstSeen || worstFirst(a, b);
+const backAt = ({ snooze, silence }: Issue): number => Math.max(snooze?.until ?? 0, silence?.until ?? 0);
+const soonestBackFirst: Order = (a, b) => backAt(a) - backAt(b) || worstFirst(a, b);
+
+/** A cover among `speakers` is listed for its members. Where the matcher takes only a member, that is listed itself. */
+function section(issues: Issue[] | undefined, speakers: Set<string>, order: Order): DigestSection {
+  const { length: total } = issues ?? [];
+  const listed = (issues ?? []).filter(({ coveredBy }) => coveredBy === undefined || !speakers.has(coveredBy));
+  return { total, covered: total - listed.length, issues: listed.sort(order) };
 }
 
-/** A cover stands for its members. Where the matcher takes only a member, the member is shown itself. */
-function speakers(issues: Issue[], match: Matcher): Issue[] {
-  const matching = issues.filter((issue) => matches(match, issue));
-  const keys = new Set(matching.map(({ key }) => key));
-  return matching.filter(({ coveredBy }) => coveredBy === undefined || !keys.has(coveredBy));
+function placeOf(issue: Issue, from: number): 'muted' | 'blindSpots' | 'opened' | 'stillOpen' {
+  if (isMuted(issue)) return 'muted';
+  if (issue.category === 'ignore') return 'blindSpots';
+  return (issue.openedAt ?? 0) > from ? 'opened' : 'stillOpen';
 }
 
-/** A digest shows the namespaces whose unmanaged workloads it would list. */
-function coverageFor({ world, settings }: Engine, match: Matcher): DigestCoverage | undefined {
-  const reason = 'UnmanagedWorkload';
-  if (!isEnabled(settings, reason)) return undefined;
-  const rule = { ...defaultsOf(reason), ...overrideOf(settings, reason), reason } as const;
-  const isMatched = ({ cluster, namespace }: NamespaceCoverage): boolean =>
-    matches(match, {
-      ...rule,
-      subject: { cluster, namespace, kind: '', name: '' },
-      traits: { destinationNamespace: namespace },
-    });
-  const shares = coverageByNamespace(world, settings).filter(isMatched);
-  if (shares.length === 0) return undefined;
-  const incomplete = shares.filter(({ managed, judged }) => managed < judged);
+function countsOf(open: Issue[]): Pick<Digest, 'bySeverity' | 'byReason'> {
+  const at = (severity: Severity): number => open.filter((issue) => issue.severity === severity).length;
   return {
-    managed: shares.reduce((sum, { managed }) => sum + managed, 0),
-    judged: shares.reduce((sum, { judged }) => sum + judged, 0),
-    incomplete: incomplete.length,
-    worst: incomplete.slice(0, ROWS_OF_COVERAGE),
+    bySeverity: { critical: at('critical'), warning: at('warning'), info: at('info') },
+    byReason: [...groupBy(open, ({ reason }) => reason)]
+      .map(([reason, { length }]) => ({ reason, open: length }))
+      .sort((a, b) => b.open - a.open || (a.reason < b.reason ? -1 : 1)),
   };
 }
 
-export function buildDigest(engine: Engine, resolved: Issue[], { match, ...period }: DigestRequest): Digest {
-  const open = speakers(
-    [...engine.ledger.byKey.values()].filter(({ state }) => state === 'open'),
-    match,
-  );
-  const isNew = ({ openedAt = 0 }: Issue): boolean => openedAt > period.from;
-  return {
-    ...period,
-    opened: section(open.filter(isNew), worstFirst),
-    stillOpen: section(
-      open.filter((issue) => !isNew(issue)),
-      (a, b) => a.firstSeen - b.firstSeen,
-    ),
-    resolved: section(speakers(resolved, match), worstFirst),
+function trendOf(engine: Engine, { openOn }: Past, { to, timezone, match }: DigestRequest): Digest['trend'] {
+  return trendDays(to, timezone).map((day, index, days) => ({
+    day,
+    open: (index === days.length - 1 ? openNow(engine, match) : undefined) ?? openOn.get(day) ?? null,
+  }));
+}
+
+export function buildDigest(engine: Engine, past: Past, request: DigestRequest): Digest {
+  const { match, from, to, timezone } = request;
+  const open = [...engine.ledger.byKey.values()].filter((issue) => issue.state === 'open' && matches(match, issue));
+  const ended = past.resolved.filter((issue) => matches(match, issue));
+  const keysOf = (issues: Issue[]): Set<string> => new Set(issues.map(({ key }) => key));
+  const speakers = keysOf(open);
+  const places = groupBy(open, (issue) => placeOf(issue, from));
+  const whole: Digest = {
+    from,
+    to,
+    timezone,
+    opened: section(places.get('opened'), speakers, worstFirst),
+    stillOpen: section(places.get('stillOpen'), speakers, oldestFirst),
+    muted: section(places.get('muted'), speakers, soonestBackFirst),
+    blindSpots: section(places.get('blindSpots'), speakers, oldestFirst),
+    resolved: section(ended, keysOf(ended), worstFirst),
+    resolvedOverflow: past.resolvedOverflow,
+    ...countsOf(open),
     coverage: coverageFor(engine, match),
-    notChecked: notCheckedBy(engine),
+    ignoreRules: ignoreRulesText(engine, match),
+    notChecked: notCheckedBy(engine).sort((a, b) => Number(a.harmless ?? false) - Number(b.harmless ?? false)),
+    unlistedGaps: 0,
+    trend: trendOf(engine, past, request),
   };
+  return abridged(whole, ROWS_PER_SECTION);
 }

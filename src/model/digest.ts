@@ -1,16 +1,21 @@
-import type { Issue, NotChecked } from './issue.ts';
+import type { Issue, NotChecked, Severity } from './issue.ts';
 
-/** `total` counts every issue of the section; `issues` holds only the first few. */
-export type DigestSection = { total: number; issues: Issue[] };
+/** `total` counts every issue of the section. `issues` holds the first few, and none of the `covered` ones. */
+export type DigestSection = { total: number; covered: number; issues: Issue[] };
 
-/** How many of the judged workloads GitOps manages. What is exempt is not judged. */
 export type Share = { managed: number; judged: number };
 
-export type NamespaceCoverage = Share & { cluster: string; namespace: string };
+/** The totals are over all `namespaces`. `gaps` holds the first few of the `withGaps` that are not wholly managed. */
+export type DigestCoverage = Share & {
+  namespaces: number;
+  withGaps: number;
+  gaps: (Share & { cluster: string; namespace: string })[];
+};
 
-/** `incomplete` counts the namespaces with an unmanaged workload; `worst` holds only the first few. */
-export type DigestCoverage = Share & { incomplete: number; worst: NamespaceCoverage[] };
+/** `day` is a date in the digest's time zone. `open` is null for a day on which nothing was seen. */
+export type TrendDay = { day: string; open: number | null };
 
+/** Each open issue is in exactly one of `opened`, `stillOpen`, `muted` and `blindSpots`. */
 export type Digest = {
   from: number;
   to: number;
@@ -19,8 +24,49 @@ export type Digest = {
   opened: DigestSection;
   /** Oldest first. */
   stillOpen: DigestSection;
+  /** Snoozed or silenced, soonest back first. */
+  muted: DigestSection;
+  /** The `ignore` category. */
+  blindSpots: DigestSection;
   resolved: DigestSection;
-  /** Absent when no namespace has a share. */
-  coverage?: DigestCoverage;
+  /** More ended than the store keeps, so `resolved.total` is only the least that it can be. */
+  resolvedOverflow: boolean;
+  /** These two count the open issues. */
+  bySeverity: Record<Severity, number>;
+  byReason: { reason: string; open: number }[];
+  coverage: DigestCoverage | null;
+  /** The ignore rules in force, in a sentence or two. */
+  ignoreRules: string | null;
+  /** The first few, harmless ones last. `unlistedGaps` counts the rest that are not harmless. */
   notChecked: NotChecked[];
+  unlistedGaps: number;
+  /** Oldest first, ending today. */
+  trend: TrendDay[];
 };
+
+export const SECTIONS = ['opened', 'stillOpen', 'muted', 'blindSpots', 'resolved'] as const;
+
+export function openIn({ opened, stillOpen, muted, blindSpots }: Digest): number {
+  return opened.total + stillOpen.total + muted.total + blindSpots.total;
+}
+
+export function gapsIn({ notChecked, unlistedGaps }: Digest): number {
+  return notChecked.filter(({ harmless }) => !harmless).length + unlistedGaps;
+}
+
+export function isQuiet(digest: Digest): boolean {
+  return openIn(digest) + digest.resolved.total + gapsIn(digest) === 0;
+}
+
+/** The same digest with up to `most` rows in each list, and the same totals. */
+export function abridged(digest: Digest, most: number): Digest {
+  const { coverage, notChecked } = digest;
+  const short = {
+    ...digest,
+    coverage: coverage && { ...coverage, gaps: coverage.gaps.slice(0, most) },
+    notChecked: notChecked.slice(0, most),
+    unlistedGaps: gapsIn({ ...digest, notChecked: notChecked.slice(most) }),
+  };
+  for (const name of SECTIONS) short[name] = { ...digest[name], issues: digest[name].issues.slice(0, most) };
+  return short;
+}

@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
 import { CronExpressionParser } from 'cron-parser';
 import type { Config } from '../config/schema.ts';
+import { openNow } from '../issues/digest-trend.ts';
 import { buildDigest } from '../issues/digest.ts';
 import type { Engine } from '../issues/engine.ts';
+import { isQuiet } from '../model/digest.ts';
 import { isSighted } from '../model/sight.ts';
-import { digestMark, oweDigest } from '../store/digests.ts';
-import { resolvedSince } from '../store/issues.ts';
+import { digestMark, oweDigest, readPast, recordOpen, type Series } from '../store/digests.ts';
 import { targetsOf } from './receivers.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -13,7 +14,13 @@ type Schedule = Config['digests'][number];
 
 /** After downtime the digest waits this long for fresh facts. Then it goes anyway, and says what it could not see. */
 const WAIT_FOR_SIGHT = 30_000;
+const COUNT_EVERY = 60_000;
 export const DAY = 86_400_000;
+
+/** What `driftbell digest` prints. */
+export function wholeFleet({ digests }: Config): Series {
+  return { match: {}, timezone: digests[0]?.timezone ?? 'UTC' };
+}
 
 function nextTime({ schedule, timezone }: Schedule, after: number): number {
   return CronExpressionParser.parse(schedule, { currentDate: after, tz: timezone }).next().getTime();
@@ -27,6 +34,8 @@ export function createDigestClock({
   log,
 }: Runtime): (engine: Engine, now: number) => Promise<number> {
   const notBefore = new Map<Schedule, number>();
+  const countedAt = new Map<Series, number>();
+  const everySeries = [wholeFleet(config), ...config.digests];
   let waitingSince: number | undefined;
   let lastEngine: Engine | undefined;
 
@@ -44,13 +53,27 @@ export function createDigestClock({
     if (!isReady(engine, now)) return now + 500;
     const from = mark.sent ? mark.through : Math.min(mark.through, now - DAY);
     const request = { from, to: now, timezone: schedule.timezone, match: schedule.match };
-    await oweDigest(redis, name, mark, buildDigest(engine, await resolvedSince(redis, from), request), schedule.to);
-    log.info({ to: schedule.to }, 'digest due');
-    await Promise.all(targetsOf(config, schedule.to).map((target) => queues.remind(target)));
+    const digest = buildDigest(engine, await readPast(redis, request), request);
+    const to = schedule.skipWhenQuiet && isQuiet(digest) ? [] : schedule.to;
+    await oweDigest(redis, name, mark, digest, to);
+    log.info({ to: schedule.to }, to.length > 0 ? 'digest due' : 'quiet digest skipped');
+    await Promise.all(targetsOf(config, to).map((target) => queues.remind(target)));
     return now + 500;
   }
 
+  /** One series at a time, so that many digests over a large fleet never hold up the evaluator together. */
+  async function countForTrend(engine: Engine, now: number): Promise<void> {
+    for (const series of everySeries.toSorted((a, b) => (countedAt.get(a) ?? 0) - (countedAt.get(b) ?? 0))) {
+      if (now - (countedAt.get(series) ?? 0) < COUNT_EVERY) continue;
+      const open = openNow(engine, series.match);
+      if (open === undefined) continue;
+      countedAt.set(series, now);
+      return recordOpen(redis, series, open, now);
+    }
+  }
+
   return async (engine, now) => {
+    await countForTrend(engine, now);
     // A new engine can mean an emptied store. A mark that was set again only at the hour would skip that digest.
     if (engine !== lastEngine) notBefore.clear();
     lastEngine = engine;

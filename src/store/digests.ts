@@ -1,5 +1,9 @@
+import { hash } from 'node:crypto';
 import type { Redis } from 'ioredis';
+import { dayOf, trendDays } from '../issues/digest-trend.ts';
+import type { DigestRequest, Past } from '../issues/digest.ts';
 import type { Digest } from '../model/digest.ts';
+import { RESOLVED_KEPT, resolvedSince } from './issues.ts';
 import { keys } from './keys.ts';
 import { parsed, script } from './script.ts';
 
@@ -8,6 +12,7 @@ export type DigestMark = { through: number; sent: boolean };
 
 const ID_PREFIX = 'digest|';
 const KEPT_SECONDS = 7 * 86_400;
+const TREND_KEPT_SECONDS = 15 * 86_400;
 
 export function isDigestId(id: string): boolean {
   return id.startsWith(ID_PREFIX);
@@ -29,7 +34,7 @@ redis.call('SET', '${keys.digest('')}' .. ARGV[4], ARGV[5], 'EX', ${KEPT_SECONDS
 for i = 6, #ARGV do redis.call('ZADD', ARGV[i], 0, ARGV[4]) end
 return 1`);
 
-/** Moves the mark and makes the digest owed in one step, so that it is neither skipped nor sent twice. */
+/** Moves the mark and makes the digest owed in one step, so that it is neither skipped nor sent twice. `to` may be empty. */
 export async function oweDigest(
   redis: Redis,
   name: string,
@@ -49,4 +54,27 @@ export async function oweDigest(
 
 export async function readDigest(redis: Redis, id: string): Promise<Digest | undefined> {
   return parsed<Digest>(await redis.get(keys.digest(id)));
+}
+
+/** Whose open issues are counted, and where their day ends. */
+export type Series = Pick<DigestRequest, 'match' | 'timezone'>;
+
+export function trendKey({ match, timezone }: Series, day: string): string {
+  return keys.trend(hash('sha1', JSON.stringify([match, timezone])), day);
+}
+
+/** The last count of a day stands for it. Counts are kept because ended issues are not, past a cap. */
+export async function recordOpen(redis: Redis, series: Series, open: number, now: number): Promise<void> {
+  await redis.set(trendKey(series, dayOf(now, series.timezone)), open, 'EX', TREND_KEPT_SECONDS);
+}
+
+export async function readPast(redis: Redis, request: DigestRequest): Promise<Past> {
+  const days = trendDays(request.to, request.timezone);
+  const counts = await redis.mget(days.map((day) => trendKey(request, day)));
+  const resolved = await resolvedSince(redis, request.from);
+  return {
+    resolved,
+    resolvedOverflow: resolved.length >= RESOLVED_KEPT,
+    openOn: new Map(days.flatMap((day, index) => (counts[index] ? [[day, Number(counts[index])]] : []))),
+  };
 }

@@ -7,7 +7,7 @@ import { parsed, PUT_ROW, script } from './script.ts';
 
 /** Long enough for a weekly digest and a two-week trend. */
 const RESOLVED_KEPT_MS = 15 * 86_400_000;
-const RESOLVED_KEPT = 20_000;
+export const RESOLVED_KEPT = 20_000;
 const BATCH = 1000;
 
 export function versionOf(issue: Issue | undefined): string {

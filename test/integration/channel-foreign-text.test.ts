@@ -56,8 +56,21 @@ function contents(text: fc.Arbitrary<string>) {
     })
     .map((fields) => sampleIssue(fields));
   const digest = fc.tuple(issue, fc.record({ what: text, why: text })).map(([one, gap]) => {
-    const many = section(Array(8).fill(one));
-    return sampleDigest({ opened: many, stillOpen: many, resolved: many, notChecked: Array(8).fill(gap) });
+    const snooze = { by: gap.why, via: 'cli', at: NOW, until: NOW, severity: 'warning' } as const;
+    const many = section(Array(8).fill({ ...one, traits: { project: gap.what }, snooze }));
+    const share = { cluster: gap.what, namespace: gap.why, managed: 1, judged: 2 };
+    return sampleDigest({
+      opened: many,
+      stillOpen: many,
+      muted: many,
+      blindSpots: many,
+      resolved: many,
+      byReason: Array(12).fill({ reason: gap.what, open: 2 }),
+      coverage: { managed: 8, judged: 16, namespaces: 8, withGaps: 8, gaps: Array(8).fill(share) },
+      ignoreRules: gap.why,
+      notChecked: [...Array(8).fill(gap), ...Array(8).fill({ ...gap, harmless: true })],
+      trend: Array(14).fill({ day: '2026-03-03', open: 50_000 }),
+    });
   });
   return fc.oneof(
     issue.map((one): Content => ({ kind: 'issue', issue: one })),

@@ -35,10 +35,24 @@ export function sampleIssue(changes: Partial<Issue> = {}): Issue {
 
 export const RECOVERED = { state: 'resolved', resolvedAt: NOW, resolution: 'recovered' } as const;
 
-export const section = (issues: Issue[] = [], total = issues.length) => ({ issues, total });
+export const section = (issues: Issue[] = [], total = issues.length) => ({ issues, total, covered: 0 });
 
 export function sampleDigest(changes: Partial<Digest> = {}): Digest {
-  const empty = { opened: section(), stillOpen: section(), resolved: section(), notChecked: [] };
+  const empty = {
+    opened: section(),
+    stillOpen: section(),
+    muted: section(),
+    blindSpots: section(),
+    resolved: section(),
+    resolvedOverflow: false,
+    bySeverity: { critical: 0, warning: 0, info: 0 },
+    byReason: [],
+    coverage: null,
+    ignoreRules: null,
+    notChecked: [],
+    unlistedGaps: 0,
+    trend: [],
+  };
   return { from: NOW - 86_400_000, to: NOW, timezone: 'Europe/Berlin', ...empty, ...changes };
 }
 

@@ -16,6 +16,9 @@ export const COLORS: Record<Tone, string> = {
   neutral: '#475467',
 };
 
+export const SMALL = 'font-size:13px;color:#475467';
+export const KEY = 'font-family:Menlo,Consolas,monospace;font-size:12px;color:#475467';
+
 /** A template tag that escapes every string put into it, so that none can be forgotten. */
 export function safe(parts: TemplateStringsArray, ...slots: Slot[]): Html {
   return { markup: parts.map((part, index) => part + markupOf(slots[index])).join('') };

@@ -1,19 +1,18 @@
 import type { Digest } from '../../model/digest.ts';
 import type { Issue } from '../../model/issue.ts';
 import { argocdLink } from '../argocd-link.ts';
+import { fitDigest } from '../digest-fit.ts';
 import { digestViewText } from '../digest-text.ts';
-import { fitDigest, type DigestEntry, type DigestPart, type DigestView } from '../digest-view.ts';
+import { digestView, type DigestView } from '../digest-view.ts';
 import { issueLines } from '../issue-text.ts';
 import { acknowledgement, factsInUtc, issueView } from '../issue-view.ts';
-import { argocdButton, COLORS, page, safe, type Html } from './html.ts';
+import { digestHtml } from './digest-html.ts';
+import { argocdButton, KEY, page, safe, SMALL } from './html.ts';
 
 export type Mail = { subject: string; text: string; html: string };
 
 /** Base64 makes this 77 KB, and Gmail clips near 102 KB. */
 const MOST_BYTES = 56_000;
-
-const SMALL = 'font-size:13px;color:#475467';
-const KEY = 'font-family:Menlo,Consolas,monospace;font-size:12px;color:#475467';
 
 export function renderIssue(issue: Issue, now: number, argocdUrl: string | undefined, note?: string): Mail {
   const view = issueView(issue, now);
@@ -41,31 +40,16 @@ ${details.length > 0 ? safe`<ul style="margin:16px 0;padding-left:20px;font-size
 export function renderDigest(digest: Digest, argocdUrl: string | undefined): Mail {
   return fitDigest(
     digest,
-    (view) => digestMail(view, argocdUrl),
+    (candidate) => digestMail(digestView(candidate), argocdUrl),
     ({ text, html }) => Buffer.byteLength(text + html) <= MOST_BYTES,
   );
 }
 
 function digestMail(view: DigestView, argocdUrl: string | undefined): Mail {
   const link = argocdLink(argocdUrl);
-  const body = safe`<p style="margin:0;${SMALL}">${view.period}</p>
-${argocdButton(link)}
-${view.parts.map((part) => partHtml(part, argocdUrl))}`;
   return {
     subject: `[Driftbell] Digest: ${view.headline}`,
     text: digestViewText(view) + (link ? `\nArgo CD: ${link}\n` : ''),
-    html: page({ tone: view.tone, label: 'Driftbell digest', heading: view.headline, body }),
+    html: digestHtml(view, argocdUrl),
   };
-}
-
-function partHtml({ title, entries, more }: DigestPart, argocdUrl: string | undefined): Html {
-  return safe`<h2 style="margin:24px 0 6px;font-size:16px">${title}</h2>
-${entries.map((entry) => entryHtml(entry, argocdUrl))}
-${more > 0 ? safe`<p style="margin:0;${SMALL}">and ${String(more)} more</p>` : undefined}`;
-}
-
-function entryHtml({ tone, label, text, key, subject }: DigestEntry, argocdUrl: string | undefined): Html {
-  const link = subject?.kind === 'Application' ? argocdLink(argocdUrl, subject) : undefined;
-  const name = link ? safe`<a href="${link}" style="color:#175cd3">${key}</a>` : key;
-  return safe`<p style="margin:0;padding:8px 0;border-top:1px solid #e4e7ec"><b style="color:${COLORS[tone]}">${label}:</b> ${text}${key && safe`<br><span style="${KEY}">${name}</span>`}</p>`;
 }

@@ -1,20 +1,24 @@
 import type { KnownBlock } from '@slack/web-api';
 import type { Digest } from '../../model/digest.ts';
 import { argocdLink } from '../argocd-link.ts';
-import { digestViewText } from '../digest-text.ts';
-import { fitDigest, type DigestPart, type DigestView } from '../digest-view.ts';
+import { fitDigest } from '../digest-fit.ts';
+import { digestText, trendText } from '../digest-text.ts';
+import { digestView, type DigestEntry, type DigestPart, type DigestView } from '../digest-view.ts';
 import { escaped, ICONS, linkBlocks, markup, MOST_TEXT, plain, type Rendered } from './blocks.ts';
 
-/** Five parts of this size stay under the 12,000 characters near which Slack refuses a message. */
-const MOST_PER_PART = 2200;
+const MOST_PER_PART = 2900;
+/** With the lines around them, this stays under the 12,000 characters near which Slack refuses a message. */
+const MOST_IN_PARTS = 8000;
+
+function fits({ parts }: DigestView): boolean {
+  const sizes = parts.map((part) => escaped(partText(part), Infinity).length);
+  return sizes.every((size) => size <= MOST_PER_PART) && sizes.reduce((sum, size) => sum + size, 0) <= MOST_IN_PARTS;
+}
 
 export function renderDigest(digest: Digest, argocdUrl: string | undefined): Rendered {
-  const view = fitDigest(
-    digest,
-    (candidate) => candidate,
-    ({ parts }) => parts.every((part) => escaped(partText(part), Infinity).length <= MOST_PER_PART),
-  );
-  const asText = (candidate: DigestView): string => escaped(digestViewText(candidate), Infinity);
+  const view = fitDigest(digest, digestView, fits);
+  const closing = [trendText(view.trend), view.footnote].filter((line) => line !== undefined);
+  const fallback = fitDigest(digest, digestText, (text) => escaped(text, Infinity).length <= MOST_TEXT);
   return {
     text: escaped(`Driftbell digest: ${view.headline}`, 900),
     blocks: [
@@ -24,15 +28,19 @@ export function renderDigest(digest: Digest, argocdUrl: string | undefined): Ren
         { type: 'section', text: markup(`*${part.title}*`) },
         { type: 'section', text: plain(partText(part), MOST_PER_PART) },
       ]),
+      ...closing.map((line): KnownBlock => ({ type: 'context', elements: [plain(line, 400)] })),
       ...linkBlocks(argocdLink(argocdUrl)),
     ],
-    fallback: fitDigest(digest, asText, (text) => text.length <= MOST_TEXT),
+    fallback: escaped(fallback, MOST_TEXT),
   };
 }
 
-function partText({ entries, more }: DigestPart): string {
-  return [
-    ...entries.map(({ tone, label, text, key }) => `${ICONS[tone]} ${label}: ${text}${key ? ` (${key})` : ''}`),
-    ...(more > 0 ? [`and ${more} more`] : []),
-  ].join('\n');
+function entryText({ tone, label, text, remark, key, share }: DigestEntry): string {
+  if (share !== undefined) return `${label}: ${text}`;
+  const aside = [remark, key].filter(Boolean).join(' · ');
+  return `${ICONS[tone]} ${label}: ${text}${aside && ` (${aside})`}`;
+}
+
+function partText({ lead, entries, rest }: DigestPart): string {
+  return [lead, ...entries.map(entryText), rest].filter(Boolean).join('\n');
 }
