@@ -40,7 +40,10 @@ export function digestView(digest: Digest): DigestView {
   const { from, to, timezone } = digest;
   const clock = new Intl.DateTimeFormat('en-GB', { timeZone: timezone, dateStyle: 'medium', timeStyle: 'short' });
   const head = { ...verdict(digest), period: `${clock.format(from)} to ${clock.format(to)} (${timezone})` };
-  if (isQuiet(digest)) return { ...head, trend: [], parts: [], footnote: 'Every cluster is in sight.' };
+  if (isQuiet(digest)) {
+    const share = digest.coverage ? ` ${managedText(digest.coverage)}.` : '';
+    return { ...head, trend: [], parts: [], footnote: `Every cluster is in sight.${share}` };
+  }
 
   const issues = (title: string, section: DigestSection): DigestPart => ({
     title: `${title} (${section.total})`,
@@ -135,13 +138,17 @@ function percent({ managed, judged }: Share): string {
   return `${Math.floor((managed * 100) / judged)}%`;
 }
 
+function managedText({ managed, judged }: Share): string {
+  return `GitOps manages ${managed} of ${count(judged, 'workload')}`;
+}
+
 function coveragePart({ coverage }: Digest): DigestPart | undefined {
   if (!coverage) return undefined;
-  const { managed, judged, namespaces, withGaps, gaps } = coverage;
+  const { namespaces, withGaps, gaps } = coverage;
   const unlisted = withGaps - gaps.length;
   return {
     title: `Coverage (${percent(coverage)})`,
-    lead: `GitOps manages ${managed} of ${count(judged, 'workload')}, and the whole of ${namespaces - withGaps} of ${count(namespaces, 'namespace')}.`,
+    lead: `${managedText(coverage)}, and the whole of ${namespaces - withGaps} of ${count(namespaces, 'namespace')}.`,
     entries: gaps.map((gap) => ({
       tone: 'neutral',
       label: shortLine(`${gap.cluster}/${gap.namespace}`, 130),

@@ -8,6 +8,7 @@ import { matches } from '../routing/match.ts';
 import { about } from '../rules/about.ts';
 import { coverageByNamespace } from '../rules/coverage-share.ts';
 import { fleetIgnores } from '../rules/ignore.ts';
+import { isEnabled } from '../rules/table.ts';
 import type { Engine } from './engine.ts';
 
 const NAMESPACES_LISTED = 10;
@@ -37,7 +38,7 @@ function deployedTo(world: World, match: Matcher): Set<string> {
 }
 
 export function coverageFor({ world, settings }: Engine, match: Matcher): DigestCoverage | null {
-  if (!takes(match, 'coverage')) return null;
+  if (!takes(match, 'coverage') || !isEnabled(settings, 'UnmanagedWorkload')) return null;
   const places = deployedTo(world, match);
   const shares = coverageByNamespace(world, settings).filter(({ cluster, namespace }) => {
     const subject = { cluster, kind: 'Namespace', namespace, name: namespace };

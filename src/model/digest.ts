@@ -3,13 +3,16 @@ import type { Issue, NotChecked, Severity } from './issue.ts';
 /** `total` counts every issue of the section. `issues` holds the first few, and none of the `covered` ones. */
 export type DigestSection = { total: number; covered: number; issues: Issue[] };
 
+/** `judged` leaves out what is exempt. */
 export type Share = { managed: number; judged: number };
+
+export type NamespaceCoverage = Share & { cluster: string; namespace: string };
 
 /** The totals are over all `namespaces`. `gaps` holds the first few of the `withGaps` that are not wholly managed. */
 export type DigestCoverage = Share & {
   namespaces: number;
   withGaps: number;
-  gaps: (Share & { cluster: string; namespace: string })[];
+  gaps: NamespaceCoverage[];
 };
 
 /** `day` is a date in the digest's time zone. `open` is null for a day on which nothing was seen. */

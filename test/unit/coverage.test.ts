@@ -159,14 +159,13 @@ test('namespaces, selectors and the annotation exempt a workload', () => {
 test('the digest shows the worst namespaces as shares, and only those that it matches', () => {
   const strays = Array.from({ length: 12 }, (_, index) => workload('stray', { namespace: `team-${index}` }));
   const ours = ['team-0', 'shop', 'shop'].map((namespace, index) => workload(`web-${index}`, { namespace }));
-  const t = timeline({}, [...strays, ...ours, app('shop', ours)]);
-  const text = (match) => digestText(buildDigest(t.engine(), [], { from: START, to: START, timezone: 'UTC', match }));
-  expect(text({})).toMatch(
-    /Managed by GitOps: 20% \(3 of 15 workloads\)\n(.*: 0% \(0 of 1 workload\)\n){10}  and 2 more/,
-  );
-  expect(text({ namespace: ['team-0'] })).toContain('- default/team-0: 50% (1 of 2 workloads)');
-  expect(text({ destinationNamespace: ['shop'] })).toContain('Managed by GitOps: 100% (2 of 2 workloads)');
-  expect(text({ category: ['drift'] })).not.toContain('Managed by GitOps');
+  const t = timeline({ rules: { UnmanagedWorkload: { for: '0s' } } }, [...strays, ...ours, app('shop', ours)]);
+  const past = { resolved: [], resolvedOverflow: false, openOn: new Map() };
+  const text = (match) => digestText(buildDigest(t.engine(), past, { from: START, to: START, timezone: 'UTC', match }));
+  expect(text({})).toMatch(/Coverage \(20%\)\n.* 3 of 15 workloads.*\n(.*: 0% \(0 of 1\)\n){10}  and 2 more/);
+  expect(text({ namespace: ['team-0'] })).toContain('- default/team-0: 50% (1 of 2)');
+  expect(text({ destinationNamespace: ['shop'] })).toContain('manages 2 of 2 workloads');
+  expect(text({ category: ['drift'] })).not.toContain('GitOps manages');
 });
 
 describe('ownership', () => {
