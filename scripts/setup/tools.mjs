@@ -11,7 +11,6 @@ export const TOOLS = [
   { name: 'kubernetes-client', version: '1.34', program: 'kubectl' },
   { name: 'kubernetes-helm', version: '4', program: 'helm' },
   { name: 'argocd-cli', version: '3.4.3', program: 'argocd' },
-  { name: 'kubernetes-helm', version: '3', program: 'helm' },
   { name: 'mailpit', version: '1.30', program: 'mailpit' },
   { name: 'openssl', version: '3', program: 'openssl' },
 ];
