@@ -19,7 +19,7 @@ const VERDICT_STYLES: Record<string, Style> = { 'may-revert': 'yellow', 'will-re
 
 function parseWanted(typed: string, namespace: string | undefined): Wanted {
   const [, kind, name] = /^([^\s/]+)\/([^\s/]+)$/.exec(typed.trim()) ?? [];
-  if (!kind || !name)
+  if (!kind || !name || /^\.\.?$/.test(name))
     throw new UserError(`"${typed}" is not KIND/NAME. Write it like deployment/web, with -n for the namespace.`);
   if (namespace !== undefined && !NamespaceName.safeParse(namespace).success) {
     throw new UserError(`-n "${namespace}" is not a namespace name. Give one, in lower case.`);

@@ -8,6 +8,11 @@ function output(): Option {
   return new Option('-o, --output <format>', 'output format').choices(['table', 'json']).default('table');
 }
 
+/** For a flag that may be given again. A variadic one would swallow the argument after it. */
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 /** Loads a command only when it is run, so that none pays for another's libraries. */
 function lazily(load: () => Promise<(options: never, ...args: string[]) => Promise<void> | void>) {
   return async function (this: Command): Promise<void> {
@@ -120,9 +125,9 @@ export function createProgram(): Command {
     .command('owner <kind/name>')
     .description('say who manages an object, and whether an edit by hand would survive')
     .option('-n, --namespace <name>', "the object's namespace (default: the context's)")
-    .option('-f, --filename <path...>', 'saved objects, in place of the cluster: the object and its managers')
+    .option('-f, --filename <path>', 'saved objects, in place of the cluster: the object and its managers', repeated)
     .option('--cluster <name>', 'which configured cluster (default: the one that has the object)')
-    .option('--write <field...>', 'a field that you mean to change, as a JSON pointer such as /spec/replicas')
+    .option('--write <field>', 'a field that you mean to change, as a JSON pointer such as /spec/replicas', repeated)
     .option('--delete', 'you mean to delete it')
     .addOption(output())
     .addHelpText('after', '\nExits 1 when the verdict is may-revert or will-revert.')

@@ -16,6 +16,9 @@ export type Wanted = { kind: string; name: string; namespace?: string };
 /** A world like the service's, except that each manager lists the objects in question, of whatever kind. */
 export type Inquiry = { whole: Fields; lineage: Lineage; world: World; dossiers: Map<Fact, Dossier>; now: number };
 
+/** `caveats` are about the search for the object, and change no answer. */
+export type Findings = Situation & { caveats?: string[] };
+
 export function openInquiry(whole: Fields, lineage: Lineage, clusters: ClusterSettings[]): Inquiry {
   return { whole, lineage, world: createWorld(clusters), dossiers: new Map(), now: Date.now() };
 }
@@ -50,7 +53,9 @@ export function takeIn({ lineage, dossiers, now }: Inquiry, hub: Cluster, kind: 
 
 export function conclude({ whole, lineage, dossiers, now }: Inquiry, reach: Reach): Situation {
   const ownership = ownershipOf(lineage, reach);
-  const lister = listsAmong(ownership.signs)[0]?.fact;
-  const dossier = lister && dossiers.get(lister);
-  return { whole, lineage, reach, ownership, policy: dossier && policyOf(dossier, lineage.objects[0], now) };
+  const [list] = listsAmong(ownership.signs);
+  const dossier = list?.fact && dossiers.get(list.fact);
+  const policy = dossier && policyOf(dossier, lineage.objects[0], now);
+  if (list && policy?.leftBehind) list.detail = 'only to be pruned, as it is gone from the source';
+  return { whole, lineage, reach, ownership, policy };
 }

@@ -7,15 +7,18 @@ import { fields, type Fields } from '../cluster/slim/read.ts';
 import { failureOf } from '../cluster/watch.ts';
 import type { Config } from '../config/schema.ts';
 import { MANAGER_KINDS, type WatchedKind } from '../model/facts.ts';
+import { groupBy } from '../model/multimap.ts';
 import type { Feed } from '../model/sight.ts';
 import { UserError } from '../model/user-error.ts';
-import type { Situation } from '../ownership/guard.ts';
+import { someOf } from '../model/wording.ts';
 import { reachOf } from '../ownership/reach.ts';
-import { conclude, openInquiry, takeIn, type Inquiry, type Wanted } from './inquiry.ts';
+import { conclude, openInquiry, takeIn, type Findings, type Inquiry, type Wanted } from './inquiry.ts';
 import { lineageOf } from './lineage.ts';
 
 type ClusterConfig = Config['clusters'][number];
 type Sighting = { settings: ClusterConfig; api: ApiServer; discovery: Discovery; object: Fields };
+/** Why a cluster did not give the object. `isSure` means that it does not have it. */
+type Miss = { cluster: string; why: string; isSure: boolean };
 
 const SETTING_KINDS: WatchedKind[] = ['AppProject', 'ConfigMap'];
 /** Read for their version, which decides the default tracking method. */
@@ -36,39 +39,45 @@ async function get(
   return fields(body);
 }
 
-/** The object, or why it is not to be had from this cluster. */
-async function find(settings: ClusterConfig, { kind, name, namespace }: Wanted): Promise<Sighting | UserError> {
+async function find(settings: ClusterConfig, { kind, name, namespace }: Wanted): Promise<Sighting | Miss> {
+  const miss = (why: string, isSure: boolean): Miss => ({ cluster: settings.name, why, isSure });
   try {
     const api = await connect(settings);
     const discovery = createDiscovery(api);
     const resource = await discovery.byName(kind);
-    if (!resource) return new UserError(`The cluster has no kind "${kind}". "kubectl api-resources" lists its kinds.`);
+    if (!resource) return miss(`There is no kind "${kind}". "kubectl api-resources" lists the kinds.`, true);
     const object = await get(api, resource, namespace ?? api.namespace, name);
     if (object) return { settings, api, discovery, object };
-    const where = resource.namespaced
-      ? ` in the namespace ${namespace ?? api.namespace}. Check the name and -n`
-      : '. Check the name';
-    return new UserError(`There is no ${resource.kind} ${name}${where}.`);
+    const where = ` in the namespace ${namespace ?? api.namespace}. Check the name and -n.`;
+    return miss(`There is no ${resource.kind} ${name}${resource.namespaced ? where : '. Check the name.'}`, true);
   } catch (error) {
-    if (error instanceof UserError) return error;
+    if (error instanceof UserError) return miss(error.message, false);
     const failure = failureOf(error);
-    const cure =
-      failure.kind === 'forbidden' ? 'Ask for the right to get it' : 'Check the network, your login and --context';
-    return new UserError(`Cannot read ${kind}/${name}: ${failure.why}. ${cure}.`);
+    const cure = failure.kind === 'forbidden' ? 'Ask for the right to get it' : 'Check the network and your login';
+    return miss(`Cannot read ${kind}/${name}: ${failure.why}. ${cure}.`, false);
   }
 }
 
-async function locate(clusters: ClusterConfig[], wanted: Wanted): Promise<Sighting> {
+/** The one cluster that has the object, and those that could not be asked. */
+async function locate(clusters: ClusterConfig[], wanted: Wanted): Promise<[Sighting, Miss[]]> {
   const results = await Promise.all(clusters.map((settings) => find(settings, wanted)));
-  const sightings = results.filter((result): result is Sighting => !(result instanceof UserError));
+  const sightings = results.filter((result) => 'object' in result);
+  const misses = results.filter((result) => 'why' in result);
   const [only, second] = sightings;
-  if (only && !second) return only;
+  if (only && !second) return [only, misses.filter(({ isSure }) => !isSure)];
   if (only) {
     const names = sightings.map(({ settings }) => settings.name).join(' and ');
     throw new UserError(`${wanted.kind}/${wanted.name} is in ${names}. Choose one with --cluster.`);
   }
-  const labelOf = (index: number): string => (clusters.length > 1 ? `${clusters[index]?.name}: ` : '');
-  throw new UserError(results.map((result, index) => labelOf(index) + (result as UserError).message).join(' '));
+  const causes = [...groupBy(misses, ({ why }) => why)].map(([why, group]) =>
+    clusters.length > 1
+      ? `${someOf(
+          group.map(({ cluster }) => cluster),
+          4,
+        )}: ${why}`
+      : why,
+  );
+  throw new UserError(causes.join(' '));
 }
 
 async function readManagers(inquiry: Inquiry, settings: ClusterConfig, known?: ApiServer): Promise<void> {
@@ -114,8 +123,8 @@ export async function situationInCluster(
   wanted: Wanted,
   candidates: ClusterConfig[],
   all: ClusterConfig[],
-): Promise<Situation> {
-  const { settings, api, discovery, object } = await locate(candidates, wanted);
+): Promise<Findings> {
+  const [{ settings, api, discovery, object }, unasked] = await locate(candidates, wanted);
   const lineage = await lineageOf(object, async (ref) => {
     const resource = await discovery.byKind(ref);
     return resource && get(api, resource, ref.namespace, ref.name);
@@ -123,5 +132,9 @@ export async function situationInCluster(
   const clusters = settings.destinations.length > 0 ? all : [settings];
   const inquiry = openInquiry(object, lineage, clusters);
   await Promise.all(clusters.map((each) => readManagers(inquiry, each, each === settings ? api : undefined)));
-  return conclude(inquiry, reachOf(inquiry.world.get(settings.name)!, inquiry.world));
+  const situation = conclude(inquiry, reachOf(inquiry.world.get(settings.name)!, inquiry.world));
+  return {
+    ...situation,
+    caveats: unasked.map(({ cluster }) => `whether cluster ${cluster} has a namesake, as it could not be asked`),
+  };
 }

@@ -2,8 +2,9 @@ import type { ResourceRef } from '../model/facts.ts';
 import { groupBy } from '../model/multimap.ts';
 import type { State } from '../ownership/answer.ts';
 import { explain } from '../ownership/explain.ts';
-import type { Ruling, Situation } from '../ownership/guard.ts';
+import type { Ruling } from '../ownership/guard.ts';
 import { managerId, signText, type Manager, type Sign } from '../ownership/sign.ts';
+import type { Findings } from './inquiry.ts';
 
 type Evidence = Pick<Sign, 'source' | 'check' | 'counts'> & { text: string };
 
@@ -18,7 +19,10 @@ export type OwnerReport = {
   notChecked: string[];
 };
 
-export function reportOf({ lineage, reach, ownership }: Situation, ruling: Ruling | undefined): OwnerReport {
+export function reportOf(
+  { lineage, reach, ownership, caveats = [] }: Findings,
+  ruling: Ruling | undefined,
+): OwnerReport {
   const { kind, namespace, name } = lineage.objects[0];
   const { state, lead, via, signs, between, gaps } = ownership;
   const cluster = reach.cluster.name;
@@ -37,6 +41,6 @@ export function reportOf({ lineage, reach, ownership }: Situation, ruling: Rulin
     candidates: [...groups.values()].map((group) => ({ ...group[0]!.manager, namedBy: group.map(evidence) })),
     verdict: ruling?.verdict ?? null,
     why: ruling?.why ?? explain(ownership, cluster),
-    notChecked: gaps,
+    notChecked: [...gaps, ...caveats],
   };
 }

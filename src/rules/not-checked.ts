@@ -13,13 +13,14 @@ const DEFAULT_WHY: Record<Feed['state'], string> = {
 };
 
 /** What we cannot see of a cluster, so that silence is never taken for health. */
-export function gapsInSight({ name, sight }: Cluster): NotChecked[] {
+export function gapsInSight({ name, sight, aliases }: Cluster): NotChecked[] {
+  const isSpoke = aliases.length > 0;
   if (!sight.watched) return [{ what: `Cluster ${name}`, why: 'no watcher is running, so nothing opens or resolves' }];
   return sight.feeds
     .filter(({ state }) => state !== 'live')
     .map(({ kind, namespace, state, why }) => ({
       what: `${kind === 'ConfigMap' ? 'argocd-cm' : `${kind}s`} in ${name}${namespace ? `/${namespace}` : ''}`,
       why: why ?? DEFAULT_WHY[state],
-      ...(state === 'absent' && why === undefined && kind !== 'Application' && { harmless: true }),
+      ...(state === 'absent' && why === undefined && (kind !== 'Application' || isSpoke) && { harmless: true }),
     }));
 }

@@ -39,7 +39,7 @@ test.concurrent('real Argo CD reverts what owner says it will, and keeps what ow
   const lead = { kind: 'Application', namespace: 'argocd', name: 'shop' };
   expect(
     await Promise.all([
-      owner('deploy/web', '--write', IMAGE),
+      owner('--write', IMAGE, '--write', '/spec/replicas', 'deploy/web'),
       owner('deployments.apps/web', '--write', '/spec/replicas'),
       owner('deploy/web', '--write', '/spec/revisionHistoryLimit'),
       owner(`pod/${pod.metadata.name}`, '--delete'),

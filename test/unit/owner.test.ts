@@ -270,3 +270,13 @@ describe('verdicts', () => {
     expect((await ask([applied, respected])).verdict).toBeNull();
   });
 });
+
+test('files that hold the object twice, or not at all, get an error that says what to do', async () => {
+  const file = join(folder, 'twins.json');
+  writeFileSync(file, JSON.stringify([web, deployment('web', { namespace: 'edge' })]));
+  const find = (wanted) =>
+    situationInFiles([file], { kind: 'deploy', name: 'web', ...wanted }, { name: 'default', destinations: [] });
+  await expect(find({})).rejects.toThrow('Deployment shop/web, Deployment edge/web. Choose one with -n');
+  await expect(find({ kind: 'sts' })).rejects.toThrow('The files hold no sts/web');
+  expect((await find({ kind: 'Deployments.apps', namespace: 'edge' })).lineage.objects[0].namespace).toBe('edge');
+});
