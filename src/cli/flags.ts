@@ -26,11 +26,3 @@ export function matcherOf(words: string[]): Matcher {
     ...(labels.length > 0 && { labels: Object.fromEntries(labels) as object }),
   });
 }
-
-export function matcherText({ labels = {}, ...rest }: Matcher): string {
-  const pairs = [
-    ...Object.entries(rest),
-    ...Object.entries(labels).map(([label, values]) => [`labels.${label}`, values] as const),
-  ];
-  return pairs.flatMap(([key, values]) => values.map((value) => `${key}=${value}`)).join(' ');
-}

@@ -60,6 +60,28 @@ function addOnCallCommands(program: Command): void {
     .action(lazily(async () => (await import('./silence.ts')).removeSilence));
 }
 
+function addDiagnosticCommands(program: Command): void {
+  program
+    .command('explain <key|kind/name>')
+    .description('say why people were told, or were not: facts, timer, route and each delivery')
+    .option('-n, --namespace <name>', 'the namespace of the object')
+    .addOption(output())
+    .action(lazily(async () => (await import('./explain.ts')).explain));
+  program
+    .command('route')
+    .description('work with the routes')
+    .command('test [issue...]')
+    .description('show where an issue would go: give its key, or words like severity=critical project=payments')
+    .option('--match <word...>', 'more such words')
+    .addOption(output())
+    .action(lazily(async () => (await import('./route-test.ts')).routeTest));
+  program
+    .command('doctor')
+    .description('test every connection and permission, sending no alert')
+    .addOption(output())
+    .action(lazily(async () => (await import('./doctor.ts')).doctor));
+}
+
 export function createProgram(): Command {
   const program = new Command('driftbell')
     .description(description ?? '')
@@ -113,6 +135,7 @@ export function createProgram(): Command {
     .action(lazily(async () => (await import('./issues.ts')).issues));
 
   addOnCallCommands(program);
+  addDiagnosticCommands(program);
 
   program
     .command('digest')

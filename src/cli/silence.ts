@@ -5,11 +5,11 @@ import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Silence } from '../model/settings.ts';
 import { UserError } from '../model/user-error.ts';
 import { count } from '../model/wording.ts';
-import { matches } from '../routing/match.ts';
+import { matcherText, matches } from '../routing/match.ts';
 import { openStore } from '../store/format.ts';
 import { readSilences, setSilence } from '../store/rows.ts';
 import { actorOf, type ActorFlags } from './actor.ts';
-import { flagValue, matcherOf, matcherText } from './flags.ts';
+import { flagValue, matcherOf } from './flags.ts';
 import { print, printJson, tableText, type OutputFlags } from './output.ts';
 import { snapshot } from './snapshot.ts';
 

@@ -18,3 +18,11 @@ export function matches(matcher: Matcher, { severity, reason, category, subject,
     )
   );
 }
+
+export function matcherText({ labels = {}, ...rest }: Matcher): string {
+  const pairs = [
+    ...Object.entries(rest),
+    ...Object.entries(labels).map(([label, values]) => [`labels.${label}`, values] as const),
+  ];
+  return pairs.flatMap(([key, values]) => values.map((value) => `${key}=${value}`)).join(' ');
+}

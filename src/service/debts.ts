@@ -54,7 +54,7 @@ export async function readSummary({ runtime: { redis }, receiver, channel }: Out
   return { id, content: { kind: 'storm', storm }, members, delivery };
 }
 
-export function listenerOf({ channel, receiver }: Outlet, issue: Issue): Listener {
+export function listenerOf({ channel, receiver }: Omit<Outlet, 'runtime'>, issue: Issue): Listener {
   return { manner: channel.manner ?? 'feeds', terms: termsFor(issue, receiver), refreshEvery: channel.refreshEvery };
 }
 

@@ -13,6 +13,11 @@ export async function readTrouble(redis: Redis, receiver: string): Promise<Troub
   return parsed<Trouble>(await redis.hget(keys.table(TROUBLE_TABLE), receiver));
 }
 
+export async function readTroubles(redis: Redis): Promise<Map<string, Trouble>> {
+  const rows = await redis.hgetall(keys.table(TROUBLE_TABLE));
+  return new Map(Object.entries(rows).map(([receiver, json]) => [receiver, JSON.parse(json) as Trouble]));
+}
+
 export async function setTrouble(redis: Redis, receiver: string, trouble: Trouble | undefined): Promise<void> {
   await put(redis, [TROUBLE_TABLE, receiver, trouble ? JSON.stringify(trouble) : '']);
 }

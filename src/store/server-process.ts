@@ -8,7 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UserError } from '../model/user-error.ts';
 import { embeddedSocket, SOCKET_NAME } from './socket-path.ts';
 
-const PROGRAMS = ['valkey-server', 'redis-server'];
+export const PROGRAMS = ['valkey-server', 'redis-server'];
 const LOAD_TIMEOUT_MS = 120_000;
 const POLL_MS = 20;
 

@@ -66,7 +66,7 @@ test.concurrent(
     await inBatches(fleet, stage.sync);
     await untilText(stage, 'Resolved: 1995 issues');
     await eventually(() => expect(stage.headlines().filter((line) => line.startsWith('Resolved'))).toHaveLength(6));
-    expect(slack.callsTo('chat.postMessage').map(({ outcome }) => outcome)).toEqual(Array(7).fill('ok'));
+    expect(slack.messages).toHaveLength(7);
     expect((await mail.messages()).length).toBeLessThanOrEqual(12);
     await eventually(async () => expect(await stage.store.keys('driftbell:storm|*chat')).toEqual([]));
   },

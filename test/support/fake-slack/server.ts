@@ -38,6 +38,7 @@ export async function startFakeSlack({
   port = 0,
   rateLimits = true,
   pageSize = 200,
+  scopes = 'chat:write,channels:history,groups:history',
   channels = { alerts: 'C0ALERTS' } as Record<string, string>,
 } = {}) {
   const credentials = { token: 'xoxb-fake-bot', appToken: 'xapp-fake-app', signingSecret: 'fake-signing-secret' };
@@ -81,7 +82,7 @@ export async function startFakeSlack({
     const fails = fault.error ?? fault.retryAfter ?? fault.status ?? fault.connection;
     const token = request.headers.authorization?.replace('Bearer ', '') ?? args.token;
     const result = fails === undefined || fault.accept ? carryOut(call, token) : undefined;
-    call.outcome = respond(response, fails === undefined ? result : { ok: false, ...fault });
+    call.outcome = respond(response, fails === undefined ? result : { ok: false, ...fault }, scopes);
   }
 
   const server = createServer((request, response) => void answer(request, response).catch(() => response.destroy()));
@@ -145,8 +146,8 @@ async function readArgs(request: IncomingMessage): Promise<Args> {
   return args;
 }
 
-function respond(response: ServerResponse, result: Fault & { ok?: boolean }): string {
-  const json = { 'content-type': 'application/json' };
+function respond(response: ServerResponse, result: Fault & { ok?: boolean }, scopes: string): string {
+  const json = { 'content-type': 'application/json', 'x-oauth-scopes': scopes };
   if (result.connection) {
     if (result.connection === 'drop') response.destroy();
     return result.connection;

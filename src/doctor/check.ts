@@ -1,0 +1,20 @@
+/** A `warning` works, but not as well as it could. Anything but `ok` has a cure. */
+export type Check = { name: string; status: 'ok' | 'warning' | 'failed'; detail: string; cure?: string };
+
+export function ok(name: string, detail: string): Check {
+  return { name, status: 'ok', detail };
+}
+
+export function warning(name: string, detail: string, cure: string): Check {
+  return { name, status: 'warning', detail, cure };
+}
+
+export function failed(name: string, detail: string, cure: string): Check {
+  return { name, status: 'failed', detail, cure };
+}
+
+/** A `UserError` names the cause in its first sentence, and the cure in the rest. */
+export function failedWith(name: string, { message }: Error, otherCure: string): Check {
+  const [, cause = message, cure = otherCure] = /^(.*?)\. ([A-Z].*)$/.exec(message) ?? [];
+  return failed(name, cause, cure);
+}
