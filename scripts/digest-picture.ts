@@ -9,7 +9,7 @@ import { flags, run } from './rig/process.ts';
 import { scratchFolder } from './rig/scratch.ts';
 
 const IN_DOCS = fileURLToPath(new URL('../docs/images/digest.png', import.meta.url));
-const [width = '600', height = '690', file = IN_DOCS] = process.argv.slice(2);
+const [width = '600', height = '650', file = IN_DOCS] = process.argv.slice(2);
 
 const home = scratchFolder('picture');
 writeFileSync(join(home, 'mail.html'), renderDigest(sampleFleetDigest(), 'https://argocd.example.com').html);

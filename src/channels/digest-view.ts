@@ -1,3 +1,4 @@
+import { isMuted } from '../model/attention.ts';
 import { gapsIn, isQuiet, openIn, type Digest, type DigestSection, type Share } from '../model/digest.ts';
 import { SEVERITIES, type Issue, type Subject } from '../model/issue.ts';
 import { count, someOf } from '../model/wording.ts';
@@ -50,7 +51,9 @@ export function digestView(digest: Digest): DigestView {
     entries: section.issues.map((issue) => issueEntry(issue, to, clock)),
     rest: restOf(section.total - section.issues.length, section.covered),
   });
+  // Gaps in sight come first, since they qualify all that follows.
   const parts = [
+    notCheckedPart(digest),
     reasonsPart(digest),
     issues('New', digest.opened),
     issues('Still open', digest.stillOpen),
@@ -62,7 +65,6 @@ export function digestView(digest: Digest): DigestView {
       ...(digest.blindSpots.total === 0 && { title: 'Blind spots' }),
       lead: digest.ignoreRules === null ? undefined : shortLine(digest.ignoreRules, 400),
     },
-    notCheckedPart(digest),
   ];
   return {
     ...head,
@@ -105,7 +107,7 @@ function issueEntry(issue: Issue, now: number, clock: Intl.DateTimeFormat): Dige
   const { tone, status, summary, key } = issueView(issue, now);
   const { traits, ack, snooze, silence, subject } = issue;
   const attention = [
-    ack ? `Owner: ${shortLine(ack.by, 60)}${ack.via === 'slack' ? ' in Slack' : ''}` : 'No owner',
+    ack ? `Owner: ${shortLine(ack.by, 60)}${ack.via === 'slack' ? ' in Slack' : ''}` : !isMuted(issue) && 'No owner',
     snooze && `Snoozed by ${shortLine(snooze.by, 60)} until ${clock.format(snooze.until)}`,
     silence && `Silenced until ${clock.format(silence.until)}`,
   ];
@@ -148,7 +150,7 @@ function coveragePart({ coverage }: Digest): DigestPart | undefined {
   const unlisted = withGaps - gaps.length;
   return {
     title: `Coverage (${percent(coverage)})`,
-    lead: `${managedText(coverage)}, and the whole of ${namespaces - withGaps} of ${count(namespaces, 'namespace')}.`,
+    lead: `${managedText(coverage)}. Fully covered: ${namespaces - withGaps} of ${count(namespaces, 'namespace')}.`,
     entries: gaps.map((gap) => ({
       tone: 'neutral',
       label: shortLine(`${gap.cluster}/${gap.namespace}`, 130),

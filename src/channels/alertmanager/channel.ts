@@ -24,11 +24,13 @@ export function alertmanagerChannel({ receiver, url, headers, refreshEvery, argo
   /** By occurrence, what a failed attempt may have raised. No ref tells of it, and it too must end with its issue. */
   const inDoubt = new Map<string, Raised>();
 
-  async function send({ content, now }: Message, ref?: MessageRef): Promise<MessageRef> {
+  /** A new alert pages, so a `quiet` send adds none: the issue may have got worse while silenced or in quiet hours. */
+  async function send({ content, now }: Message, ref?: MessageRef, quiet = false): Promise<MessageRef> {
     if (content.kind !== 'issue') throw new DeliveryError(`${name} takes only issues`, { kind: 'permanent' });
     const { issue } = content;
     const stored = ref?.raised === undefined ? undefined : (JSON.parse(ref.raised) as Raised);
-    const raised = raisedFor(issue, inDoubt.get(issue.id) ?? stored);
+    const earlier = inDoubt.get(issue.id) ?? stored;
+    const raised = quiet && earlier && issue.state === 'open' ? earlier : raisedFor(issue, earlier);
     const next = { raised: JSON.stringify(raised) };
     if (next.raised !== ref?.raised) inDoubt.set(issue.id, raised);
     await peers.send(alertsOf(issue, raised, now, argocdUrl), issue.state === 'resolved');
@@ -38,7 +40,7 @@ export function alertmanagerChannel({ receiver, url, headers, refreshEvery, argo
 
   return {
     post: (message) => attempt(() => send(message)),
-    update: (ref, message) => attempt(() => send(message, ref)),
+    update: (ref, message) => attempt(() => send(message, ref, true)),
     followUp: (ref, message) => attempt(() => send(message, ref)),
     methods: { post: [name], update: [name], followUp: [name], find: [] },
     refreshEvery,

@@ -29,7 +29,6 @@ function compact(amount: number): string {
   return new Intl.NumberFormat('en', { notation: 'compact', roundingMode: 'floor' }).format(amount).toLowerCase();
 }
 
-/** A day with no data has a dash and no bar. A day with nothing open has a zero on a line. */
 function trendHtml({ trend, tone }: DigestView): Html | undefined {
   const [first, last] = [trend[0], trend.at(-1)];
   if (!first || !last) return undefined;
@@ -38,19 +37,18 @@ function trendHtml({ trend, tone }: DigestView): Html | undefined {
     const { date, open } = day;
     const height = String(open ? Math.max(3, Math.round((open / most) * TALLEST_BAR)) : 1);
     const bar = safe`<${TABLE}><tr><td height="${height}" bgcolor="${day === last ? COLORS[tone] : BAR}" style="${NO_TEXT}">&nbsp;</td></tr></table>`;
-    return safe`<td valign="bottom" align="center" title="${date}: ${String(open ?? 'no data')}" style="padding:0 1px;font-size:10px;white-space:nowrap;color:#475467">${open === null ? '–' : safe`${compact(open)}${bar}`}</td>`;
+    return safe`<td valign="bottom" align="center" title="${date}: ${String(open ?? 'no data')}" style="padding:0 1px;font-size:10px;line-height:1.3;white-space:nowrap;color:#475467">${open === null ? safe`no<br>data` : safe`${compact(open)}${bar}`}</td>`;
   });
-  const legend = trend.some(({ open }) => open === null) ? '– is no data' : '';
   return safe`${heading(TREND_TITLE)}
 <${TABLE} style="table-layout:fixed"><tr>${columns}</tr></table>
-<${TABLE} style="table-layout:fixed;margin-top:2px"><tr><td style="${SMALL}">${first.date}</td><td align="center" style="${SMALL}">${legend}</td><td align="right" style="${SMALL}">${last.date}, so far</td></tr></table>`;
+<${TABLE} style="table-layout:fixed;margin-top:2px"><tr><td style="${SMALL}">${first.date}</td><td align="right" style="${SMALL}">${last.date}, so far</td></tr></table>`;
 }
 
 function partHtml({ title, lead, entries, rest }: DigestPart, argocdUrl: string | undefined): Html {
   const rows =
     entries[0]?.share === undefined
       ? entries.map((entry) => entryHtml(entry, argocdUrl))
-      : safe`<${TABLE} style="table-layout:fixed;font-size:14px">${entries.map(shareHtml)}</table>`;
+      : safe`<${TABLE} style="font-size:14px">${entries.map(shareHtml)}</table>`;
   return safe`${heading(title)}
 ${lead && safe`<p style="margin:0 0 8px;font-size:14px">${lead}</p>`}
 ${rows}
@@ -63,7 +61,7 @@ function shareHtml({ label, text, share = 0 }: DigestEntry): Html {
     width > 0
       ? safe`<td width="${String(width)}%" height="8" bgcolor="${color}" style="${NO_TEXT}">&nbsp;</td>`
       : undefined;
-  return safe`<tr><td width="50%" style="padding:3px 8px 3px 0">${label}</td><td><${TABLE}><tr>${cell(filled, COLORS.neutral)}${cell(100 - filled, TRACK)}</tr></table></td><td width="${text.length > 6 ? '104' : '48'}" align="right" style="${SMALL}">${text}</td></tr>`;
+  return safe`<tr><td style="padding:3px 8px 3px 0">${label}</td><td align="right" style="padding-right:8px;white-space:nowrap;${SMALL}">${text}</td><td width="25%"><${TABLE}><tr>${cell(filled, COLORS.neutral)}${cell(100 - filled, TRACK)}</tr></table></td></tr>`;
 }
 
 function entryHtml({ tone, label, text, remark, key, subject }: DigestEntry, argocdUrl: string | undefined): Html {

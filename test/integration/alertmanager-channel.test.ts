@@ -1,31 +1,17 @@
 import { expect, test, type TestContext } from 'vitest';
-import { startAlertmanager } from '../../scripts/rig/alertmanager.ts';
 import { alertmanagerChannel } from '../../src/channels/alertmanager/channel.ts';
 import type { Issue } from '../../src/model/issue.ts';
+import { startPaging } from '../support/alertmanager.ts';
 import { issueMessage, RECOVERED } from '../support/channel-samples.ts';
 import { startProxy } from '../support/cluster.ts';
 import { startHookServer } from '../support/hook-server.ts';
-import { shareControlPlane } from '../support/stage.ts';
 import { waitFor } from '../support/wait.ts';
 
-const setStage = shareControlPlane();
 const firstSeen = Date.now() - 3_600_000;
 const CRITICAL = { severity: 'critical', reason: 'StuckDriftLoop' } as const;
 
 const message = (changes: Partial<Issue> = {}) => ({ ...issueMessage({ firstSeen, ...changes }), now: Date.now() });
 const ended = (changes: Partial<Issue> = {}) => message({ ...RECOVERED, resolvedAt: Date.now(), ...changes });
-
-/** A real Alertmanager, and what it has told the people behind it. */
-async function start({ onTestFinished }: TestContext) {
-  const pager = await startHookServer();
-  onTestFinished(() => pager.close());
-  const alertmanager = await startAlertmanager({ notify: pager.url });
-  onTestFinished(() => alertmanager.close());
-  const pages = () =>
-    pager.requests.flatMap(({ body }) => body.alerts.map((alert: any) => `${alert.status} ${alert.labels.severity}`));
-  const untilPaged = (page: string) => waitFor(`the page "${page}"`, () => pages().includes(page));
-  return { ...alertmanager, pages, untilPaged };
-}
 
 function open({ onTestFinished }: TestContext, ...url: string[]) {
   const channel = alertmanagerChannel({ receiver: 'am', url, refreshEvery: 60_000 });
@@ -33,47 +19,13 @@ function open({ onTestFinished }: TestContext, ...url: string[]) {
   return channel;
 }
 
-test.concurrent('the built program raises an alert and ends it, and tells a webhook both', async (context) => {
-  const [stage, alertmanager] = [await setStage(context), await start(context)];
-  const hook = stage.own(await startHookServer());
-  hook.refuseNext(503);
-  await stage.addApp('shop');
-  const driftbell = await stage.run({
-    argocd: { url: 'https://argocd.example.com' },
-    receivers: {
-      am: { alertmanager: { url: alertmanager.url, refreshEvery: '1s' } },
-      hook: { webhook: { url: `${hook.url}/hunter2`, secret: 'hunter2', headers: { 'X-Api-Key': 'hunter2' } } },
-    },
-    routes: [{ to: ['am', 'hook'] }],
-    log: { level: 'trace' },
-  });
-  await stage.drift('shop');
-  await alertmanager.untilPaged('firing warning');
-  const [alert] = await alertmanager.firing();
-  expect(alert).toMatchObject({
-    labels: { alertname: 'DriftbellDrift', name: 'shop', project: 'default', key: stage.driftKey('shop') },
-    annotations: { reason: 'OutOfSyncManual', summary: expect.stringContaining('shop has been out of sync') },
-    startsAt: new Date((await stage.untilIssue('shop', 'open')).firstSeen).toISOString(),
-    generatorURL: `https://argocd.example.com/applications/${stage.namespace}/shop`,
-  });
-  expect(Date.parse(alert.endsAt) - Date.now(), 'outlasts a weekend').toBeGreaterThan(2.5 * 86_400_000);
-  await waitFor('the retry', () => hook.requests.length > 1);
-
-  await stage.sync('shop');
-  await alertmanager.untilPaged('resolved warning');
-  expect(await alertmanager.firing()).toEqual([]);
-  await waitFor('the end', () => hook.requests.at(-1)!.body.event === 'resolved');
-  const [refused, retried] = hook.requests.map(({ body }) => body);
-  expect(retried).toMatchObject({ id: refused.id, event: 'opened', issue: { key: stage.driftKey('shop') } });
-  expect(driftbell.stderr()).toContain('Webhook hook answered 503');
-  expect(driftbell.stderr()).not.toContain('hunter2');
-});
-
 test.concurrent('another reason, severity or project resolves nothing, and strands nothing', async (context) => {
-  const alertmanager = await start(context);
+  const alertmanager = await startPaging(context);
   const channel = open(context, `${alertmanager.url}/api/v2/alerts/`);
   let ref = await channel.post(message());
   await alertmanager.untilPaged('firing warning');
+  ref = (await channel.update(ref, message(CRITICAL)))!;
+  expect(await alertmanager.firing(), 'an update pages no one').toHaveLength(1);
   ref = (await channel.followUp(ref, message(CRITICAL), 'Now critical'))!;
   await alertmanager.untilPaged('firing critical');
   ref = (await channel.update(ref, message({ reason: 'SelfHealOff', traits: { project: 'moved' } })))!;
@@ -90,7 +42,7 @@ test.concurrent('another reason, severity or project resolves nothing, and stran
 });
 
 test.concurrent('the late end of one occurrence leaves the next firing', async (context) => {
-  const alertmanager = await start(context);
+  const alertmanager = await startPaging(context);
   const channel = open(context, alertmanager.url);
   const ref = await channel.post(message());
   await channel.post(message({ id: 'prod/drift/Application/argocd/shop@2', firstSeen: Date.now() }));
@@ -99,7 +51,7 @@ test.concurrent('the late end of one occurrence leaves the next firing', async (
 });
 
 test.concurrent('an alert ends although our clock is ahead', async (context) => {
-  const alertmanager = await start(context);
+  const alertmanager = await startPaging(context);
   const channel = open(context, alertmanager.url);
   const now = Date.now() + 20_000;
   await channel.update(await channel.post(message()), { ...ended({ resolvedAt: now }), now });
@@ -119,7 +71,7 @@ test.concurrent('what a failed attempt may have raised is ended too', async (con
 });
 
 test.concurrent('one peer of a pair is enough, and the other hears of the end when it is back', async (context) => {
-  const [near, far] = [await start(context), await start(context)];
+  const [near, far] = [await startPaging(context), await startPaging(context)];
   const link = await startProxy(far.port);
   context.onTestFinished(() => link.close());
   const channel = open(context, near.url, `http://127.0.0.1:${link.port}`);

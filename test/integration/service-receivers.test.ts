@@ -1,0 +1,79 @@
+import { expect, test } from 'vitest';
+import { trendDays } from '../../src/issues/digest-trend.ts';
+import { trendKey } from '../../src/store/digests.ts';
+import { startPaging } from '../support/alertmanager.ts';
+import { startHookServer } from '../support/hook-server.ts';
+import { shareControlPlane } from '../support/stage.ts';
+import { waitFor } from '../support/wait.ts';
+
+const setStage = shareControlPlane();
+
+test.concurrent('the built program raises, refreshes and ends an alert, and tells a webhook', async (context) => {
+  const [stage, alertmanager] = [await setStage(context), await startPaging(context)];
+  const hook = stage.own(await startHookServer());
+  hook.refuseNext(503);
+  await stage.addApp('shop');
+  const driftbell = await stage.run({
+    argocd: { url: 'https://argocd.example.com' },
+    receivers: {
+      am: { alertmanager: { url: alertmanager.url, refreshEvery: '1s' } },
+      hook: { webhook: { url: `${hook.url}/hunter2`, secret: 'hunter2', headers: { 'X-Api-Key': 'hunter2' } } },
+    },
+    routes: [{ to: ['am', 'hook'] }],
+    log: { level: 'trace' },
+  });
+  await stage.drift('shop');
+  await alertmanager.untilPaged('firing warning');
+  const [alert] = await alertmanager.firing();
+  expect(alert).toMatchObject({
+    labels: { alertname: 'DriftbellDrift', name: 'shop', project: 'default', key: stage.driftKey('shop') },
+    annotations: { reason: 'OutOfSyncManual', summary: expect.stringContaining('shop has been out of sync') },
+    startsAt: new Date((await stage.untilIssue('shop', 'open')).firstSeen).toISOString(),
+    generatorURL: `https://argocd.example.com/applications/${stage.namespace}/shop`,
+  });
+  expect(Date.parse(alert.endsAt) - Date.now(), 'outlasts a weekend').toBeGreaterThan(2.5 * 86_400_000);
+  await alertmanager.restart();
+  await waitFor('a refresh to restore the alert', async () => (await alertmanager.firing()).length === 1);
+  await waitFor('the retry', () => hook.requests.length > 1);
+
+  await stage.sync('shop');
+  await alertmanager.untilPaged('resolved warning');
+  expect(await alertmanager.firing()).toEqual([]);
+  await waitFor('the end', () => hook.requests.at(-1)!.body.event === 'resolved');
+  const [refused, retried] = hook.requests.map(({ body }) => body);
+  expect(retried).toMatchObject({ id: refused.id, event: 'opened', issue: { key: stage.driftKey('shop') } });
+  expect(driftbell.stderr()).toContain('Webhook hook answered 503');
+  expect(driftbell.stderr()).not.toContain('hunter2');
+});
+
+test.concurrent('a quiet digest is skipped on request, and the trend comes from the daily counts', async (context) => {
+  const stage = await setStage(context);
+  const hook = stage.own(await startHookServer());
+  // It is about noon there, so the day does not change under the test.
+  const hoursPastNoon = new Date().getUTCHours() - 12;
+  const timezone = `Etc/GMT${hoursPastNoon < 0 ? '' : '+'}${hoursPastNoon}`;
+  const keyOf = (day: string) => trendKey({ match: {}, timezone }, day);
+  const days = trendDays(Date.now(), timezone);
+  await stage.addApp('shop');
+  const every = { schedule: '* * * * * *', timezone };
+  const driftbell = await stage.run({
+    receivers: { always: { webhook: { url: hook.url } }, eventful: { webhook: { url: hook.url } } },
+    routes: [],
+    digests: [
+      { ...every, to: ['always'] },
+      { ...every, to: ['eventful'], skipWhenQuiet: true },
+    ],
+  });
+  const digestsTo = (name: string) =>
+    hook.requests.filter(({ body }) => body.receiver === name).map(({ body }) => body.digest);
+  await waitFor('an all-clear', () => digestsTo('always').some(({ quiet }) => quiet));
+  await waitFor('one to be skipped', () => driftbell.stderr().includes('quiet digest skipped'));
+  await waitFor("today's count", async () => (await stage.store.get(keyOf(days[13]))) === '0');
+
+  await stage.store.set(keyOf(days[11]), 30_000);
+  await stage.drift('shop');
+  const digest = await waitFor('news of the drift', () => digestsTo('eventful').find(({ open }) => open === 1));
+  expect(digest.trend.slice(10).map(({ open }: any) => open)).toEqual([null, 30_000, null, 1]);
+  expect(digestsTo('eventful').filter(({ quiet }) => quiet)).toEqual([]);
+  expect((await driftbell.cli('digest')).stdout).toContain('no data for 11 days, 30000, no data for 1 day, 1');
+});
