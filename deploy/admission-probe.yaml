@@ -1,12 +1,16 @@
-# Rights for the admission probe (admissionProbe.enabled: true). See docs/policy.md.
-#
-# A dry run needs the same "patch" as a real write, so the policy comes first: it refuses every write by Driftbell's
-# service account that is not a dry run. Apply the whole file or none of it. It needs Kubernetes 1.30 or later.
-# If the account is not driftbell in the namespace driftbell, change both the policy and the last binding.
+# Generated from deploy/helm/driftbell by `npm run manifests`.
+# Rights for the admission probe, for the account in driftbell.yaml. See docs/policy.md.
+# Apply the whole file or none of it. It needs Kubernetes 1.30 or later.
+# A dry run needs the same "patch" as a real write, so this refuses every write by Driftbell that is not a dry run.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: driftbell-dry-run-only
+  labels:
+    app.kubernetes.io/name: driftbell
+    app.kubernetes.io/instance: "driftbell"
+  annotations:
+    argocd.argoproj.io/sync-wave: '-1'
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -27,6 +31,11 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: driftbell-dry-run-only
+  labels:
+    app.kubernetes.io/name: driftbell
+    app.kubernetes.io/instance: "driftbell"
+  annotations:
+    argocd.argoproj.io/sync-wave: '-1'
 spec:
   policyName: driftbell-dry-run-only
   validationActions: [Deny]
@@ -34,30 +43,31 @@ spec:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  labels:
+    app.kubernetes.io/instance: driftbell
+    app.kubernetes.io/name: driftbell
   name: driftbell-admission-probe
 rules:
-  # Add the other kinds that your policies judge. A patch answers with the whole object, so it also grants reading.
-  # Never add Secrets, RBAC objects, admission configuration or "*".
-  - apiGroups: [apps]
-    resources: [deployments, statefulsets, daemonsets]
+  - apiGroups: ["apps"]
+    resources: ["deployments","statefulsets","daemonsets"]
     verbs: [patch]
-  - apiGroups: [batch]
-    resources: [cronjobs, jobs]
+  - apiGroups: ["batch"]
+    resources: ["cronjobs","jobs"]
     verbs: [patch]
-  - apiGroups: [argoproj.io]
-    resources: [rollouts]
+  - apiGroups: ["argoproj.io"]
+    resources: ["rollouts"]
     verbs: [patch]
-  - apiGroups: ['']
-    resources: [services, persistentvolumeclaims]
+  - apiGroups: [""]
+    resources: ["services","persistentvolumeclaims"]
     verbs: [patch]
-  - apiGroups: [networking.k8s.io]
-    resources: [ingresses, networkpolicies]
+  - apiGroups: ["networking.k8s.io"]
+    resources: ["ingresses","networkpolicies"]
     verbs: [patch]
-  - apiGroups: [autoscaling]
-    resources: [horizontalpodautoscalers]
+  - apiGroups: ["autoscaling"]
+    resources: ["horizontalpodautoscalers"]
     verbs: [patch]
-  - apiGroups: [policy]
-    resources: [poddisruptionbudgets]
+  - apiGroups: ["policy"]
+    resources: ["poddisruptionbudgets"]
     verbs: [patch]
   # To tell a warning that was fixed from a webhook that is down and fails open.
   - apiGroups: [admissionregistration.k8s.io]
@@ -70,6 +80,9 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
+  labels:
+    app.kubernetes.io/instance: driftbell
+    app.kubernetes.io/name: driftbell
   name: driftbell-admission-probe
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -77,5 +90,5 @@ roleRef:
   name: driftbell-admission-probe
 subjects:
   - kind: ServiceAccount
-    name: driftbell
-    namespace: driftbell
+    name: "driftbell"
+    namespace: "driftbell"
