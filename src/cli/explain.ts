@@ -100,7 +100,7 @@ export async function explain(
   const screen = screenOf(process.stdout, process.env);
   const disabled = Object.entries(config.rules).flatMap(([reason, rule]) => (rule?.enabled === false ? [reason] : []));
   const nothing: Section[] = [
-    ['Told', ['No rule finds anything wrong with it, and none of its issues has ended in the last 15 days.']],
+    ['Told', ['Nothing about it is pending or open, and nothing has ended in the last 15 days.']],
     ['Disabled', disabled.length > 0 ? [disabled.join(', ')] : []],
     ['Unseen', gaps.slice(0, 10)],
   ];

@@ -5,6 +5,7 @@ import type { Channel, Content } from '../../src/channels/channel.ts';
 import { consoleChannel } from '../../src/channels/console/channel.ts';
 import { emailChannel } from '../../src/channels/email/channel.ts';
 import { slackChannel } from '../../src/channels/slack/channel.ts';
+import { summarise } from '../../src/routing/summary.ts';
 import { NOW, RECOVERED, sampleDigest, sampleIssue, section } from '../support/channel-samples.ts';
 import { pingsOf, startFakeSlack } from '../support/fake-slack.ts';
 
@@ -72,7 +73,13 @@ function contents(text: fc.Arbitrary<string>) {
       trend: Array(14).fill({ day: '2026-03-03', open: 50_000 }),
     });
   });
+  const storm = fc.tuple(issue, text).map(([one, by]) => {
+    const member = { ...one, ack: { by, via: 'cli' as const }, at: NOW };
+    const members = new Map(Array.from({ length: 100 }, (_, index) => [`id-${index}`, member]));
+    return summarise('storm|other|1|0|chat', members, Array(members.size).fill(one));
+  });
   return fc.oneof(
+    storm.map((one): Content => ({ kind: 'storm', storm: one })),
     issue.map((one): Content => ({ kind: 'issue', issue: one })),
     digest.map((one): Content => ({ kind: 'digest', digest: one })),
   );
@@ -84,7 +91,7 @@ function sendAll(channel: Channel, numRuns: number) {
   const property = fc.asyncProperty(anyContent, fc.oneof(short, long), async (content, text) => {
     const message = { deliveryId: text, content, now: NOW };
     const ref = await channel.post(message);
-    if (content.kind === 'digest') return;
+    if (content.kind !== 'issue') return;
     await channel.followUp(ref, message, text);
     await channel.update(ref, { ...message, content: { kind: 'issue', issue: { ...content.issue, ...RECOVERED } } });
   });

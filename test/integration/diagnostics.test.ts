@@ -41,7 +41,6 @@ test.concurrent('explain says why each receiver was told, or was not', async (co
     driftbell.cli('explain', 'Application/shop', '-o', 'json'),
     driftbell.cli('route', 'test', stage.driftKey('slow')),
   ]);
-  if (process.env.SHOW) console.log(told.stdout, pending.stdout, hidden.stdout, route.stdout);
   for (const words of [
     'Auto-sync is off',
     'routes[1] (everything) sends it to chat, other',
@@ -115,7 +114,6 @@ test.concurrent('doctor names the cure for each fault, and no secret', async (co
     },
   });
   const { code, stdout } = await runCli(['--config', config, 'doctor', '-o', 'json']);
-  if (process.env.SHOW) console.log((await runCli(['--config', config, 'doctor'])).stdout);
   const cures = JSON.parse(stdout).checks.flatMap(({ name, status, cure }) =>
     status === 'failed' ? [[name, cure]] : [],
   );

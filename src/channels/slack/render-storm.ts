@@ -6,6 +6,8 @@ import { shortLine } from '../text.ts';
 import { escaped, ICONS, linkBlocks, localTime, markup, MOST_TEXT, plain, type Rendered } from './blocks.ts';
 import { byLine, controlBlocks } from './controls.ts';
 
+const MEMBERS_NAMED = 5;
+
 function attentionBlocks({ open, acknowledged, owners, snoozed }: Storm): KnownBlock[] {
   const share = (amount: number): string => (amount === open ? 'All' : `${amount} of ${open}`);
   const elements = [
@@ -17,7 +19,7 @@ function attentionBlocks({ open, acknowledged, owners, snoozed }: Storm): KnownB
 
 export function renderStorm(storm: Storm, now: number, options: { argocdUrl?: string; buttons: boolean }): Rendered {
   const { id, open, acknowledged, snoozed, startedAt } = storm;
-  const view = stormView(storm, now);
+  const view = stormView(storm, now, MEMBERS_NAMED);
   const members = view.members.map(({ status, summary }) => `• ${status}: ${shortLine(summary, 200)}`);
   const list = [...members, ...restLine(view)].join('\n');
   const state = { isAcknowledged: acknowledged === open, isSnoozed: snoozed === open };
