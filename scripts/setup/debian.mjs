@@ -35,7 +35,11 @@ function unpack(name) {
   const folder = mkdtempSync(join(tmpdir(), 'driftbell-apt-'));
   try {
     const file = download(name, folder);
-    return file !== undefined && spawnSync('dpkg', ['-x', join(folder, file), unpacked]).status === 0;
+    mkdirSync(unpacked, { recursive: true });
+    return (
+      file !== undefined &&
+      spawnSync('dpkg', ['-x', join(folder, file), unpacked], { stdio: ['ignore', 2, 2] }).status === 0
+    );
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

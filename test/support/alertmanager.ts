@@ -9,7 +9,7 @@ export async function startPaging({ onTestFinished }: TestContext) {
   onTestFinished(() => pager.close());
   const alertmanager = await startAlertmanager({ notify: pager.url });
   onTestFinished(() => alertmanager.close());
-  const pages = () =>
+  const pages = (): string[] =>
     pager.requests.flatMap(({ body }) => body.alerts.map((alert: any) => `${alert.status} ${alert.labels.severity}`));
   const untilPaged = (page: string) => waitFor(`the page "${page}"`, () => pages().includes(page));
   return { ...alertmanager, pages, untilPaged };
