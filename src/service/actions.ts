@@ -3,6 +3,7 @@ import type { Change } from '../issues/change.ts';
 import type { Actor } from '../model/attention.ts';
 import { keyOfOccurrence, type Issue } from '../model/issue.ts';
 import { commitChanges, liveIssues } from '../store/issues.ts';
+import { untilReplicated } from '../store/replicas.ts';
 import { targetsOf } from './receivers.ts';
 import type { Runtime } from './runtime.ts';
 
@@ -25,7 +26,9 @@ async function actOnBatch(
       return { key: before.key, before, live: after === before ? before : { ...after, version: before.version + 1 } };
     });
     const changes: Change[] = results.filter(({ before, live }) => live !== before);
-    if (changes.length === 0 || (await commitChanges(redis, changes))) return results.map(({ live }) => live);
+    if (changes.length > 0 && !(await commitChanges(redis, changes))) continue;
+    await untilReplicated(redis);
+    return results.map(({ live }) => live);
   }
 }
 

@@ -15,13 +15,13 @@ import {
 import { dueIds, readDeliveries, type Delivery, type Revision } from '../store/deliveries.ts';
 import { isDigestId, readDigest } from '../store/digests.ts';
 import { occurrences } from '../store/issues.ts';
-import { readMembers } from '../store/storms.ts';
+import { readStorm } from '../store/storms.ts';
 import type { Runtime } from './runtime.ts';
 
 export type Outlet = { runtime: Runtime; receiver: string; channel: Channel };
 
 /** News that a receiver is owed. `content` is absent once it has expired, and for a summary until it is loaded. */
-export type Debt = { id: string; content?: Content; members?: Members; delivery: Delivery };
+export type Debt = { id: string; content?: Content; members?: Members; membersVersion?: string; delivery: Delivery };
 
 /** A mail has room for many more than a Slack message. */
 const MEMBERS_NAMED = { edits: 5, batches: 100, feeds: 0 };
@@ -44,14 +44,17 @@ export async function readDebts({ runtime: { redis }, receiver }: Outlet, now: n
 }
 
 export async function readSummary({ runtime: { redis }, receiver, channel }: Outlet, id: string): Promise<Debt> {
-  const [members, [delivery = {}]] = await Promise.all([readMembers(redis, id), readDeliveries(redis, receiver, [id])]);
+  const [{ members, membersVersion }, [delivery = {}]] = await Promise.all([
+    readStorm(redis, id),
+    readDeliveries(redis, receiver, [id]),
+  ]);
   const worst = await occurrences(redis, worstMembers(members, MEMBERS_NAMED[channel.manner ?? 'feeds']));
   const storm = summarise(
     id,
     members,
     worst.filter((issue) => issue !== undefined),
   );
-  return { id, content: { kind: 'storm', storm }, members, delivery };
+  return { id, content: { kind: 'storm', storm }, members, membersVersion, delivery };
 }
 
 export function listenerOf({ channel, receiver }: Omit<Outlet, 'runtime'>, issue: Issue): Listener {
@@ -88,18 +91,23 @@ function dueAtOf(decision: Decision): number {
   return decision.do === 'wait' ? decision.until : decision.do === 'skip' ? Infinity : 0;
 }
 
-/** Puts a debt to rest with `delivery` as its state. An issue's state is kept for as long as the issue, for `explain`. */
-export function resting(debt: Debt, delivery: Delivery, decision: Decision): Revision {
-  const { id, content } = debt;
-  const dueAt = dueAtOf(decision);
-  const isForgotten = dueAt === Infinity && (!content || content.kind === 'digest');
+export function revisionOf(debt: Debt, after: Delivery, dueAt?: number): Revision {
   return {
-    id,
+    id: debt.id,
     before: debt.delivery,
-    after: isForgotten ? {} : { ...delivery, alone: undefined },
+    after,
     dueAt,
     issue: issueOf(debt),
+    membersVersion: debt.membersVersion,
   };
+}
+
+/** Puts a debt to rest with `delivery` as its state. An issue's state is kept for as long as the issue, for `explain`. */
+export function resting(debt: Debt, delivery: Delivery, decision: Decision): Revision {
+  const { content } = debt;
+  const dueAt = dueAtOf(decision);
+  const isForgotten = dueAt === Infinity && (!content || content.kind === 'digest');
+  return revisionOf(debt, isForgotten ? {} : { ...delivery, alone: undefined }, dueAt);
 }
 
 /** Each summary follows the single messages of its lane. Endings, digests and reminders can wait. */

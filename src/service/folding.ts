@@ -13,7 +13,7 @@ import {
 } from '../routing/storm.ts';
 import { readDeliveries, withOutcome, type Delivery, type Revision } from '../store/deliveries.ts';
 import { hasMembers, readLanes, storeFolds, type Lanes, type Membership } from '../store/storms.ts';
-import { decisionOn, issueOf, listenerOf, resting, shownOnce, type Outlet, type Step } from './debts.ts';
+import { decisionOn, issueOf, listenerOf, resting, revisionOf, shownOnce, type Outlet, type Step } from './debts.ts';
 
 type IssueStep = Step & { issue: Issue; weight: ReturnType<typeof weightOf> };
 
@@ -49,8 +49,8 @@ function absorb(plan: Plan, { debt, decision, issue }: IssueStep, joining?: stri
   if (joining) delivery = withOutcome(delivery, { at: now, did: 'folded into a storm summary' });
   plan.revisions.push(resting(debt, delivery, decisionOn(outlet, { ...debt, delivery }, now)));
   plan.absorbed.add(debt.id);
-  for (const storm of storms)
-    plan.memberships.push({ storm, id: debt.id, folded: foldedOf(issue, next, terms, decision) });
+  const folded = foldedOf(issue, next, terms, decision);
+  for (const storm of storms) plan.memberships.push({ storm, id: debt.id, folded, isJoining: storm === joining });
 }
 
 /** Grants the most urgent their own message while the lane's allowance lasts, and folds the rest. */
@@ -76,6 +76,7 @@ async function planLane(plan: Plan, lane: Lane, steps: IssueStep[]): Promise<voi
 
 /** Keeps summaries in step with the members that did not join one just now. */
 function refreshMembers(plan: Plan, steps: IssueStep[]): void {
+  const revised = new Set(plan.revisions.map(({ id }) => id));
   for (const step of steps) {
     const { debt, decision, issue, weight } = step;
     const { shown } = debt.delivery;
@@ -84,6 +85,8 @@ function refreshMembers(plan: Plan, steps: IssueStep[]): void {
       absorb(plan, step);
       continue;
     }
+    // It changes nothing, but is refused if another worker has had later news.
+    if (!revised.has(debt.id)) plan.revisions.push(revisionOf(debt, debt.delivery));
     const folded = foldedOf(issue, shown, listenerOf(plan.outlet, issue).terms);
     for (const storm of shown.storms ?? []) plan.memberships.push({ storm, id: debt.id, folded });
   }
@@ -116,9 +119,6 @@ export async function foldStorms(
     );
   }
   refreshMembers(plan, concerned);
-  if (plan.revisions.length + plan.memberships.length > 0) await storeFolds(runtime.redis, receiver, plan);
-  return {
-    left: steps.filter(({ debt }) => !plan.absorbed.has(debt.id)),
-    storms: [...new Set(plan.memberships.map(({ storm }) => storm))],
-  };
+  const storms = plan.revisions.length > 0 ? await storeFolds(runtime.redis, receiver, plan) : [];
+  return { left: steps.filter(({ debt }) => !plan.absorbed.has(debt.id)), storms };
 }

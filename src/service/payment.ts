@@ -2,8 +2,9 @@ import { DeliveryError, type Call, type Content, type Message, type MessageRef }
 import type { Decision, Shown } from '../routing/decide.ts';
 import { reviseDeliveries, withOutcome, type Attempt, type Delivery } from '../store/deliveries.ts';
 import { takeTurn } from '../store/limits.ts';
+import { untilReplicated } from '../store/replicas.ts';
 import { closeStorm } from '../store/storms.ts';
-import { decisionOn, issueOf, mentionsFor, resting, shownOnce, type Debt, type Outlet } from './debts.ts';
+import { decisionOn, issueOf, mentionsFor, resting, revisionOf, shownOnce, type Debt, type Outlet } from './debts.ts';
 
 /** `reached` proves that the receiver works, but for the recipients in `refused`. `blocked` is a call that must wait. */
 export type Receipt = { reached?: { refused?: string }; blocked?: { call: Call; until: number } };
@@ -16,9 +17,7 @@ const SHOWS_IN_HISTORY_MS = 2000;
 
 /** Stores the delivery's new state, and when the debt is due next if that is given. */
 export async function note({ runtime, receiver }: Outlet, debt: Debt, after: Delivery, dueAt?: number): Promise<void> {
-  await reviseDeliveries(runtime.redis, receiver, [
-    { id: debt.id, before: debt.delivery, after, dueAt, issue: issueOf(debt) },
-  ]);
+  await reviseDeliveries(runtime.redis, receiver, [revisionOf(debt, after, dueAt)]);
   debt.delivery = after;
 }
 
@@ -32,7 +31,7 @@ async function rest(outlet: Outlet, debt: Debt, delivery: Delivery): Promise<voi
     revision.dueAt === Infinity &&
     (content.storm.open === 0 || channel.manner !== 'edits')
   ) {
-    return closeStorm(runtime.redis, receiver, { ...revision, after: {} }, content.storm.total);
+    return closeStorm(runtime.redis, receiver, { ...revision, after: {} });
   }
   await reviseDeliveries(runtime.redis, receiver, [revision]);
 }
@@ -57,6 +56,25 @@ async function reconcile(outlet: Outlet, debt: Debt, attempt: Attempt): Promise<
   return { reached: {} };
 }
 
+/** Stores what must be known even if this worker, or the Redis primary, dies during the send that follows. */
+async function noteAhead(outlet: Outlet, debt: Debt, after: Delivery, now: number): Promise<void> {
+  const before = debt.delivery;
+  await note(outlet, debt, after);
+  await untilReplicated(outlet.runtime.redis);
+  if (Date.now() - now <= SHOWS_IN_HISTORY_MS) return;
+  await note(outlet, debt, before);
+  throw new Error('held up for too long to send safely');
+}
+
+/** An edit can arrive unconfirmed, so until it is confirmed the message is taken to show nothing that is true. */
+async function edited(outlet: Outlet, debt: Debt, ref: MessageRef, message: Message): Promise<MessageRef | void> {
+  const { shown } = debt.delivery;
+  if (shown && outlet.channel.manner !== 'batches') {
+    await noteAhead(outlet, debt, { ...debt.delivery, shown: { ...shown, status: '' } }, message.now);
+  }
+  return outlet.channel.update(ref, message);
+}
+
 /** Runs a send that must not be repeated blindly, with a record of the attempt around it. */
 async function attempted<Result>(
   outlet: Outlet,
@@ -67,8 +85,7 @@ async function attempted<Result>(
 ): Promise<Result> {
   if (!outlet.channel.find) return send();
   const attempt = { deliveryId, at: now, settlesAt: now + IN_FLIGHT_MS, shows };
-  await note(outlet, debt, { ...debt.delivery, attempt });
-  if (Date.now() - now > SHOWS_IN_HISTORY_MS) throw new Error('paused for too long to send safely');
+  await noteAhead(outlet, debt, { ...debt.delivery, attempt }, now);
   try {
     return await send();
   } catch (error) {
@@ -97,7 +114,7 @@ async function send(
   };
   const { ref } = shows;
   if (!ref) return attempted(outlet, debt, message, shows, () => channel.post(message));
-  if (decision.do !== 'followUp') return channel.update(ref, message);
+  if (decision.do !== 'followUp') return edited(outlet, debt, ref, message);
   const deliveryId = `${message.deliveryId} ${decision.note} ${debt.delivery.shown?.notifiedAt}`;
   const followUp = { ...message, deliveryId, isRoutine: Boolean(decision.repeats) };
   return attempted(outlet, debt, followUp, shows, () => channel.followUp(ref, followUp, decision.note));

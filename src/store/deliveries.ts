@@ -56,31 +56,46 @@ export async function readDeliveries(redis: Redis, receiver: string, ids: string
   return (await redis.hmget(keys.deliveries(receiver), ...ids)).map((json) => parsed<Delivery>(json) ?? {});
 }
 
-/** `dueAt` says when to look at the debt again, and Infinity settles it. It stays due if `issue` has changed since. */
-export type Revision = { id: string; before: Delivery; after: Delivery; dueAt?: number; issue?: Issue };
+/**
+ * `dueAt` says when to look at the debt again, and Infinity settles it. It stays due if `issue` has changed since.
+ * A summary's revision is refused unless its members are still at `membersVersion`.
+ */
+export type Revision = {
+  id: string;
+  before: Delivery;
+  after: Delivery;
+  dueAt?: number;
+  issue?: Issue;
+  membersVersion?: string;
+};
+
+/** The field beside a summary's members that counts their changes. */
+export const MEMBERS_VERSION = 'version';
 
 function serialised(delivery: Delivery): string {
   return JSON.stringify(delivery).replace(/^\{\}$/, '');
 }
 
-const ARGS_PER_REVISION = 6;
+const ARGS_PER_REVISION = 7;
 
 /** The arguments for a script that starts with `REVISE`. Its own follow, from `ARGV[rest]` on. */
 export function revisionArgs(receiver: string, revisions: Revision[]): (string | number)[] {
-  const each = revisions.flatMap(({ id, before, after, dueAt, issue }) => {
+  const each = revisions.flatMap(({ id, before, after, dueAt, issue, membersVersion }) => {
     const version = issue?.state === 'resolved' ? '' : versionOf(issue);
-    return [id, serialised(before), serialised(after), dueAt ?? '', keyOfOccurrence(id), version];
+    return [id, serialised(before), serialised(after), dueAt ?? '', keyOfOccurrence(id), version, membersVersion ?? ''];
   });
   return [receiver, revisions.length, ...each];
 }
 
-/** Applies every revision, or ends the script with 0 if another worker has changed any of the deliveries. */
+/** Applies every revision, or ends the script with 0 if another worker has changed or settled any of the debts. */
 export const REVISE = `
 local receiver = ARGV[1]
 local deliveries, owed = '${keys.deliveries('')}' .. receiver, '${keys.owed('')}' .. receiver
 local rest = 3 + ARGV[2] * ${ARGS_PER_REVISION}
 for i = 3, rest - 1, ${ARGS_PER_REVISION} do
-  if (redis.call('HGET', deliveries, ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
+  local id, before, membersVersion = ARGV[i], ARGV[i + 1], ARGV[i + 6]
+  if (redis.call('HGET', deliveries, id) or '') ~= before or not redis.call('ZSCORE', owed, id) then return 0 end
+  if membersVersion ~= '' and redis.call('HGET', '${keys.storm('')}' .. id, '${MEMBERS_VERSION}') ~= membersVersion then return 0 end
 end
 for i = 3, rest - 1, ${ARGS_PER_REVISION} do
   local id, before, after, dueAt, key, version = unpack(ARGV, i, i + ${ARGS_PER_REVISION - 1})
@@ -93,8 +108,9 @@ end`;
 const revise = script<number>(`${REVISE}
 return 1`);
 
-export function requireStored(result: number, receiver: string): void {
-  if (result !== 1) throw new Error(`another worker has taken over receiver ${receiver}`);
+export function requireStored<Result>(result: Result | 0, receiver: string): Result {
+  if (result === 0) throw new Error(`another worker has taken over receiver ${receiver}`);
+  return result;
 }
 
 export async function reviseDeliveries(redis: Redis, receiver: string, revisions: Revision[]): Promise<void> {

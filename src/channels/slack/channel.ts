@@ -17,6 +17,8 @@ type Placement = { thread_ts: string; reply_broadcast: true } | { thread_ts?: st
 
 const PAYLOAD_ERROR = /^(msg_too_long|msg_blocks_too_long|invalid_blocks|invalid_blocks_format|no_text)$|metadata/;
 
+const CHANNEL_CLOSED = /: (is_archived|channel_not_found|not_in_channel)\b/;
+
 export function slackChannel(options: SlackOptions): Channel {
   const client = webClient(options);
   // History takes only an ID. If the config gives a name, the first post tells us the ID.
@@ -53,6 +55,19 @@ export function slackChannel(options: SlackOptions): Channel {
     return { channel: posted.channel, ts: posted.ts };
   }
 
+  /** No one will reopen a channel that the receiver has left, so a message there is lost, and blocks nothing. */
+  function under(ref: MessageRef, work: (place: { channel: string; ts: string }) => Promise<unknown>): Promise<void> {
+    return attempt(async () => {
+      const place = placeOf(ref);
+      await work(place).catch((error: Error) => {
+        const hasMoved = place.channel !== channelId && /^[CG][A-Z0-9]+$/.test(channelId);
+        throw hasMoved && CHANNEL_CLOSED.test(error.message)
+          ? new DeliveryError(error.message, { kind: 'lost' })
+          : error;
+      });
+    });
+  }
+
   const posting = { name: `post ${options.channel}`, every: 1000, burst: 3 };
   return {
     manner: 'edits',
@@ -72,21 +87,17 @@ export function slackChannel(options: SlackOptions): Channel {
       }),
     // Sends no metadata, so that the post's own stays and can still be found.
     update: (ref, message) =>
-      attempt(async () => {
-        const place = placeOf(ref);
-        await send('chat.update', withMentions(render(message), message), markOf(message.deliveryId), (body) =>
+      under(ref, (place) =>
+        send('chat.update', withMentions(render(message), message), markOf(message.deliveryId), (body) =>
           client.chat.update({ ...body, ...place }),
-        );
-      }),
+        ),
+      ),
     followUp: (ref, message, note) =>
-      attempt(async () => {
-        const { channel, ts } = placeOf(ref);
-        await post(renderNote(note, render(message)), message, channel, ts);
-      }),
-    find: (deliveryId, attemptedAt, under) =>
+      under(ref, ({ channel, ts }) => post(renderNote(note, render(message)), message, channel, ts)),
+    find: (deliveryId, attemptedAt, parent) =>
       findMarked(client, {
-        channel: under?.channel ?? channelId,
-        thread: under?.ts,
+        channel: parent?.channel ?? channelId,
+        thread: parent?.ts,
         mark: markOf(deliveryId),
         attemptedAt,
       }),

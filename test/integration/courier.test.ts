@@ -1,0 +1,184 @@
+import { pino } from 'pino';
+import { test, type TestContext } from 'vitest';
+import { slackChannel } from '../../src/channels/slack/channel.ts';
+import type { Issue } from '../../src/model/issue.ts';
+import { createCourier } from '../../src/service/courier.ts';
+import { decisionOn, readDebts, readSummary } from '../../src/service/debts.ts';
+import { foldStorms } from '../../src/service/folding.ts';
+import { pay } from '../../src/service/payment.ts';
+import { openRedis } from '../../src/store/connection.ts';
+import { commitChanges } from '../../src/store/issues.ts';
+import { throttle } from '../../src/store/limits.ts';
+import { openQueues } from '../../src/store/queues.ts';
+import { RECOVERED, sampleIssue } from '../support/channel-samples.ts';
+import { startRedis } from '../support/cluster.ts';
+import { startFakeSlack, textOf } from '../support/fake-slack.ts';
+import { eventually } from '../support/wait.ts';
+
+const ACK = { by: 'U024BE7LH', via: 'slack', at: 1, severity: 'warning' } as const;
+
+/** One Slack receiver on a real Redis. The test plays the evaluator, and runs each pass of the courier itself. */
+async function setUp({ onTestFinished }: TestContext) {
+  const server = await startRedis();
+  onTestFinished(() => server.close());
+  const slack = await startFakeSlack({ rateLimits: false });
+  onTestFinished(() => slack.stop());
+  const config: any = { redis: { url: server.url }, storm: { after: 1, per: 600_000 } };
+  const redis = await openRedis(config.redis);
+  onTestFinished(() => redis.disconnect());
+  const log = pino({ level: 'silent' });
+  const runtime: any = {
+    config,
+    redis,
+    log,
+    queues: openQueues(redis, config.redis, log),
+    signal: new AbortController().signal,
+  };
+  const channelTo = (channel: string) => ({
+    ...slackChannel({ token: slack.token, apiUrl: slack.apiUrl, channel, buttons: true }),
+    paces: undefined,
+  });
+  const outlet = { runtime, receiver: 'chat', channel: channelTo('C0ALERTS') };
+  const live = new Map<string, Issue>();
+  const pass = (channel = 'C0ALERTS') => createCourier(runtime, { queue: 'slack', name: 'chat' }, channelTo(channel))();
+
+  return {
+    slack,
+    redis,
+    outlet,
+    pass,
+    async set(name: string, changes: Partial<Issue> = {}) {
+      const key = `prod/drift/Application/argocd/${name}`;
+      const before = live.get(key);
+      const subject = { ...sampleIssue().subject, name };
+      const base = before ?? sampleIssue({ key, id: `${key}@1`, subject, audience: ['chat'] });
+      const after = { ...base, ...changes, version: base.version + 1 };
+      live.set(key, after);
+      await commitChanges(redis, [{ key, before, [after.state === 'resolved' ? 'ended' : 'live']: after }]);
+    },
+    /** Runs passes until nothing is owed. */
+    settle: (channel?: string) =>
+      eventually(async () => {
+        await pass(channel);
+        if (await redis.exists('driftbell:owed|chat')) throw new Error('Something is still owed');
+      }),
+    headlines: () => slack.messages.map((message) => textOf(message).split('\n')[0].replace(/^\S+ /, '')),
+  };
+}
+
+/** `a` has a message of its own, and `b` is in a summary. */
+async function withSummary(context: TestContext) {
+  const rig = await setUp(context);
+  await rig.set('a');
+  await rig.set('b');
+  await rig.settle();
+  context.expect(rig.headlines()).toEqual(['Warning: OutOfSyncManual · a', 'Warning: 1 more issue']);
+  return rig;
+}
+
+test.concurrent('a closed summary is not posted again for a member whose own edit is late', async (context) => {
+  const { set, settle, slack, headlines, redis } = await withSummary(context);
+  await set('b', { severity: 'critical' });
+  await settle();
+  const own = slack.messages[2];
+  const { push } = slack.calls;
+  let isRefused = false;
+  slack.calls.push = (call) => {
+    if (call.method === 'chat.update' && call.args.ts === own.ts && !isRefused) {
+      isRefused = true;
+      slack.fail({ method: 'chat.update', times: 1, retryAfter: 1 });
+    }
+    return push.call(slack.calls, call);
+  };
+  await set('b', RECOVERED);
+  await settle();
+  context.expect(isRefused).toBe(true);
+  context.expect(headlines().slice(1)).toEqual(['Resolved: 1 issue', 'Resolved: OutOfSyncManual · b']);
+  context.expect(await redis.keys('driftbell:storm|*')).toEqual([]);
+});
+
+async function readSummaryOf({ redis, outlet }: Awaited<ReturnType<typeof setUp>>) {
+  const [key] = await redis.keys('driftbell:storm|*');
+  return readSummary(outlet, key.replace('driftbell:', ''));
+}
+
+async function dueSteps({ outlet }: Awaited<ReturnType<typeof setUp>>) {
+  return (await readDebts(outlet, Date.now())).map((debt) => ({
+    debt,
+    decision: decisionOn(outlet, debt, Date.now()),
+  }));
+}
+
+test.concurrent("a member that waits out Slack's Retry-After does not keep the courier busy", async (context) => {
+  const { set, settle, pass, redis } = await withSummary(context);
+  await set('b', { severity: 'critical' });
+  await settle();
+  await throttle(redis, 'chat.update', 600_000);
+  await set('b', { reason: 'OutOfSync' });
+  await pass();
+  await redis.del(...(await redis.keys('driftbell:queue:*')));
+  await pass();
+  context.expect(await redis.llen('driftbell:queue:slack:wait')).toBe(0);
+});
+
+test.concurrent('a worker that wakes from a pause cannot reopen a member that has ended', async (context) => {
+  const rig = await withSummary(context);
+  await rig.set('b', { dueAt: 1 });
+  const stale = await dueSteps(rig);
+  await rig.set('b', RECOVERED);
+  await rig.settle();
+
+  await foldStorms(rig.outlet, stale, Date.now()).catch(() => {});
+  await rig.settle();
+  context.expect(rig.headlines()).toEqual(['Warning: OutOfSyncManual · a', 'Resolved: 1 issue']);
+});
+
+test.concurrent('a worker that wakes from a pause cannot cancel the edit that a summary is owed', async (context) => {
+  const rig = await withSummary(context);
+  const stale = await readSummaryOf(rig);
+  await rig.set('b', RECOVERED);
+  await foldStorms(rig.outlet, await dueSteps(rig), Date.now());
+
+  await context.expect(pay(rig.outlet, stale)).rejects.toThrow('another worker');
+  await rig.settle();
+  context.expect(rig.headlines()).toContain('Resolved: 1 issue');
+});
+
+test.concurrent('a worker that wakes from a pause cannot edit an ended issue back to open', async (context) => {
+  const rig = await setUp(context);
+  await rig.set('a');
+  await rig.settle();
+  await rig.set('a', { ack: ACK });
+  const [stale] = await readDebts(rig.outlet, Date.now());
+  await rig.set('a', RECOVERED);
+  await rig.settle();
+
+  await context.expect(pay(rig.outlet, stale)).rejects.toThrow('another worker');
+  context.expect(rig.headlines()).toEqual(['Resolved: OutOfSyncManual · a']);
+});
+
+test.concurrent('an edit that arrived unconfirmed is undone when the issue changes back', async (context) => {
+  const { set, settle, pass, slack } = await setUp(context);
+  await set('a');
+  await settle();
+  slack.fail({ method: 'chat.update', times: 1, accept: true, status: 503 });
+  await set('a', { ack: ACK });
+  await pass();
+  context.expect(textOf(slack.messages[0])).toContain('Acknowledged by');
+
+  await set('a', { ack: undefined });
+  await settle();
+  context.expect(textOf(slack.messages[0])).not.toContain('Acknowledged by');
+});
+
+test.concurrent('messages left in an archived channel do not hold up the channel that replaced it', async (context) => {
+  const { set, settle, slack, redis, headlines } = await setUp(context);
+  await set('a');
+  await settle();
+  slack.fail({ channel: 'C0ALERTS', error: 'is_archived' });
+  await set('a', RECOVERED);
+  await set('b', { severity: 'critical' });
+  await settle('C0NEW');
+  context.expect(headlines().at(-1)).toBe('Critical: OutOfSyncManual · b');
+  context.expect(await redis.hlen('driftbell:trouble')).toBe(0);
+});
