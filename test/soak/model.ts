@@ -1,0 +1,171 @@
+import type { Evidence, Listed, Post, Single, Standing } from './evidence.ts';
+
+/** One spell of trouble that the soak caused. Its times are taken just before the write, so never late. */
+export type Episode = {
+  key: string;
+  channel: string;
+  mailbox: string;
+  beganAt: number;
+  ending?: { at: number; as: 'recovered' | 'deleted' };
+  /** Driftbell answered a click on Acknowledge before the spell ended. */
+  isAcknowledged?: boolean;
+};
+
+export const CHECKS = ['lost', 'falsely resolved', 'firstSeen moved', 'click forgotten', 'duplicate', 'stray'] as const;
+
+export type Violation = { check: (typeof CHECKS)[number]; what: string };
+
+type Report = (check: Violation['check'], what: string) => void;
+
+const ENDINGS = ['recovered', 'deleted', 'excluded'] as const;
+/** Slack drops the milliseconds. */
+const SECOND = 1000;
+
+const truthOf = ({ ending }: Episode): Standing => ending?.as ?? 'open';
+const hadEnded = ({ ending }: Episode, as: Standing, by: number) => ending?.as === as && ending.at <= by;
+const nameOf = ({ key, beganAt }: Episode) => `${key} of ${new Date(beganAt).toISOString()}`;
+
+function grouped<Item, Name>(items: Item[], nameOf: (item: Item) => Name) {
+  const groups = new Map<Name, Item[]>();
+  for (const item of items) {
+    const name = nameOf(item);
+    if (!groups.get(name)?.push(item)) groups.set(name, [item]);
+  }
+  return groups;
+}
+
+/** Gives the episode that a key and a start time speak of: the last to have begun by then. */
+export function episodeFinder(episodes: Episode[]) {
+  const byKey = grouped(episodes, ({ key }) => key);
+  return (key: string, since: number) => byKey.get(key)?.findLast(({ beganAt }) => beganAt < since + SECOND);
+}
+
+/** Returns each episode's `firstSeen`, as last listed. */
+function judgeListings(episodes: Episode[], { listings }: Evidence, report: Report) {
+  const find = episodeFinder(episodes);
+  const sightings = new Map<Episode, number[]>(episodes.map((episode) => [episode, []]));
+  let last = new Map<Episode | undefined, Listed[]>();
+  for (const { at, issues } of listings) {
+    last = grouped(issues, ({ key, firstSeen }) => find(key, firstSeen));
+    for (const [episode, rows] of last) {
+      for (const { key, reason, standing, firstSeen } of rows) {
+        if (!episode) {
+          if (reason !== 'WatchBlind') report('stray', `${key} is listed, and nothing caused it`);
+          continue;
+        }
+        sightings.get(episode)!.push(firstSeen);
+        if (standing !== 'open' && !hadEnded(episode, standing, at)) {
+          report('falsely resolved', `${nameOf(episode)} was listed as ${standing}`);
+        }
+      }
+    }
+  }
+  for (const episode of episodes) {
+    const [row, ...more] = last.get(episode) ?? [];
+    if (row?.standing !== truthOf(episode)) {
+      report('lost', `${nameOf(episode)} is ${truthOf(episode)}, and is listed as ${row?.standing ?? 'nothing'}`);
+    }
+    if (more.length > 0) report('duplicate', `${nameOf(episode)} is listed twice`);
+    if (episode.isAcknowledged && !row?.isAcknowledged) report('click forgotten', `${nameOf(episode)} is listed bare`);
+    // A failover may take back what was listed once and told to no one. What Slack has shown is checked below.
+    if (new Set(sightings.get(episode)!.slice(1)).size > 1) report('firstSeen moved', `${nameOf(episode)} in the list`);
+  }
+  return new Map([...sightings].map(([episode, times]) => [episode, times.at(-1)]));
+}
+
+function judgeSingle(episode: Episode, { versions }: Post, firstSeen: number | undefined, report: Report) {
+  const shown = versions as (Single & { at: number })[];
+  for (const { standing, since, at } of shown) {
+    if (standing !== 'open' && !hadEnded(episode, standing, at)) {
+      report('falsely resolved', `${nameOf(episode)} was ${standing} in Slack`);
+    }
+    if (firstSeen !== undefined && since !== firstSeen - (firstSeen % SECOND)) {
+      report('firstSeen moved', `${nameOf(episode)} in Slack`);
+    }
+  }
+  const { standing, isAcknowledged } = shown.at(-1)!;
+  if (standing !== truthOf(episode))
+    report('lost', `${nameOf(episode)} is ${truthOf(episode)}, and ${standing} in Slack`);
+  if (episode.isAcknowledged && !isAcknowledged) report('click forgotten', `${nameOf(episode)} is bare in Slack`);
+}
+
+/** Summaries name few of their members, so their counts must add up to the episodes that have no message. */
+function judgeSummaries(channel: string, folded: Episode[], summaries: Post[], report: Report) {
+  const shownAt = (standing: Standing, time: number) =>
+    summaries.reduce((sum, { versions }) => {
+      const version = versions.findLast(({ at }) => at <= time);
+      return sum + (version?.kind === 'summary' ? version.counts[standing] : 0);
+    }, 0);
+  for (const { at } of summaries.flatMap(({ versions }) => versions)) {
+    for (const as of ENDINGS) {
+      if (shownAt(as, at) > folded.filter((episode) => hadEnded(episode, as, at)).length) {
+        report('falsely resolved', `summaries in ${channel} counted too many as ${as}`);
+      }
+    }
+  }
+  const standings = ['open', ...ENDINGS] as const;
+  const shown = standings.map((standing) => shownAt(standing, Infinity));
+  const truth = standings.map((standing) => folded.filter((episode) => truthOf(episode) === standing).length);
+  if (shown.join() === truth.join()) return;
+  const check = shown.reduce((sum, count) => sum + count) > folded.length ? 'duplicate' : 'lost';
+  report(check, `summaries in ${channel} count ${shown.join('/')} for ${truth.join('/')} ${standings.join('/')}`);
+}
+
+function judgeSlack(
+  episodes: Episode[],
+  { posts }: Evidence,
+  clocks: Map<Episode, number | undefined>,
+  report: Report,
+) {
+  const find = episodeFinder(episodes);
+  const told = new Set<Episode>();
+  for (const post of posts) {
+    const [first] = post.versions;
+    if (first.kind === 'summary') continue;
+    const episode = find(first.key, first.since);
+    if (episode?.channel !== post.channel) {
+      report('stray', `${first.key} was posted in ${post.channel}`);
+      continue;
+    }
+    if (told.has(episode)) report('duplicate', `${nameOf(episode)} was posted twice`);
+    told.add(episode);
+    judgeSingle(episode, post, clocks.get(episode), report);
+  }
+  for (const [channel, all] of grouped(episodes, (episode) => episode.channel)) {
+    const summaries = posts.filter((post) => post.channel === channel && post.versions[0].kind === 'summary');
+    const folded = all.filter((episode) => !told.has(episode));
+    judgeSummaries(channel, folded, summaries, report);
+  }
+}
+
+/** Mail may come twice. Each episode's last state must be in one, by its key or among those that a batch only counts. */
+function judgeMail(episodes: Episode[], { letters }: Evidence, report: Report) {
+  for (const [mailbox, all] of grouped(episodes, (episode) => episode.mailbox)) {
+    const own = letters.filter(({ to }) => to === mailbox);
+    const byKey = grouped(all, ({ key }) => key);
+    const items = own.flatMap(({ at, items }) => items.map((item) => ({ ...item, at })));
+    for (const { key, standing, at } of items) {
+      if (!byKey.has(key)) report('stray', `${key} was mailed to ${mailbox}`);
+      else if (standing !== 'open' && !byKey.get(key)!.some((episode) => hadEnded(episode, standing, at))) {
+        report('falsely resolved', `${key} was mailed as ${standing}`);
+      }
+    }
+    const mentions = grouped(items, ({ key }) => key);
+    const isMailed = (episode: Episode) =>
+      mentions
+        .get(episode.key)
+        ?.some(({ standing, at }) => standing === truthOf(episode) && at >= (episode.ending?.at ?? episode.beganAt));
+    const missing = all.filter((episode) => !isMailed(episode));
+    if (missing.length <= own.reduce((sum, { unnamed }) => sum + unnamed, 0)) continue;
+    for (const episode of missing) report('lost', `${nameOf(episode)} was never mailed as ${truthOf(episode)}`);
+  }
+}
+
+/** Compares what was done with what could be seen. Until Driftbell has caught up, what is late counts as lost. */
+export function judge(episodes: Episode[], evidence: Evidence): Violation[] {
+  const violations = new Map<string, Violation>();
+  const report: Report = (check, what) => void violations.set(`${check} ${what}`, { check, what });
+  judgeSlack(episodes, evidence, judgeListings(episodes, evidence, report), report);
+  judgeMail(episodes, evidence, report);
+  return [...violations.values()];
+}
