@@ -1,4 +1,4 @@
-const NAMESPACE = 'argocd';
+export const NAMESPACE = 'argocd';
 const RESOURCE_KINDS = [
   ['apps', 'Deployment'],
   ['', 'Service'],
@@ -8,9 +8,28 @@ const RESOURCE_KINDS = [
   ['policy', 'PodDisruptionBudget'],
 ] as const;
 const RESOURCES = 24;
+const LARGE_RESOURCES = 2100;
 const HISTORY = 10;
 
-function timestamp(at: number): string {
+export type Sync = 'Synced' | 'OutOfSync';
+
+export function nameOf(index: number): string {
+  return `app-${String(index).padStart(5, '0')}`;
+}
+
+export function syncOf(index: number): Sync {
+  return index % 20 === 7 ? 'OutOfSync' : 'Synced';
+}
+
+export function isDegraded(index: number): boolean {
+  return index % 50 === 3;
+}
+
+export function isLarge(index: number): boolean {
+  return index % 100 === 42;
+}
+
+export function timestamp(at: number): string {
   return new Date(at).toISOString().replace(/\.\d+Z$/, 'Z');
 }
 
@@ -22,14 +41,13 @@ function revision(seed: number): string {
  * An Application of about 15 KB as compact JSON, shaped as Argo CD writes it: resources, history and the last sync.
  * The fleet spans 20 destinations and 50 projects. One in 20 is out of sync, and one in 50 is degraded.
  */
-export function fleetApplication(index: number, now: number) {
-  const name = `app-${String(index).padStart(5, '0')}`;
+export function fleetApplication(index: number, now: number, sync: string = syncOf(index), resourceCount = RESOURCES) {
+  const name = nameOf(index);
   const namespace = `team-${index % 50}`;
-  const sync = index % 20 === 7 ? 'OutOfSync' : 'Synced';
   const deployedAt = timestamp(now - 86_400_000);
   const source = { repoURL: 'https://git.example.com/platform/apps.git', path: `apps/${name}`, targetRevision: 'main' };
   const destination = { server: `https://cluster-${index % 20}.example.com`, namespace };
-  const resources = Array.from({ length: RESOURCES }, (_, n) => {
+  const resources = Array.from({ length: resourceCount }, (_, n) => {
     const [group, kind] = RESOURCE_KINDS[n % RESOURCE_KINDS.length]!;
     return {
       group,
@@ -55,7 +73,7 @@ export function fleetApplication(index: number, now: number) {
       reconciledAt: timestamp(now - (index % 120) * 1000),
       sourceType: 'Kustomize',
       sync: { status: sync, revision: revision(index), comparedTo: { source, destination } },
-      health: { status: index % 50 === 3 ? 'Degraded' : 'Healthy', lastTransitionTime: deployedAt },
+      health: { status: isDegraded(index) ? 'Degraded' : 'Healthy', lastTransitionTime: deployedAt },
       summary: { images: [`registry.example.com/${namespace}/${name}:1.${index % 100}.0`] },
       resources: resources.map((resource, n) => ({
         ...resource,
@@ -88,4 +106,13 @@ export function fleetApplication(index: number, now: number) {
       },
     },
   };
+}
+
+/** The same, but one in 100 is near 1 MB. */
+export function mixedApplication(index: number, now: number, sync: string) {
+  return fleetApplication(index, now, sync, isLarge(index) ? LARGE_RESOURCES : RESOURCES);
+}
+
+export function indicesBelow(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index);
 }

@@ -90,7 +90,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   }
 }
 
-async function writeCertificate(home: string): Promise<string> {
+export async function writeCertificate(home: string): Promise<string> {
   const request =
     'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30 -keyout tls.key -out tls.crt ' +
     '-subj /CN=kube-apiserver -addext subjectAltName=IP:127.0.0.1';
@@ -105,7 +105,7 @@ function writeTokens(home: string): Record<User, string> {
   return tokens;
 }
 
-function kubeconfigFor(server: string, ca: string, token: string): object {
+export function kubeconfigFor(server: string, ca: string, token: string): object {
   return {
     apiVersion: 'v1',
     kind: 'Config',

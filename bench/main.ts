@@ -1,0 +1,51 @@
+import { cpus, loadavg, totalmem } from 'node:os';
+import { closeEveryProcess } from '../scripts/rig/process.ts';
+import { readOptions, type Options } from './options.ts';
+import { figure, markdown, type Line } from './report.ts';
+import { issueEvents } from './rows/issues.ts';
+import { reconciledEvents } from './rows/reconciled.ts';
+import { scaling } from './rows/scaling.ts';
+import { timerLateness } from './rows/timers.ts';
+
+const options = readOptions();
+const parts: [name: string, measure: (options: Options) => AsyncIterable<Line>][] = Object.entries({
+  reconciled: reconciledEvents,
+  issues: issueEvents,
+  timers: timerLateness,
+  scaling,
+}).filter(([name]) => options.rows.some((row) => row === name));
+
+let isInterrupted = false;
+for (const signal of ['SIGINT', 'SIGTERM']) {
+  process.on(signal, () => {
+    isInterrupted = true;
+    void closeEveryProcess().then(() => process.exit(130));
+  });
+}
+
+const loadBefore = loadavg()[0]!;
+const lines: Line[] = [];
+const took: string[] = [];
+for (const [name, measure] of parts) {
+  const from = performance.now();
+  console.error(`Measuring ${name}`);
+  try {
+    for await (const line of measure(options)) {
+      lines.push(line);
+      console.error(`  ${line.measure}: ${line.ours}`);
+    }
+  } catch (error) {
+    if (isInterrupted) break;
+    console.error(error);
+    lines.push({ measure: name, ours: 'the run failed', met: false });
+  }
+  await closeEveryProcess();
+  took.push(`${name} ${Math.round((performance.now() - from) / 1000)} s`);
+}
+
+if (!isInterrupted) {
+  const machine = `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
+  console.log(`\n${markdown(lines)}\n`);
+  console.log(`Node ${process.version}, ${machine}, load ${figure(loadBefore)} beforehand. Took: ${took.join(', ')}.`);
+  process.exit(lines.some(({ met }) => met === false) ? 1 : 0);
+}

@@ -1,0 +1,28 @@
+import { Argument, Command, InvalidArgumentError } from 'commander';
+
+const ROWS = ['reconciled', 'issues', 'timers', 'scaling'] as const;
+export type RowName = (typeof ROWS)[number];
+
+export type Options = { rows: RowName[]; apps?: number; peers: boolean; nodeFlags: string[] };
+
+function between(least: number, most: number): (text: string) => number {
+  return (text) => {
+    const value = Number(text.replaceAll(',', ''));
+    if (Number.isInteger(value) && value >= least && value <= most) return value;
+    throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function readOptions(): Options {
+  const command = new Command('npm run bench --')
+    .description('Measures Driftbell beside its peers, and prints a Markdown table. See docs/performance.md.')
+    .addArgument(new Argument('[rows...]', 'what to measure (default: all)').choices(ROWS))
+    .option('--apps <count>', "the fleet's size, in place of each row's own", between(200, 100_000))
+    .option('--no-peers', 'compare only with the bare watcher')
+    .option('--node-flags <flags>', 'for each Driftbell process, such as "--cpu-prof --heap-prof"', '')
+    .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2))
+    .parse();
+  const { nodeFlags, ...rest } = command.opts<Omit<Options, 'rows' | 'nodeFlags'> & { nodeFlags: string }>();
+  const rows = ROWS.filter((row) => command.args.length === 0 || command.args.includes(row));
+  return { ...rest, rows, nodeFlags: nodeFlags.split(' ').filter(Boolean) };
+}

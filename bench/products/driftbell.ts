@@ -1,0 +1,99 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Redis } from 'ioredis';
+import { MAIN } from '../../scripts/rig/driftbell.ts';
+import { freePort } from '../../scripts/rig/ports.ts';
+import { startProcess, type Child } from '../../scripts/rig/process.ts';
+import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
+import { answersOk } from '../../scripts/rig/server.ts';
+import { sleep } from '../../scripts/rig/wait.ts';
+import type { Issue } from '../../src/model/issue.ts';
+import type { Role } from '../../src/service/service.ts';
+import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
+import { NAMESPACE, nameOf } from '../fleet.ts';
+import type { LastEvent } from '../replay/start.ts';
+import { timed, until } from '../until.ts';
+import type { Product } from './product.ts';
+
+const PROFILES = fileURLToPath(new URL('../../data/profiles', import.meta.url));
+const ISSUES = keys.table(ISSUES_TABLE);
+
+export type Setup = {
+  /** Names the folder of its profiles. */
+  label: string;
+  kubeconfig: string;
+  nodeFlags: string[];
+  config?: object;
+  /** Each process's role, by its name. */
+  roles?: Record<string, Role>;
+};
+
+export type Driftbell = Product & {
+  until: (what: string, look: () => unknown) => Promise<void>;
+  untilStored: (event: LastEvent) => Promise<void>;
+  /** Pending and open. */
+  untilIssues: (count: number) => Promise<void>;
+  issues: () => Promise<Issue[]>;
+  log: () => string;
+};
+
+function withProfileFolder({ nodeFlags, label }: Setup, name: string): string[] {
+  if (nodeFlags.length === 0) return [];
+  const folder = join(PROFILES, label, name.replaceAll(' ', '-'));
+  mkdirSync(folder, { recursive: true });
+  console.error(`  Profiles go to ${folder}`);
+  return [`--diagnostic-dir=${folder}`, ...nodeFlags];
+}
+
+/** The built program with its embedded Redis, on default settings but for evidence and `config`. */
+export async function startDriftbell(setup: Setup): Promise<Driftbell> {
+  const { kubeconfig, config, roles = { Driftbell: 'all' } } = setup;
+  const home = scratchFolder('bench');
+  const children: Child[] = [];
+  const processes: Record<string, number> = {};
+  const urls: string[] = [];
+  for (const [name, role] of Object.entries(roles)) {
+    const listen = `127.0.0.1:${await freePort()}`;
+    const file = join(home, `${name}.yaml`);
+    const settings = { redis: { dataDir: 'data' }, http: { listen }, evidence: { enabled: false }, ...config };
+    writeFileSync(file, JSON.stringify(settings));
+    const args = [...withProfileFolder(setup, name), MAIN, 'run', '--config', file, '--role', role];
+    const afterwards = 'redis-cli -s data/redis.sock shutdown nosave';
+    const child = startProcess(process.execPath, args, { home, env: { KUBECONFIG: kubeconfig }, afterwards });
+    children.push(child);
+    processes[name] = child.pid;
+    urls.push(`http://${listen}/readyz`);
+  }
+  const readyMs = await timed(async () => {
+    for (const url of urls) await until('Driftbell is ready', children, () => answersOk(url).catch(() => false));
+  });
+
+  const redis = new Redis({ path: join(home, 'data', 'redis.sock'), retryStrategy: () => null });
+  processes.Redis = Number(/process_id:(\d+)/.exec(await redis.info('server'))![1]);
+  return {
+    readyMs,
+    processes,
+    until: (what, look) => until(what, children, look),
+    untilStored: ({ index, reconciledAt }) =>
+      until('the last event is stored', children, async () => {
+        const fact = await redis.hget(
+          keys.table(factsTable('default', 'Application')),
+          `${NAMESPACE}/${nameOf(index)}`,
+        );
+        return JSON.parse(fact!).reconciledAt === reconciledAt;
+      }),
+    untilIssues: (count) =>
+      until(`there are ${count} issues`, children, async () => (await redis.hlen(ISSUES)) === count),
+    issues: async () => (await redis.hvals(ISSUES)).map((json) => JSON.parse(json)),
+    log: () => children.map((child) => child.stderr()).join(''),
+    async stop() {
+      redis.disconnect();
+      // Node writes its profiles only on a clean exit.
+      for (const child of children) child.signal('SIGTERM');
+      await Promise.race([Promise.all(children.map((child) => child.exited)), sleep(60_000)]);
+      await Promise.all(children.map((child) => child.close()));
+      removeScratch(home);
+    },
+  };
+}
