@@ -73,6 +73,8 @@ export async function startSentinelGroup(
       await waitFor('the promotion', async () => (await primary()) !== old, PATIENCE);
       await old.start();
     },
-    close: async () => void (await Promise.all([...sentinels, ...servers].map((server) => server.close()))),
+    async close() {
+      await Promise.all([...sentinels, ...servers].map((server) => server.close()));
+    },
   };
 }

@@ -1,15 +1,27 @@
-import { setMaxListeners } from 'node:events';
 import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
+import type { Role } from '../service/crew.ts';
 import { createLog } from '../service/log.ts';
-import { runService, type Role } from '../service/service.ts';
+import { startService, type Setup } from '../service/service.ts';
 
 export async function run(options: ConfigFlags & { role: Role }): Promise<void> {
-  const config = loadConfig(options);
-  const log = createLog({ level: config.log.level, secrets: secretsOf(config) });
-  const stopping = new AbortController();
-  // Each cluster's watcher listens, and Node's warning past ten listeners is not a JSON line.
-  setMaxListeners(0, stopping.signal);
-  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stopping.abort());
-  await runService(config, options.role, log, stopping.signal);
-  log.info('stopped');
+  function read(): Setup {
+    const config = loadConfig(options);
+    return { config, log: createLog({ level: config.log.level, secrets: secretsOf(config) }) };
+  }
+
+  const setup = read();
+  const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+  // Signals take turns, so one that comes during the start or a reload is neither lost nor run beside it.
+  let turn = startService(setup, options.role);
+  let isStopping = false;
+  process.on('SIGHUP', () => {
+    if (isStopping) return;
+    turn = turn.then((service) => service.reload(read).then(() => service));
+    // A failed start is reported below.
+    turn.catch(() => {});
+  });
+  await turn;
+  await stopped;
+  isStopping = true;
+  await (await turn).stop();
 }

@@ -60,7 +60,7 @@ function secretsOfUrl(url: string | undefined): string[] {
 }
 
 /** Every value that must never be printed. */
-export function secretsOf({ slack, redis, email, receivers }: Config): string[] {
+export function secretsOf({ slack, redis, email, heartbeat, receivers }: Config): string[] {
   const endpoints = Object.values(receivers).flatMap(({ webhook, alertmanager }) => webhook ?? alertmanager ?? []);
   const urls = [redis.url, email?.url, ...endpoints.flatMap(({ url }) => url)];
   const all = [
@@ -68,6 +68,7 @@ export function secretsOf({ slack, redis, email, receivers }: Config): string[] 
     slack?.appToken,
     slack?.signingSecret,
     redis.sentinel?.password,
+    heartbeat?.url,
     ...urls.flatMap(secretsOfUrl),
     ...endpoints.flatMap(secretsOfEndpoint),
   ];

@@ -76,12 +76,15 @@ const AdmissionProbe = mapping({
     .prefault('5'),
 });
 
+const Heartbeat = mapping({ url: field.endpointUrl, every: atLeastASecond.prefault('1m') });
+
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as const;
 
 const Sections = mapping({
   clusters: orEmpty(z.array(Cluster).min(1, 'is an empty list; add a cluster or remove the key'), [{}]),
   redis: orEmpty(RedisSection, {}),
   http: orEmpty(mapping({ listen: field.listenAddress.prefault('127.0.0.1:9464') }), {}),
+  heartbeat: orEmpty(Heartbeat.optional(), undefined).optional(),
   argocd: orEmpty(mapping({ url: field.webUrl.transform((url) => url.replace(/\/$/, '')).optional() }), {}),
   slack: orEmpty(Slack.optional(), undefined).optional(),
   email: orEmpty(Email.optional(), undefined).optional(),

@@ -25,6 +25,10 @@ function refusedManagers({ sight, destinations }: Cluster): Feed[] {
   return managers.filter(({ kind, state }) => kind === 'Application' && state === 'forbidden');
 }
 
+export function blindFeeds(cluster: Cluster): Feed[] {
+  return [...cluster.sight.feeds.filter(({ state }) => state === 'blind'), ...refusedManagers(cluster)];
+}
+
 function judgeSight(subject: Subject, vitals: Vitals, { cluster, now }: Context): Answer {
   const { watched, feeds } = cluster.sight;
   const what = `Driftbell has been unable to watch cluster ${cluster.name}`;
@@ -37,7 +41,7 @@ function judgeSight(subject: Subject, vitals: Vitals, { cluster, now }: Context)
       story: { what, why: ': no watcher is running', action: 'Start a process with the role "all" or "watcher".' },
     });
   }
-  const blind = [...feeds.filter(({ state }) => state === 'blind'), ...refusedManagers(cluster)];
+  const blind = blindFeeds(cluster);
   const [first] = blind;
   if (!first) return feeds.some(({ state }) => state === 'listing') ? UNKNOWN : CLEAR;
   const kinds = [...new Set(blind.map(({ kind }) => `${kind}s`))];

@@ -9,6 +9,7 @@ import { byUrgency, decisionOn, readDebts, readSummary, resting, type Debt, type
 import { foldStorms } from './folding.ts';
 import { note, pay } from './payment.ts';
 import type { Runtime } from './runtime.ts';
+import { countDelivery } from './tally.ts';
 
 /** What is owed is read again this often, so that a critical overtakes a backlog and nothing outdated is sent. */
 const PASS_MS = 1000;
@@ -62,6 +63,7 @@ async function afterFailure(
   const { failure, message } = error;
   const now = Date.now();
   runtime.log.warn({ receiver, id: debt.id, failure: failure.kind, error: message }, 'delivery failed');
+  countDelivery(outlet, failure.kind);
   const failed = withOutcome(debt.delivery, { at: now, did: 'failed', error: message });
   if (failure.kind === 'throttled') {
     await throttle(runtime.redis, failure.method, failure.retryAfterMs);

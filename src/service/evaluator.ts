@@ -1,9 +1,10 @@
 import { createAwaited } from '../issues/awaiting.ts';
 import type { Change } from '../issues/change.ts';
+import type { Engine } from '../issues/engine.ts';
 import { hasWork, look, takeBack } from '../issues/look.ts';
 import { askForEvidence } from '../store/evidence.ts';
 import { commitChanges, debtsOf } from '../store/issues.ts';
-import { catchUp, createMirror, markStateLost } from '../store/mirror.ts';
+import { catchUp, createMirror } from '../store/mirror.ts';
 import { EVALUATE } from '../store/queues.ts';
 import { createDigestClock } from './digests.ts';
 import type { Logger } from './log.ts';
@@ -21,21 +22,20 @@ function logChange(log: Logger, { key, before, live, ended }: Change): void {
 }
 
 /** The evaluate job: catch up with the store, judge what is new or due, store the changes, and wake the receivers. */
-export function createEvaluator(runtime: Runtime): () => Promise<void> {
+export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => void): () => Promise<void> {
   const { config, redis, queues, log } = runtime;
   const sendDueDigests = createDigestClock(runtime);
   let mirror = createMirror(config, Date.now());
-  let epoch: string | undefined;
   // The server that we reconnect to may have lost writes, and the watcher may have died meanwhile.
-  redis.on('ready', () => (mirror = createMirror(config, Date.now())));
+  const startAgain = (): void => void (mirror = createMirror(config, Date.now()));
+  redis.on('ready', startAgain);
+  runtime.signal.addEventListener('abort', () => redis.off('ready', startAgain));
 
   async function evaluate(): Promise<void> {
     const current = mirror;
     // Taken before the read, so that a worker that is paused here cannot run old facts against a new clock.
     const now = Date.now();
     await catchUp(redis, current);
-    if (epoch !== undefined && epoch !== current.epoch) await markStateLost(redis, now);
-    epoch = current.epoch;
     const { engine } = current;
     if (config.evidence.enabled) engine.awaited ??= createAwaited();
     const changes = look(engine, now, SCOPES_PER_LOOK);
@@ -52,6 +52,7 @@ export function createEvaluator(runtime: Runtime): () => Promise<void> {
       const receivers = changes.flatMap(debtsOf).map(([receiver]) => receiver);
       await Promise.all(targetsOf(config, receivers).map((target) => queues.remind(target)));
       for (const change of changes) logChange(log, change);
+      onStored(engine);
     }
     if (hasWork(engine)) return queues.remind(EVALUATE);
     await queues.remind(EVALUATE, Math.min(engine.agenda.earliest, await sendDueDigests(engine, now)));

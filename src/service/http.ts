@@ -6,11 +6,24 @@ import type { Logger } from './log.ts';
 
 export type Reply = { status: number; body?: string; type?: string };
 
+export type Route = (request: IncomingMessage, body: Buffer) => Promise<Reply> | Reply;
+
 /** Keyed like `GET /healthz`. */
-export type Routes = Record<string, (request: IncomingMessage, body: Buffer) => Promise<Reply> | Reply>;
+export type Routes = Record<string, Route>;
+
+type Address = Config['http']['listen'];
+
+/** `moveTo` rejects if the new address cannot be used, and the old one then still answers. */
+export type Listener = {
+  address(): ReturnType<Server['address']>;
+  moveTo(next: Address): Promise<void>;
+  close(): void;
+};
 
 /** A click carries its message, which Slack caps far below this. */
 const MAX_BODY_BYTES = 256 * 1024;
+/** Node looks for requests past their time only every 30 s unless told otherwise. */
+const TIMEOUTS = { requestTimeout: 10_000, headersTimeout: 5000, connectionsCheckingInterval: 5000 };
 
 async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
   if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return undefined;
@@ -32,11 +45,11 @@ async function replyTo(request: IncomingMessage, routes: Routes): Promise<Reply>
   return body ? route(request, body) : { status: 413, body: `The body is over ${MAX_BODY_BYTES} bytes.\n` };
 }
 
-export async function listen({ host, port }: Config['http']['listen'], routes: Routes, log: Logger): Promise<Server> {
-  const server = createServer({ requestTimeout: 10_000, headersTimeout: 5000 }, (request, response) => {
+async function bind({ host, port }: Address, routes: Routes, log: () => Logger): Promise<Server> {
+  const server = createServer(TIMEOUTS, (request, response) => {
     void replyTo(request, routes)
       .catch((error: Error): Reply => {
-        log.warn({ error: error.message }, 'request failed');
+        log().warn({ error: error.message }, 'request failed');
         return { status: 503 };
       })
       .then(({ status, body, type = 'text/plain; charset=utf-8' }) => {
@@ -50,4 +63,27 @@ export async function listen({ host, port }: Config['http']['listen'], routes: R
     throw new UserError(`Cannot listen on ${host}:${port}: ${code ?? message}. Set http.listen to a free address.`);
   }
   return server;
+}
+
+export async function listen(first: Address, routes: Routes, log: () => Logger): Promise<Listener> {
+  let address = first;
+  let server = await bind(address, routes, log);
+  return {
+    address: () => server.address(),
+    async moveTo(next) {
+      if (next.host === address.host && next.port === address.port) return;
+      const old = server;
+      // On one port, our own listener would be in the way.
+      if (next.port === address.port) old.close();
+      try {
+        server = await bind(next, routes, log);
+      } catch (error) {
+        if (!old.listening) server = await bind(address, routes, log);
+        throw error;
+      }
+      address = next;
+      old.close();
+    },
+    close: () => void server.close(),
+  };
 }

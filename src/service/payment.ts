@@ -5,6 +5,7 @@ import { takeTurn } from '../store/limits.ts';
 import { untilReplicated } from '../store/replicas.ts';
 import { closeStorm } from '../store/storms.ts';
 import { decisionOn, issueOf, mentionsFor, resting, revisionOf, shownOnce, type Debt, type Outlet } from './debts.ts';
+import { countDelivery, timeFirstMessage } from './tally.ts';
 
 /** `reached` proves that the receiver works, but for the recipients in `refused`. `blocked` is a call that must wait. */
 export type Receipt = { reached?: { refused?: string }; blocked?: { call: Call; until: number } };
@@ -153,6 +154,8 @@ export async function pay(outlet: Outlet, debt: Debt): Promise<Receipt> {
     if (!(error instanceof DeliveryError) || error.failure.kind !== 'lost' || !shows.ref) throw error;
     return afterLoss(outlet, debt).then(() => ({}));
   }
+  countDelivery(outlet, 'sent');
+  if (!delivery.shown) timeFirstMessage(outlet, content);
   const refused = ref ? ref.refused : undefined;
   outlet.runtime.log[refused ? 'warn' : 'info'](
     { receiver: outlet.receiver, id: debt.id, action: decision.do, refused },

@@ -22,6 +22,12 @@ export function targetsOf(config: Config, names: Iterable<string>): Target[] {
   return [...new Set(names)].flatMap((name) => targetOf(config, name) ?? []);
 }
 
+/** The kinds of channel in use, which are also the names of their queues. */
+export function channelsOf(config: Config): string[] {
+  const subscribed = Object.entries(config.subscriptions).flatMap(([queue, globs]) => (globs ? [queue] : []));
+  return [...new Set([...targetsOf(config, Object.keys(config.receivers)).map(({ queue }) => queue), ...subscribed])];
+}
+
 /** Loads only the client that the receiver needs. */
 export async function openChannel(config: Config, receiver: Receiver): Promise<Channel> {
   const { slack, email, argocd, receivers } = config;

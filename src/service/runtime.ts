@@ -2,10 +2,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { Config } from '../config/schema.ts';
 import type { Queues } from '../store/queues.ts';
+import type { Health } from './health.ts';
 import type { Logger } from './log.ts';
+import type { Tally } from './tally.ts';
 
 /** What every part of the service is given. `signal` aborts when it is to stop. */
-export type Runtime = { config: Config; redis: Redis; queues: Queues; log: Logger; signal: AbortSignal };
+export type Runtime = {
+  config: Config;
+  redis: Redis;
+  queues: Queues;
+  log: Logger;
+  tally: Tally;
+  health: Health;
+  signal: AbortSignal;
+};
 
 /** Runs a task, rests, and runs it again, until the signal aborts or the task rejects. */
 export async function repeat(restMs: number, signal: AbortSignal, task: () => Promise<void>): Promise<void> {

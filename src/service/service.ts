@@ -1,70 +1,124 @@
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { connect } from '../cluster/connect.ts';
+import { isDeepStrictEqual } from 'node:util';
+import type { Redis } from 'ioredis';
+import { connect, type ApiServer } from '../cluster/connect.ts';
 import type { Config } from '../config/schema.ts';
-import { startEmbedded } from '../store/embedded.ts';
+import { UserError } from '../model/user-error.ts';
+import { startEmbedded, type EmbeddedRedis } from '../store/embedded.ts';
 import { openStore } from '../store/format.ts';
-import { openQueues } from '../store/queues.ts';
+import { startCrew, type Crew, type Role } from './crew.ts';
+import { CHECK_EVERY, checkUp, createHealth } from './health.ts';
 import { listen } from './http.ts';
 import type { Logger } from './log.ts';
 import { routesOf } from './routes.ts';
-import type { Runtime } from './runtime.ts';
-import { startWatcher, type Watcher } from './watcher.ts';
-import { startWorkers } from './workers.ts';
+import { repeat } from './runtime.ts';
+import { count, createTally } from './tally.ts';
 
-export type Role = 'all' | 'watcher' | 'worker';
+/** One reading of the configuration, with a log that hides its secrets. */
+export type Setup = { config: Config; log: Logger };
+
+/** The caller lets one call finish before it makes the next. */
+export type Service = {
+  /** If `read` throws, or what it gives cannot be used, that is logged and the service runs on as it was. */
+  reload(read: () => Setup): Promise<void>;
+  stop(): Promise<void>;
+};
 
 /** A send that takes longer to finish is abandoned. It is still owed, and the next start looks before it reposts. */
 const GRACE_MS = 5000;
 
-function logOutages({ redis, log, signal }: Runtime): void {
+function logOutages(redis: Redis, log: () => Logger, signal: AbortSignal): void {
   let isDown = false;
   redis.on('close', () => {
-    if (!isDown && !signal.aborted) log.warn('lost Redis');
+    if (!isDown && !signal.aborted) log().warn('lost Redis');
     isDown = true;
   });
   redis.on('ready', () => {
-    log.info('Redis is back');
+    log().info('Redis is back');
     isDown = false;
   });
 }
 
-async function listenToSlack(runtime: Runtime): Promise<{ stop(): Promise<void> } | undefined> {
-  const { slack } = runtime.config;
-  if (!slack?.appToken) return undefined;
-  const { listenForClicks } = await import('../channels/slack/socket.ts');
-  const { onClick } = await import('./clicks.ts');
-  const { appToken, apiUrl } = slack;
-  return listenForClicks({ appToken, apiUrl, log: runtime.log, onClick: (click) => onClick(runtime, click) });
+async function connectAll({ clusters }: Config, role: Role): Promise<Map<string, ApiServer>> {
+  const watched = role === 'worker' ? [] : clusters;
+  return new Map(await Promise.all(watched.map(async (cluster) => [cluster.name, await connect(cluster)] as const)));
 }
 
-/** Runs the whole service until `signal` aborts. */
-export async function runService(config: Config, role: Role, log: Logger, signal: AbortSignal): Promise<void> {
-  const clusters = role === 'worker' ? [] : config.clusters;
-  const connections = await Promise.all(clusters.map(async (cluster) => ({ cluster, api: await connect(cluster) })));
+async function serve(
+  setup: Setup,
+  role: Role,
+  apis: Map<string, ApiServer>,
+  embedded?: EmbeddedRedis,
+): Promise<Service> {
+  const redis = await openStore(setup.config.redis);
+  // Each cluster and queue listens for the connection's end. BullMQ adds to this limit, so 0 cannot lift it.
+  redis.setMaxListeners(10_000);
+  const [tally, health, stopping] = [createTally(), createHealth(), new AbortController()];
+  let crew: Crew | undefined;
+  const log = (): Logger => (crew?.runtime ?? setup).log;
+  function current(): Crew {
+    if (!crew) throw new Error('still starting');
+    return crew;
+  }
+  logOutages(redis, log, stopping.signal);
 
+  // First, so that a process that cannot listen has touched nothing.
+  const listener = await listen(setup.config.http.listen, routesOf(current), log);
+  crew = await startCrew({ ...setup, redis, tally, health }, role, apis);
+  void repeat(CHECK_EVERY, stopping.signal, () => checkUp(health, current()));
+  log().info({ role, listen: listener.address() }, 'started');
+
+  /** An old crew has as long as it needs to finish a send, so that a reload leaves none in doubt. */
+  let retired: Promise<unknown> = Promise.resolve();
+
+  async function changeCrew(next: Setup): Promise<void> {
+    const old = current();
+    if (!isDeepStrictEqual(next.config.redis, old.runtime.config.redis)) {
+      throw new UserError('The redis section has changed, which takes a restart.');
+    }
+    const nextApis = await connectAll(next.config, role);
+    await listener.moveTo(next.config.http.listen);
+    try {
+      crew = await startCrew({ ...next, redis, tally, health }, role, nextApis);
+    } catch (error) {
+      await listener.moveTo(old.runtime.config.http.listen);
+      throw error;
+    }
+    retired = Promise.all([retired, old.stop()]);
+  }
+
+  return {
+    async reload(read) {
+      try {
+        await changeCrew(read());
+        health.isReloadRefused = false;
+        log().info({ listen: listener.address() }, 'reloaded');
+      } catch (error) {
+        health.isReloadRefused = true;
+        log().error({ error: (error as Error).message }, 'reload refused; the old configuration stays');
+      }
+      count(tally, `reloads ${health.isReloadRefused ? 'refused' : 'applied'}`);
+    },
+    async stop() {
+      log().info('stopping');
+      stopping.abort();
+      listener.close();
+      await Promise.race([Promise.all([retired, current().stop()]), sleep(GRACE_MS)]);
+      redis.disconnect();
+      await embedded?.stop();
+      log().info('stopped');
+    },
+  };
+}
+
+export async function startService(setup: Setup, role: Role): Promise<Service> {
+  const { config } = setup;
+  const apis = await connectAll(config, role);
   const embedded = config.redis.url ? undefined : await startEmbedded(config.redis.dataDir);
   try {
-    const redis = await openStore(config.redis);
-    const queues = openQueues(redis, config.redis, log);
-    const runtime: Runtime = { config, redis, queues, log, signal };
-    logOutages(runtime);
-
-    const watchers: Watcher[] = [];
-    const server = await listen(config.http.listen, await routesOf(runtime, watchers), log);
-    const apis = new Map(connections.map(({ cluster, api }) => [cluster.name, api]));
-    watchers.push(...connections.map(({ cluster, api }) => startWatcher(runtime, cluster, api, apis)));
-    const workers = role === 'watcher' ? undefined : await startWorkers(runtime);
-    const clicks = role === 'watcher' ? undefined : await listenToSlack(runtime);
-    log.info({ role, listen: server.address() }, 'started');
-
-    if (!signal.aborted) await once(signal, 'abort');
-    log.info('stopping');
-    server.close();
-    const parts = [...watchers.map(({ done }) => done), workers?.done, clicks?.stop(), queues.close()];
-    await Promise.race([Promise.allSettled(parts.filter((part) => part !== undefined)), sleep(GRACE_MS)]);
-    redis.disconnect();
-  } finally {
+    return await serve(setup, role, apis, embedded);
+  } catch (error) {
     await embedded?.stop();
+    throw error;
   }
 }

@@ -6,9 +6,10 @@ import type { Lease } from '../store/lease.ts';
 import { EVALUATE } from '../store/queues.ts';
 import type { Prober } from './probe.ts';
 import type { Runtime } from './runtime.ts';
+import { count } from './tally.ts';
 
-/** One list and watch of a running watcher. */
-export type LiveFeed = FeedSource & { tracker: Tracker; feed: Feed };
+/** One list and watch of a running watcher. `steps` rises with all that it does, failing included. */
+export type LiveFeed = FeedSource & { tracker: Tracker; feed: Feed; steps: number; heardAt?: number };
 
 /** One holding of a cluster's lease. */
 export type Term = { runtime: Runtime; lease: Lease; feeds: LiveFeed[]; prober: Prober };
@@ -21,26 +22,32 @@ export type Sink = {
   heard(feed: LiveFeed, at: number): void;
 };
 
-export function createSink({ runtime: { redis, queues, log }, lease, feeds, prober }: Term): Sink {
-  const heard = new Map<LiveFeed, number>();
+export function createSink({ runtime: { redis, queues, log, tally }, lease, feeds, prober }: Term): Sink {
+  const applications = feeds.filter(({ kind }) => kind === 'Application');
 
   function send(news: Partial<Report>): Promise<void> {
-    const times = [...heard].filter(([{ feed }]) => feed.state === 'live').map(([, at]) => at);
+    const times = applications.flatMap(({ feed, heardAt }) => (feed.state === 'live' ? (heardAt ?? []) : []));
     return report(redis, lease, { ...news, heardAt: Math.min(Date.now(), ...times) });
   }
 
   return {
     send,
     heard(feed, at) {
-      if (feed.kind === 'Application') heard.set(feed, at);
+      feed.steps++;
+      feed.heardAt = at;
     },
-    async write({ kind, feed }, writes) {
+    async write(live, writes) {
+      const { kind, feed } = live;
+      live.steps++;
       if (writes.length === 0) return;
       await send({ facts: { kind, writes } });
+      count(tally, 'updates', writes.length);
       if (kind === 'Application') prober.notice(writes);
       if (feed.state === 'live' && writes.some(({ quiet }) => !quiet)) await queues.remind(EVALUATE);
     },
-    async setState({ feed }, state, why) {
+    async setState(live, state, why) {
+      const { feed } = live;
+      live.steps++;
       if (feed.state === state && feed.why === why) return;
       const isFirst = feed.state === 'listing';
       const level = state === 'blind' || state === 'forbidden' ? 'warn' : isFirst ? 'debug' : 'info';

@@ -13,7 +13,15 @@ import { createProber } from './probe.ts';
 import { repeat, type Runtime } from './runtime.ts';
 import { createSink, type LiveFeed, type Sink, type Term } from './sink.ts';
 
-export type Watcher = { done: Promise<void>; whyNotReady(): string | undefined };
+export type Watcher = {
+  cluster: string;
+  done: Promise<void>;
+  /** Undefined unless this process holds the lease. */
+  feeds(): LiveFeed[] | undefined;
+  /** How often it has tried for the lease. */
+  terms(): number;
+  whyNotReady(): string | undefined;
+};
 
 /** Drift timers run on Applications, so that watch is the one to notice a mute socket soonest. */
 const ROUND_SECONDS = { Application: 10, other: 30 };
@@ -24,6 +32,7 @@ function createFeeds(cluster: ClusterSettings): LiveFeed[] {
     kind,
     namespace,
     source,
+    steps: 0,
     tracker: createTracker(cluster.name, kind),
     feed: { kind, namespace, state: 'listing', since: Date.now() },
   }));
@@ -45,8 +54,8 @@ async function recall({ runtime: { redis }, lease, feeds, prober }: Term, sink: 
   }
 }
 
-/** Watches until stopped, or until a write fails. What was read but not stored is then made good by a new list. */
-async function serve(term: Term, api: ApiServer, apis: Map<string, ApiServer>): Promise<void> {
+/** Watches until stopped, or until Redis is `lost` or a write fails. What was read but not stored is then made good by a new list. */
+async function serve(term: Term, api: ApiServer, apis: Map<string, ApiServer>, lost: AbortSignal): Promise<void> {
   const { runtime, lease, feeds } = term;
   const sink = createSink(term);
   // A restart does not shorten a spell of blindness.
@@ -58,7 +67,7 @@ async function serve(term: Term, api: ApiServer, apis: Map<string, ApiServer>): 
   await recall(term, sink);
 
   const ending = new AbortController();
-  const signal = AbortSignal.any([runtime.signal, ending.signal]);
+  const signal = AbortSignal.any([runtime.signal, lost, ending.signal]);
   const tasks = [
     repeat(BEAT_EVERY, signal, () => sink.send({})),
     serveEvidence(term, apis, signal),
@@ -99,16 +108,24 @@ export function startWatcher(
     }
     log.info({ cluster: cluster.name, server: api.server }, 'watching');
     const feeds = (role = createFeeds(cluster));
+    // The server that we reconnect to may have lost writes that our trackers take for stored, yet kept the lease.
+    const connection = new AbortController();
+    const onClose = (): void => connection.abort();
+    redis.once('close', onClose);
     try {
-      await serve({ runtime, lease, feeds, prober: createProber(runtime, cluster, api) }, api, apis);
+      await serve({ runtime, lease, feeds, prober: createProber(runtime, cluster, api) }, api, apis, connection.signal);
     } catch (error) {
       log.warn({ cluster: cluster.name, error: (error as Error).message }, 'stopped watching');
     }
+    redis.off('close', onClose);
     role = 'none';
     await releaseLease(redis, lease);
   }
 
   return {
+    cluster: cluster.name,
+    feeds: () => (Array.isArray(role) ? role : undefined),
+    terms: () => terms,
     // Only Redis can fail here, and its outages are logged once, elsewhere.
     done: repeat(TRY_LEASE_EVERY, signal, () => tryToWatch().catch(() => void (role = 'none'))),
     whyNotReady() {

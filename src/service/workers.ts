@@ -1,3 +1,5 @@
+import type { Channel } from '../channels/channel.ts';
+import type { Engine } from '../issues/engine.ts';
 import { creditors } from '../store/deliveries.ts';
 import { forgetOtherClusters } from '../store/facts.ts';
 import { expireResolved } from '../store/issues.ts';
@@ -6,39 +8,68 @@ import { EVALUATE, type Target } from '../store/queues.ts';
 import { expireSilences } from '../store/rows.ts';
 import { createCourier } from './courier.ts';
 import { createEvaluator } from './evaluator.ts';
-import { openChannel, receiverNamed, targetOf, targetsOf } from './receivers.ts';
+import { createHeartbeat } from './heartbeat.ts';
+import { channelsOf, openChannel, receiverNamed, targetOf, targetsOf } from './receivers.ts';
 import { repeat, type Runtime } from './runtime.ts';
+import { count } from './tally.ts';
+
+export type Workers = {
+  /** Resolves once the sweeps have stopped. */
+  done: Promise<unknown>;
+  /** The issues as of this worker's last evaluation, unless that was too long ago to go by. */
+  currentEngine(): Engine | undefined;
+  closeChannels(): Promise<void>;
+};
 
 const SWEEP_EVERY = 2000;
 const TIDY_EVERY = 10_000;
 const SUBSCRIBER_SLOTS = 8;
+const ENGINE_CURRENT_FOR = 10_000;
 
-/** Starts the evaluator and a courier for each receiver. The promise in the result resolves once they are stopped. */
-export async function startWorkers(runtime: Runtime): Promise<{ done: Promise<unknown> }> {
-  const { config, redis, queues, log, signal } = runtime;
+/** Starts the evaluator and a courier for each receiver. */
+export async function startWorkers(runtime: Runtime): Promise<Workers> {
+  const { config, redis, queues, log, tally, signal } = runtime;
   const configured = Object.keys(config.receivers);
-  const couriers = new Map<string, Promise<() => Promise<void>>>();
+  const couriers = new Map<string, Promise<{ channel: Channel; deliver: () => Promise<void> }>>();
 
-  function courierOf(target: Target): Promise<() => Promise<void>> {
+  function courierOf(target: Target): Promise<{ deliver: () => Promise<void> }> {
     let courier = couriers.get(target.name);
-    courier ??= openChannel(config, receiverNamed(config, target.name) ?? {}).then((channel) =>
-      createCourier(runtime, target, channel),
-    );
+    courier ??= openChannel(config, receiverNamed(config, target.name) ?? {}).then((channel) => ({
+      channel,
+      deliver: createCourier(runtime, target, channel),
+    }));
     couriers.set(target.name, courier);
     return courier;
   }
 
+  function work(queue: string, slots: number, handle: (name: string) => Promise<void>): void {
+    queues.work(queue, slots, async (name) => {
+      try {
+        await handle(name);
+        count(tally, `jobs ${queue} done`);
+      } catch (error) {
+        count(tally, `jobs ${queue} failed`);
+        throw error;
+      }
+    });
+  }
+
   const targets = targetsOf(config, configured);
   await Promise.all(targets.map(courierOf));
-  queues.work(EVALUATE.queue, 2, createEvaluator(runtime));
-  const subscribed = Object.entries(config.subscriptions).flatMap(([queue, globs]) => (globs ? [queue] : []));
-  for (const queue of new Set([...targets.map((target) => target.queue), ...subscribed])) {
+  const heartbeat = createHeartbeat(runtime);
+  let evaluated: { engine: Engine; at: number } | undefined;
+  const evaluate = createEvaluator(runtime, (engine) => {
+    evaluated = { engine, at: Date.now() };
+    heartbeat(engine.world);
+  });
+  work(EVALUATE.queue, 2, evaluate);
+  for (const queue of channelsOf(config)) {
+    const isSubscribed = (queue === 'slack' || queue === 'email') && config.subscriptions[queue];
     // One slot for each receiver, and one for timers.
-    const slots =
-      targets.filter((target) => target.queue === queue).length + (subscribed.includes(queue) ? SUBSCRIBER_SLOTS : 0);
-    queues.work(queue, slots + 1, async (name) => {
+    const slots = targets.filter((target) => target.queue === queue).length + (isSubscribed ? SUBSCRIBER_SLOTS : 0);
+    work(queue, slots + 1, async (name) => {
       const target = targetOf(config, name);
-      if (target?.queue === queue) await (await courierOf(target))();
+      if (target?.queue === queue) await (await courierOf(target)).deliver();
     });
   }
 
@@ -74,5 +105,9 @@ export async function startWorkers(runtime: Runtime): Promise<{ done: Promise<un
       repeat(SWEEP_EVERY, signal, () => sweep().catch(failed)),
       repeat(TIDY_EVERY, signal, () => tidy().catch(failed)),
     ]),
+    currentEngine: () => (evaluated && Date.now() - evaluated.at < ENGINE_CURRENT_FOR ? evaluated.engine : undefined),
+    async closeChannels() {
+      await Promise.allSettled([...couriers.values()].map(async (courier) => (await courier).channel.close?.()));
+    },
   };
 }

@@ -36,6 +36,7 @@ export const keys = {
   pace: (name: string): string => `${PREFIX}pace|${name}`,
   throttle: (method: string): string => `${PREFIX}throttle|${method}`,
   trend: (series: string, day: string): string => `${PREFIX}trend|${series}|${day}`,
+  heartbeat: `${PREFIX}heartbeat`,
   digestsSent: `${PREFIX}digests-sent`,
   digest: (id: string): string => `${PREFIX}${id}`,
 };

@@ -75,11 +75,6 @@ export function createMirror(settings: Settings, trustFrom: number): Mirror {
   return { engine, position: 0, trustFrom };
 }
 
-/** Records that the store is not the one that this process knew. The first to notice dates it. */
-export async function markStateLost(redis: Redis, now: number): Promise<void> {
-  await redis.hsetnx(keys.meta, 'lostAt', now);
-}
-
 function learnRow(engine: Engine, row: string, json: string | null | undefined): void {
   const space = row.indexOf(' ');
   const [table, field] = [row.slice(0, space), row.slice(space + 1)];

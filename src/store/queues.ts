@@ -11,12 +11,21 @@ export type Target = { queue: string; name: string };
 
 export const EVALUATE: Target = { queue: 'evaluate', name: 'issues' };
 
+/** A queue's first waiting job, and what this process is doing about it. `running` numbers jobs as they were taken. */
+export type Load = {
+  queue: string;
+  next?: { id: string; dueAt: number };
+  worker?: { slots: number; taken: number; running: number[] };
+};
+
 export type Queues = {
   /** Has the target looked at, now or at a time. A reminder may be lost: the sweep repeats it. */
   remind(target: Target, at?: number): Promise<void>;
   /** Frees a target whose job was taken out of the queue by hand. */
   unstick(target: Target): Promise<void>;
   work(queue: string, concurrency: number, handle: (name: string) => Promise<void>): void;
+  /** Of the evaluate queue, and of each that this process works. */
+  loads(): Promise<Load[]>;
   close(): Promise<void>;
 };
 
@@ -30,6 +39,7 @@ const prefix = `${PREFIX}queue`;
 export function openQueues(redis: Redis, config: Config['redis'], log: Logger): Queues {
   const queues = new Map<string, Queue>();
   const workers: Worker[] = [];
+  const shifts = new Map<string, { slots: number; taken: number; running: Set<number> }>();
   const onError = (error: Error): void => log.debug({ error: error.message }, 'queue error');
 
   function queueNamed(name: string): Queue {
@@ -51,8 +61,19 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
       : queueNamed(queue).add('look', name, { ...JOB_OPTIONS, deduplication: { id: name, keepLastIfActive: true } }));
   }
 
+  async function loadOf(queue: string): Promise<Load> {
+    const [job] = await queueNamed(queue).getWaiting(0, 0);
+    const shift = shifts.get(queue);
+    return {
+      queue,
+      next: job && { id: job.id ?? '', dueAt: job.timestamp + (job.opts.delay ?? 0) },
+      worker: shift && { ...shift, running: [...shift.running] },
+    };
+  }
+
   return {
     remind,
+    loads: () => Promise.all([...new Set([EVALUATE.queue, ...shifts.keys()])].map(loadOf)),
     async unstick({ queue, name }) {
       const jobs = queueNamed(queue);
       const id = await jobs.getDeduplicationJobId(name);
@@ -60,14 +81,25 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
       if ((await jobs.getDeduplicationJobId(name)) === id) await jobs.removeDeduplicationKey(name);
     },
     work(queue, concurrency, handle) {
-      const run = ({ name, data }: Job<string>): Promise<void> =>
-        name === 'timer' ? remind({ queue, name: data }) : handle(data);
+      const shift = { slots: concurrency, taken: 0, running: new Set<number>() };
+      shifts.set(queue, shift);
+      async function run({ name, data }: Job<string>): Promise<void> {
+        const number = ++shift.taken;
+        shift.running.add(number);
+        try {
+          await (name === 'timer' ? remind({ queue, name: data }) : handle(data));
+        } finally {
+          shift.running.delete(number);
+        }
+      }
       // A dead worker's job is taken over within about eight seconds.
       const timing = { lockDuration: 5000, stalledInterval: 1500, maxStalledCount: 1000 };
       const worker = new Worker(queue, run, {
         connection: { ...redisOptions(config), socketTimeout: MUTE_AFTER_MS } as ConnectionOptions,
         prefix,
         concurrency,
+        // After an error from Redis, such as a deposed primary's, BullMQ would rest for 15 s.
+        runRetryDelay: 1000,
         ...timing,
       });
       worker.on('error', onError);

@@ -1,0 +1,63 @@
+import { get as plainGet } from 'node:http';
+import { get as tlsGet } from 'node:https';
+import { isSighted } from '../model/sight.ts';
+import type { World } from '../model/world.ts';
+import { blindFeeds } from '../rules/self.ts';
+import { claimHeartbeat } from '../store/pulse.ts';
+import type { Runtime } from './runtime.ts';
+import { count } from './tally.ts';
+import { wedgedAmong } from './wedges.ts';
+
+const TIMEOUT_MS = 10_000;
+const ASK_EVERY = 1000;
+/** A quiet watch proves itself every ten seconds. */
+const PROBE_GOOD_FOR = 30_000;
+
+/** Resolves to why it failed, if it did. That quotes nothing of the URL, which is a secret. */
+function ping(url: string): Promise<string | undefined> {
+  const options = { agent: false, headers: { 'user-agent': 'Driftbell' }, signal: AbortSignal.timeout(TIMEOUT_MS) };
+  return new Promise((resolve) => {
+    (url.startsWith('https:') ? tlsGet : plainGet)(url, options, (answer) => {
+      const { statusCode = 0 } = answer.destroy();
+      resolve(statusCode >= 200 && statusCode < 300 ? undefined : `it answered ${statusCode}`);
+    }).on('error', ({ code = 'no reason given' }: NodeJS.ErrnoException) =>
+      resolve(code === 'ABORT_ERR' ? `no answer within ${TIMEOUT_MS / 1000}s` : code),
+    );
+  });
+}
+
+/** When every cluster's watch had last proved itself, as the watchers stored it. Never, if any is out of sight. */
+function probeIn(world: World): number {
+  const times = [...world.values()].map((cluster) =>
+    isSighted(cluster.sight) && blindFeeds(cluster).length === 0 ? cluster.sight.heardAt : 0,
+  );
+  return Math.min(...times);
+}
+
+/**
+ * Returns the step that follows an evaluate job. The probe is the API server's latest sign of life: a watcher stored
+ * it, and a worker has now read it in a job from the queue. The ping never holds that job up.
+ */
+export function createHeartbeat({ config, redis, log, tally, health }: Runtime): (world: World) => void {
+  const { heartbeat } = config;
+  if (!heartbeat) return () => {};
+  const { url, every } = heartbeat;
+  let askAt = 0;
+
+  async function beat(probedAt: number): Promise<void> {
+    if (!(await claimHeartbeat(redis, probedAt, every))) return;
+    askAt = Date.now() + every;
+    const error = await ping(url);
+    count(tally, `heartbeats ${error ? 'failed' : 'sent'}`);
+    if (error) log.warn({ error }, 'heartbeat failed');
+  }
+
+  return (world) => {
+    const now = Date.now();
+    if (now < askAt) return;
+    askAt = now + ASK_EVERY;
+    const probedAt = probeIn(world);
+    if (now - probedAt > PROBE_GOOD_FOR || wedgedAmong(health.stalls).length > 0) return;
+    beat(probedAt).catch(({ message }: Error) => log.debug({ error: message }, 'heartbeat skipped'));
+  };
+}
