@@ -1,14 +1,16 @@
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
-import { ALERTMANAGER, ensureDebianProgram } from './setup/debian.mjs';
+import { ALERTMANAGER, ensureDebianProgram, PROMTOOL } from './setup/debian.mjs';
 import { networkNamespacePrefix } from './setup/isolate.mjs';
 import { build, ensurePackages } from './setup/project.mjs';
 import { root, say } from './setup/shell.mjs';
-import { ensureTools } from './setup/tools.mjs';
+import { ensureTools, ensureValkey } from './setup/tools.mjs';
 
 ensurePackages();
 ensureTools();
+ensureValkey();
 ensureDebianProgram(ALERTMANAGER);
+ensureDebianProgram(PROMTOOL);
 build();
 
 const isolated = networkNamespacePrefix();

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { fail, onPath, root, say } from './shell.mjs';
 
 /**
- * `name` is the Debian package and its program, and `upstream` is what the program's makers call it.
+ * `name` is the program, `from` is its Debian package if that has another name, and
+ * `upstream` is what the program's makers call it.
  * `dataDir` is a folder under /usr that the program has built in and cannot start without.
  */
 export const ALERTMANAGER = {
@@ -13,6 +14,8 @@ export const ALERTMANAGER = {
   upstream: 'alertmanager',
   dataDir: '/usr/share/prometheus',
 };
+
+export const PROMTOOL = { name: 'promtool', from: 'prometheus' };
 
 const unpacked = join(root, '.tools', 'debian');
 const toolsBin = join(root, '.tools', 'bin');
@@ -55,11 +58,11 @@ function relocate(program, dataDir) {
  * Unpacks one Debian package into .tools/debian without root, and links its program into .tools/bin.
  * No dependencies come with it, which suits Go programs. Call it after `ensureTools`, which sets PATH.
  */
-export function ensureDebianProgram({ name, upstream = name, dataDir }) {
+export function ensureDebianProgram({ name, from = name, upstream = name, dataDir }) {
   if (onPath(name) ?? onPath(upstream)) return;
   if (!onPath('apt-get')) fail(`Install ${upstream} and put it on PATH: conda-forge has no current build of it.`);
-  say(`Unpacking Debian's ${name} into .tools/`);
-  if (!unpack(name)) fail(`Could not download ${name} with apt-get: check the network, or put ${upstream} on PATH.`);
+  say(`Unpacking Debian's ${from} into .tools/`);
+  if (!unpack(from)) fail(`Could not download ${from} with apt-get: check the network, or put ${upstream} on PATH.`);
   if (dataDir) relocate(join(unpacked, 'usr', 'bin', name), dataDir);
   mkdirSync(toolsBin, { recursive: true });
   rmSync(join(toolsBin, name), { force: true });

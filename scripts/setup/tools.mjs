@@ -31,13 +31,13 @@ function findConda() {
   return ['micromamba', 'mamba', 'conda'].map(onPath).find(Boolean) ?? named;
 }
 
-function installFromCondaForge(conda, tools) {
+function installFromCondaForge(conda, tools, into = prefix) {
   const specs = tools.map(({ name, version }) => `${name}=${version}`);
   say(`Installing ${specs.join(', ')} into .tools/`);
-  const verb = existsSync(records) ? 'install' : 'create';
+  const verb = existsSync(join(into, 'conda-meta')) ? 'install' : 'create';
   runStep(
     conda,
-    [verb, '--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge', ...specs],
+    [verb, '--yes', '--quiet', '--prefix', into, '--override-channels', '--channel', 'conda-forge', ...specs],
     `Could not install ${specs.join(', ')} from conda-forge: check the network, or delete .tools/ and try again.`,
   );
 }
@@ -53,6 +53,14 @@ export function ensureTools() {
   if (absent.length > 0) {
     fail(`Install micromamba, mamba or conda, which is needed to get ${absent.join(', ')} from conda-forge.`);
   }
+}
+
+/** Valkey's package also holds a `redis-server`, so it has a folder of its own that is not on PATH. */
+export function ensureValkey() {
+  const folder = join(prefix, 'valkey');
+  if (existsSync(join(folder, 'bin', 'valkey-server')) || onPath('valkey-server')) return;
+  const conda = findConda() ?? fail('Install micromamba, mamba or conda, or put valkey-server on PATH.');
+  installFromCondaForge(conda, [{ name: 'valkey-server', version: '9' }], folder);
 }
 
 /** Returns whether a Redis server is on PATH afterwards. */
