@@ -11,6 +11,8 @@ services:
     build: .
     # A kubeconfig is readable only by its owner.
     user: '${DRIFTBELL_UID:-1000}'
+    read_only: true
+    cap_drop: [ALL]
     environment:
       DRIFTBELL_CONFIG: /etc/driftbell/config.yaml
       KUBECONFIG: /etc/driftbell/kubeconfig

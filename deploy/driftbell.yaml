@@ -63,7 +63,8 @@ data:
     http:
       listen: :9464
     redis:
-      url: redis://:${REDIS_PASSWORD}@driftbell-redis:6379
+      password: ${REDIS_PASSWORD}
+      url: redis://driftbell-redis:6379
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -169,7 +170,7 @@ spec:
         app.kubernetes.io/instance: driftbell
         app.kubernetes.io/name: driftbell
       annotations:
-        checksum/config: "26b2ec45721be00ee59fc22706478babaa2ca6f78447475e56883f2cf70c8e8a"
+        checksum/config: "bda5fb4c579b5e9beda7401edf123279b89c43d746bb5cd382c9b4ca7ebbc6ea"
     spec:
       serviceAccountName: "driftbell"
       automountServiceAccountToken: true
@@ -291,7 +292,14 @@ spec:
       containers:
         - name: redis
           image: "docker.io/library/redis:8-alpine"
-          command: [redis-server]
+          # The shell drops the newline that a Secret made from a file ends in, as Driftbell does.
+          command: [sh, -c, 'exec redis-server "$@" --requirepass "$(printenv REDIS_PASSWORD)"', sh]
+          env:
+            - name: REDIS_PASSWORD
+              valueFrom:
+                secretKeyRef:
+                  name: "driftbell-redis"
+                  key: password
           # Driftbell's clocks and unsent alerts live here, so nothing may be evicted or lost in a restart.
           args:
             - --dir
@@ -304,14 +312,6 @@ spec:
             - 512mb
             - --maxmemory-policy
             - noeviction
-            - --requirepass
-            - $(REDISCLI_AUTH)
-          env:
-            - name: REDISCLI_AUTH
-              valueFrom:
-                secretKeyRef:
-                  name: "driftbell-redis"
-                  key: password
           ports:
             - { name: redis, containerPort: 6379 }
           # The port is open while the log is replayed, so a long replay is not killed.
@@ -320,7 +320,7 @@ spec:
             failureThreshold: 6
           readinessProbe:
             exec:
-              command: [sh, -c, 'redis-cli ping | grep -q PONG']
+              command: [sh, -c, 'REDISCLI_AUTH="$(printenv REDIS_PASSWORD)" redis-cli ping | grep -q PONG']
             periodSeconds: 5
             timeoutSeconds: 5
           resources:

@@ -14,12 +14,28 @@ const sentinelAddress = text
 
 const Sentinel = mapping({ addresses: listOf(sentinelAddress), username: text.optional(), password: text.optional() });
 
+function withPassword(url: string, password: string): string {
+  const parsed = new URL(url);
+  parsed.password = encodeURIComponent(password);
+  return parsed.href;
+}
+
 /** Behind Sentinel, the host in `url` is the name under which the sentinels know the primary. */
 export const RedisSection = mapping({
   url: field.redisUrl.optional(),
+  // For one that comes from a Secret, where no one can percent-encode it.
+  password: text.optional(),
   sentinel: orEmpty(Sentinel, {}).optional(),
   dataDir: text.optional(),
-}).refine(({ url, sentinel }) => !sentinel || (url !== undefined && !URL.parse(url)?.port), {
-  path: ['sentinel'],
-  error: "needs a redis.url with the primary's name as its host and no port, like redis://:password@mymaster/0",
-});
+})
+  .refine(({ url, sentinel }) => !sentinel || (url !== undefined && !URL.parse(url)?.port), {
+    path: ['sentinel'],
+    error: "needs a redis.url with the primary's name as its host and no port, like redis://:password@mymaster/0",
+  })
+  .refine(({ url, password }) => !password || (url !== undefined && !URL.parse(url)?.password), {
+    path: ['password'],
+    error: 'needs a redis.url that holds no password of its own',
+  })
+  .transform(({ password, ...redis }) =>
+    password && redis.url ? { ...redis, url: withPassword(redis.url, password) } : redis,
+  );

@@ -12,7 +12,8 @@ import { startFakeSlack, textOf } from '../support/fake-slack.ts';
 import { application, deployment } from '../support/objects.ts';
 import { waitFor } from '../support/wait.ts';
 
-const REDIS_PASSWORD = '0123abcd';
+/** As a generator and `--from-file` leave it. */
+const REDIS_PASSWORD = 'p/+@#%2 $x"=\n';
 
 let cluster: ControlPlane;
 
@@ -56,15 +57,12 @@ async function createPods(namespace: string) {
 
 /** The pod's own command, on loopback and a scratch folder. Returns its address once the pod's probe passes. */
 async function runRedis({ onTestFinished }: TestContext, { spec }: any) {
-  const [{ command, args, env: variables, readinessProbe, volumeMounts }] = spec.containers;
+  const [{ command, args, env, readinessProbe, volumeMounts }] = spec.containers;
   const home = scratchFolder('redis');
   const port = `${await freePort()}`;
-  const [{ name }] = variables;
-  const options = { home, env: { [name]: REDIS_PASSWORD } };
-  const expanded = args.map((arg) =>
-    arg.replace(`$(${name})`, REDIS_PASSWORD).replace(volumeMounts[0].mountPath, home),
-  );
-  const server = startProcess(command[0], [...expanded, '--bind', '127.0.0.1', '--port', port], options);
+  const options = { home, env: { [env[0].name]: REDIS_PASSWORD } };
+  const [program, ...words] = [...command, ...args].map((word) => word.replace(volumeMounts[0].mountPath, home));
+  const server = startProcess(program, [...words, '--bind', '127.0.0.1', '--port', port], options);
   onTestFinished(() => server.close().then(() => removeScratch(home)));
   const [shell, ...probe] = readinessProbe.exec.command.map((word) => word.replace('redis-cli', `$& -p ${port}`));
   await untilReady(server, () =>
@@ -75,7 +73,8 @@ async function runRedis({ onTestFinished }: TestContext, { spec }: any) {
   );
 
   expect(await run('redis-cli', ['-p', port, 'ping'], { home })).toContain('NOAUTH');
-  const setting = (key: string) => run('redis-cli', ['-p', port, 'config', 'get', key], options);
+  const setting = (key: string) =>
+    run('redis-cli', ['-p', port, '-a', REDIS_PASSWORD.trim(), 'config', 'get', key], { home });
   expect(await setting('appendonly')).toContain('yes');
   expect(await setting('maxmemory-policy')).toContain('noeviction');
   return `127.0.0.1:${port}`;
@@ -122,6 +121,8 @@ async function installAndAlert(context: TestContext, name: string, { config, ...
   await waitFor('the alert', () => slack.messages.some((message) => textOf(message).includes('OutOfSyncManual')), {
     timeout: 60_000,
   });
+  const doctor = await driftbell.cli('doctor');
+  expect(doctor.code, doctor.stdout).toBe(0);
   const { notChecked } = JSON.parse((await driftbell.cli('issues', '-o', 'json')).stdout);
   return {
     forbidden: notChecked.filter(({ why }) => why.includes('forbidden')).map(({ what }) => what),

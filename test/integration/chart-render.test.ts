@@ -1,8 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { CHART, PLAIN_MANIFESTS, renderPlain } from '../../scripts/manifests/plain.mjs';
+import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { KINDS } from '../../src/cluster/kinds.ts';
+import { loadConfig } from '../../src/config/load.ts';
 import { render } from '../support/chart.ts';
 
 const PROBE_ON = { config: { admissionProbe: { enabled: true } } };
@@ -107,9 +110,25 @@ test('a tag of digits stays digits, and the probes follow another port', async (
   });
 });
 
+test.for([null, { http: null, admissionProbe: null }])('a config of %j gets the defaults', async (config) => {
+  expect((await render({ config, envSecrets: null })).config).toMatchObject({ http: { listen: ':9464' } });
+});
+
 test('the user and group can be left to the platform', async () => {
   const { pod } = await render({ podSecurityContext: { runAsUser: null, runAsGroup: null, fsGroup: null } });
   expect(pod.spec.securityContext).toEqual({ runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } });
+});
+
+const examples = [...readFileSync('docs/install.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(([, text]) => text);
+
+test.concurrent.for(examples)('example %# of docs/install.md renders a config that Driftbell takes', async (text) => {
+  const { all } = await render(parse(text));
+  const folder = scratchFolder('chart');
+  const config = join(folder, 'driftbell.yaml');
+  writeFileSync(config, all('ConfigMap')[0].data['driftbell.yaml']);
+  const env = { REDIS_PASSWORD: 'p/w', SLACK_BOT_TOKEN: 'xoxb-1', SLACK_APP_TOKEN: 'xapp-1' };
+  expect(loadConfig({ config }, env).redis.url).toContain('//:p%2Fw@');
+  removeScratch(folder);
 });
 
 const evidence = (group: string, plural: string) => ({
@@ -122,6 +141,7 @@ test.concurrent.for<[string, object, RegExp]>([
   ['a misspelt key', { replica: 3 }, /'?replica'? .*not allowed/],
   ['a misspelt nested key', { redis: { storage: { sise: '1Gi' } } }, /'?sise'? .*not allowed/],
   ['a config key outside config', { slack: { token: 'x' } }, /'?slack'? .*not allowed/],
+  ['a section left empty', { redis: null }, /missing property 'redis'/],
   ['a string for a list', { namespaces: 'argocd,shop' }, /namespaces.*array/],
   ['Secrets as evidence', evidence('', 'secrets'), /rbac\.evidence would let Driftbell read Secrets/],
   ['every core kind as evidence', evidence('', '*'), /read Secrets/],

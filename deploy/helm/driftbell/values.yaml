@@ -11,10 +11,8 @@ imagePullSecrets: []
 
 # Driftbell's own config file, as in docs/configuration.md. A change restarts the pods.
 # It is stored in a ConfigMap, so write ${NAME} for each secret and list its Secret under envSecrets.
-config:
-  http:
-    # In an IPv6 cluster, use '[::]:9464'.
-    listen: ':9464'
+# The chart fills in `redis` for the bundled one, and http.listen as ':9464'. In an IPv6 cluster, set '[::]:9464'.
+config: {}
 
 # Existing Secrets whose keys become environment variables.
 envSecrets: []
@@ -80,8 +78,8 @@ redis:
   # False to use a Redis of your own, named in config.redis.
   bundled: true
   image: docker.io/library/redis:8-alpine
-  # An existing Secret with the key `password`, in letters and digits. The chart makes none, because Argo CD would
-  # render another at each comparison. Empty means no password, which leaves only the NetworkPolicy.
+  # An existing Secret with the key `password`. The chart makes none, because Argo CD would render another at each
+  # comparison. Empty means no password, which leaves only the NetworkPolicy.
   passwordSecret: driftbell-redis
   # Lets only Driftbell's pods connect, where the network plugin enforces it.
   networkPolicy: true

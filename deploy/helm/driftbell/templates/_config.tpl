@@ -1,6 +1,7 @@
 {{/* The `config` value as given, plus the bundled Redis and the namespaces that the Roles cover. */}}
 {{- define "driftbell.config" -}}
-{{- $config := deepCopy .Values.config -}}
+{{- $config := deepCopy (.Values.config | default dict) -}}
+{{- $_ := set $config "http" (merge ($config.http | default dict) (dict "listen" ":9464")) -}}
 
 {{- if regexMatch "^(127\\.|localhost|\\[::1\\])" $config.http.listen -}}
   {{- fail "config.http.listen is a loopback address, which the kubelet's probes cannot reach. Remove the key." -}}
@@ -10,8 +11,8 @@
   {{- if $config.redis -}}
     {{- fail "config.redis is set, and so is the bundled Redis. Set redis.bundled to false, or remove config.redis." -}}
   {{- end -}}
-  {{- $login := ternary "" ":${REDIS_PASSWORD}@" (empty .Values.redis.passwordSecret) -}}
-  {{- $_ := set $config "redis" (dict "url" (printf "redis://%s%s-redis:6379" $login (include "driftbell.name" .))) -}}
+  {{- $_ := set $config "redis" (dict "url" (printf "redis://%s-redis:6379" (include "driftbell.name" .))) -}}
+  {{- if .Values.redis.passwordSecret }}{{ $_ := set $config.redis "password" "${REDIS_PASSWORD}" }}{{ end -}}
 {{- else if not (omit ($config.redis | default dict) "dataDir") -}}
   {{- fail "redis.bundled is false, so set config.redis.url: a pod has nowhere to keep an embedded Redis." -}}
 {{- end -}}

@@ -60,8 +60,9 @@ securityContext:
 {{- end -}}
 
 {{- define "driftbell.redisPassword" -}}
-valueFrom:
-  secretKeyRef:
-    name: {{ .Values.redis.passwordSecret | quote }}
-    key: password
+- name: REDIS_PASSWORD
+  valueFrom:
+    secretKeyRef:
+      name: {{ .Values.redis.passwordSecret | quote }}
+      key: password
 {{- end -}}

@@ -1,5 +1,5 @@
 {{- /* The words that Driftbell's config takes for true. */}}
-{{- $enabled := (.Values.config.admissionProbe | default dict).enabled | toString | lower }}
+{{- $enabled := ((.Values.config).admissionProbe).enabled | toString | lower }}
 {{- if contains "${" $enabled }}
   {{- fail "config.admissionProbe.enabled decides what rights the chart grants, so write true or false, not a variable." }}
 {{- end }}

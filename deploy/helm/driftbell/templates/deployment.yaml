@@ -63,8 +63,7 @@ spec:
             - name: DRIFTBELL_CONFIG
               value: /etc/driftbell/config/driftbell.yaml
             {{- if $hasPassword }}
-            - name: REDIS_PASSWORD
-              {{- include "driftbell.redisPassword" . | nindent 14 }}
+            {{- include "driftbell.redisPassword" . | nindent 12 }}
             {{- end }}
             {{- with .Values.env }}
             {{- toYaml . | nindent 12 }}
@@ -77,7 +76,7 @@ spec:
           {{- end }}
           ports:
             - name: http
-              containerPort: {{ splitList ":" .Values.config.http.listen | last }}
+              containerPort: {{ splitList ":" (include "driftbell.config" . | fromYaml).http.listen | last }}
           startupProbe:
             httpGet: { path: /healthz, port: http }
             periodSeconds: 2

@@ -32,7 +32,14 @@ spec:
       containers:
         - name: redis
           image: {{ $redis.image | quote }}
-          command: [redis-server]
+          {{- if $redis.passwordSecret }}
+          # The shell drops the newline that a Secret made from a file ends in, as Driftbell does.
+          command: [sh, -c, 'exec redis-server "$@" --requirepass "$(printenv REDIS_PASSWORD)"', sh]
+          env:
+            {{- include "driftbell.redisPassword" . | nindent 12 }}
+          {{- else }}
+          command: [redis-server, --protected-mode, 'no']
+          {{- end }}
           # Driftbell's clocks and unsent alerts live here, so nothing may be evicted or lost in a restart.
           args:
             - --dir
@@ -45,16 +52,6 @@ spec:
             - {{ $redis.maxMemory }}
             - --maxmemory-policy
             - noeviction
-            {{- if $redis.passwordSecret }}
-            - --requirepass
-            - $(REDISCLI_AUTH)
-          env:
-            - name: REDISCLI_AUTH
-              {{- include "driftbell.redisPassword" . | nindent 14 }}
-            {{- else }}
-            - --protected-mode
-            - 'no'
-            {{- end }}
           ports:
             - { name: redis, containerPort: 6379 }
           # The port is open while the log is replayed, so a long replay is not killed.
@@ -63,7 +60,7 @@ spec:
             failureThreshold: 6
           readinessProbe:
             exec:
-              command: [sh, -c, 'redis-cli ping | grep -q PONG']
+              command: [sh, -c, '{{ if $redis.passwordSecret }}REDISCLI_AUTH="$(printenv REDIS_PASSWORD)" {{ end }}redis-cli ping | grep -q PONG']
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
