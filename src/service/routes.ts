@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Crew } from './crew.ts';
-import type { Reply, Routes } from './http.ts';
+import type { Reply, Route, Routes } from './http.ts';
 import { wedgedAmong } from './wedges.ts';
 
 /** Slack waits three seconds for an answer. */
@@ -15,9 +15,9 @@ function verdict(complaint: string | undefined): Reply {
   return { status: complaint ? 503 : 200, body: `${complaint || 'ok'}\n` };
 }
 
-function liveness({ runtime }: Crew): Reply {
+function liveness(crew: Crew | undefined): Reply {
   return verdict(
-    wedgedAmong(runtime.health.stalls)
+    wedgedAmong(crew?.runtime.health.stalls ?? [])
       .map((part) => `${part} is wedged`)
       .join('\n'),
   );
@@ -28,16 +28,26 @@ async function readiness({ runtime, watchers }: Crew): Promise<Reply> {
   return verdict(watchers.map((watcher) => watcher.whyNotReady()).find(Boolean));
 }
 
-/** `crew` gives the one that is running now. */
-export function routesOf(crew: () => Crew): Routes {
+/** `current` gives the crew that is running now, or nothing before the first has started. */
+export function routesOf(current: () => Crew | undefined): Routes {
   let scraper: Promise<(crew: Crew) => Promise<Reply>> | undefined;
+
+  async function metrics(crew: Crew): Promise<Reply> {
+    scraper ??= import('./metrics.ts').then(({ createScraper }) => createScraper());
+    return (await scraper)(crew);
+  }
+
+  function onceStarted(answer: (crew: Crew, ...request: Parameters<Route>) => ReturnType<Route>): Route {
+    return (...request) => {
+      const crew = current();
+      return crew ? answer(crew, ...request) : verdict('starting');
+    };
+  }
+
   return {
-    'GET /healthz': () => liveness(crew()),
-    'GET /readyz': () => inTime(readiness(crew())),
-    'GET /metrics': async () => {
-      scraper ??= import('./metrics.ts').then(({ createScraper }) => createScraper());
-      return (await scraper)(crew());
-    },
-    'POST /slack/actions': (request, body) => crew().onSignedClick(request, body),
+    'GET /healthz': () => liveness(current()),
+    'GET /readyz': onceStarted((crew) => inTime(readiness(crew))),
+    'GET /metrics': onceStarted(metrics),
+    'POST /slack/actions': onceStarted((crew, ...request) => crew.onSignedClick(...request)),
   };
 }

@@ -54,25 +54,26 @@ async function serve(
   // Each cluster and queue listens for the connection's end. BullMQ adds to this limit, so 0 cannot lift it.
   redis.setMaxListeners(10_000);
   const [tally, health, stopping] = [createTally(), createHealth(), new AbortController()];
-  let crew: Crew | undefined;
+  // Unset until the first has started.
+  let crew: Crew;
   const log = (): Logger => (crew?.runtime ?? setup).log;
-  function current(): Crew {
-    if (!crew) throw new Error('still starting');
-    return crew;
-  }
   logOutages(redis, log, stopping.signal);
 
   // First, so that a process that cannot listen has touched nothing.
-  const listener = await listen(setup.config.http.listen, routesOf(current), log);
+  const listener = await listen(
+    setup.config.http.listen,
+    routesOf(() => crew),
+    log,
+  );
   crew = await startCrew({ ...setup, redis, tally, health }, role, apis);
-  void repeat(CHECK_EVERY, stopping.signal, () => checkUp(health, current()));
+  void repeat(CHECK_EVERY, stopping.signal, () => checkUp(health, crew));
   log().info({ role, listen: listener.address() }, 'started');
 
   /** An old crew has as long as it needs to finish a send, so that a reload leaves none in doubt. */
   let retired: Promise<unknown> = Promise.resolve();
 
   async function changeCrew(next: Setup): Promise<void> {
-    const old = current();
+    const old = crew;
     if (!isDeepStrictEqual(next.config.redis, old.runtime.config.redis)) {
       throw new UserError('The redis section has changed, which takes a restart.');
     }
@@ -103,7 +104,7 @@ async function serve(
       log().info('stopping');
       stopping.abort();
       listener.close();
-      await Promise.race([Promise.all([retired, current().stop()]), sleep(GRACE_MS)]);
+      await Promise.race([Promise.all([retired, crew.stop()]), sleep(GRACE_MS)]);
       redis.disconnect();
       await embedded?.stop();
       log().info('stopped');

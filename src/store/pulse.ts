@@ -22,12 +22,12 @@ export async function touchStore(redis: Redis, known: Life | undefined, now: num
 }
 
 const claim = script<number>(`
-if tonumber(redis.call('GET', '${keys.heartbeat}') or 0) >= tonumber(ARGV[1]) then return 0 end
-if not redis.call('SET', '${keys.pace('heartbeat')}', '', 'PX', ARGV[2], 'NX') then return 0 end
-redis.call('SET', '${keys.heartbeat}', ARGV[1])
+local last = redis.call('HMGET', '${keys.heartbeat}', 'probedAt', 'pingedAt')
+if tonumber(last[1] or 0) >= tonumber(ARGV[1]) or ARGV[2] - (last[2] or 0) < tonumber(ARGV[3]) then return 0 end
+redis.call('HSET', '${keys.heartbeat}', 'probedAt', ARGV[1], 'pingedAt', ARGV[2])
 return 1`);
 
 /** Grants one worker one ping in `every` milliseconds, and never a second one for the same probe. */
 export async function claimHeartbeat(redis: Redis, probedAt: number, every: number): Promise<boolean> {
-  return (await claim(redis, [probedAt, every])) === 1;
+  return (await claim(redis, [probedAt, Date.now(), every])) === 1;
 }
