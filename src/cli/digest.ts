@@ -21,7 +21,7 @@ async function sendAll(config: Config, build: Build, { output }: OutputFlags): P
   for (const [index, schedule] of config.digests.entries()) {
     const digest = await build(schedule);
     for (const name of schedule.to) {
-      const channel = await openChannel(config, config.receivers[name] ?? {});
+      const channel = await openChannel(config, name);
       const deliveryId = `${name} digest ${index} ${digest.to}`;
       await channel.post({ deliveryId, content: { kind: 'digest', digest }, now: digest.to }).then(
         () => sent.push(name),

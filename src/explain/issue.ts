@@ -58,9 +58,9 @@ async function deliveryTo(
   { redis, config, engine, now }: Sources,
 ): Promise<DeliveryReport> {
   const [{ shown, history = [] } = {}] = await readDeliveries(redis, receiver, [issue.id]);
-  const settings = receiverNamed(config, receiver);
-  if (!settings) return { receiver, next: 'nothing: the receiver has left the configuration', history };
-  const channel = await openChannel(config, settings);
+  if (!receiverNamed(config, receiver))
+    return { receiver, next: 'nothing: the receiver has left the configuration', history };
+  const channel = await openChannel(config, receiver);
   const decision = decide(issue, shown, listenerOf({ receiver, channel }, issue), now);
   if (decision.do === 'skip') return { receiver, next: `nothing: ${decision.because}`, history };
   if (decision.do === 'wait')

@@ -1,6 +1,6 @@
 import { DeliveryError, type Call, type Content, type Message, type MessageRef } from '../channels/channel.ts';
 import type { Decision, Shown } from '../routing/decide.ts';
-import { reviseDeliveries, withOutcome, type Attempt, type Delivery } from '../store/deliveries.ts';
+import { reviseDeliveries, withOutcome, type Attempt, type Delivery, type Outcome } from '../store/deliveries.ts';
 import { takeTurn } from '../store/limits.ts';
 import { untilReplicated } from '../store/replicas.ts';
 import { closeStorm } from '../store/storms.ts';
@@ -133,6 +133,12 @@ function afterLoss(outlet: Outlet, debt: Debt): Promise<void> {
   return rest(outlet, debt, withOutcome({ ...delivery, shown }, { at: now, did: 'found its message deleted' }));
 }
 
+function outcomeOf(decision: Send, refused: string | undefined): Outcome {
+  const did =
+    decision.do === 'followUp' ? `followed up: ${decision.note}` : decision.do === 'post' ? 'posted' : 'updated';
+  return { at: Date.now(), did, error: refused && `refused for ${refused}` };
+}
+
 /** Takes one debt one step further. */
 export async function pay(outlet: Outlet, debt: Debt): Promise<Receipt> {
   const { content, delivery } = debt;
@@ -157,13 +163,11 @@ export async function pay(outlet: Outlet, debt: Debt): Promise<Receipt> {
   countDelivery(outlet, 'sent');
   if (!delivery.shown) timeFirstMessage(outlet, content);
   const refused = ref ? ref.refused : undefined;
-  outlet.runtime.log[refused ? 'warn' : 'info'](
-    { receiver: outlet.receiver, id: debt.id, action: decision.do, refused },
-    'delivered',
-  );
-  const did =
-    decision.do === 'followUp' ? `followed up: ${decision.note}` : decision.do === 'post' ? 'posted' : 'updated';
   const sent = { ...debt.delivery, attempt: undefined, shown: { ...shows, ref: ref || shows.ref } };
-  await rest(outlet, debt, withOutcome(sent, { at: Date.now(), did, error: refused && `refused for ${refused}` }));
+  const isRefresh =
+    decision.do === 'update' && shows.status === delivery.shown?.status && shows.detail === delivery.shown.detail;
+  await rest(outlet, debt, isRefresh ? sent : withOutcome(sent, outcomeOf(decision, refused)));
+  const level = refused ? 'warn' : isRefresh ? 'debug' : 'info';
+  outlet.runtime.log[level]({ receiver: outlet.receiver, id: debt.id, action: decision.do, refused }, 'delivered');
   return { reached: { refused } };
 }

@@ -29,9 +29,9 @@ export function channelsOf(config: Config): string[] {
 }
 
 /** Loads only the client that the receiver needs. */
-export async function openChannel(config: Config, receiver: Receiver): Promise<Channel> {
-  const { slack, email, argocd, receivers } = config;
-  const name = Object.keys(receivers).find((key) => receivers[key] === receiver) ?? '';
+export async function openChannel(config: Config, name: string): Promise<Channel> {
+  const { slack, email, argocd } = config;
+  const receiver = receiverNamed(config, name) ?? {};
   if (receiver.slack && slack) {
     const { slackChannel } = await import('../channels/slack/channel.ts');
     const buttons = Boolean(slack.appToken ?? slack.signingSecret);

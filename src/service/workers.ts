@@ -9,7 +9,7 @@ import { expireSilences } from '../store/rows.ts';
 import { createCourier } from './courier.ts';
 import { createEvaluator } from './evaluator.ts';
 import { createHeartbeat } from './heartbeat.ts';
-import { channelsOf, openChannel, receiverNamed, targetOf, targetsOf } from './receivers.ts';
+import { channelsOf, openChannel, targetOf, targetsOf } from './receivers.ts';
 import { repeat, type Runtime } from './runtime.ts';
 import { count } from './tally.ts';
 
@@ -34,7 +34,7 @@ export async function startWorkers(runtime: Runtime): Promise<Workers> {
 
   function courierOf(target: Target): Promise<{ deliver: () => Promise<void> }> {
     let courier = couriers.get(target.name);
-    courier ??= openChannel(config, receiverNamed(config, target.name) ?? {}).then((channel) => ({
+    courier ??= openChannel(config, target.name).then((channel) => ({
       channel,
       deliver: createCourier(runtime, target, channel),
     }));
