@@ -10,11 +10,20 @@ const RESOURCE_KINDS = [
 const RESOURCES = 24;
 const LARGE_RESOURCES = 2100;
 const HISTORY = 10;
+export const PROJECTS = 50;
 
 export type Sync = 'Synced' | 'OutOfSync';
 
 export function nameOf(index: number): string {
   return `app-${String(index).padStart(5, '0')}`;
+}
+
+export function applicationRef(index: number) {
+  return {
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Application',
+    metadata: { name: nameOf(index), namespace: NAMESPACE },
+  };
 }
 
 export function syncOf(index: number): Sync {
@@ -43,7 +52,7 @@ function revision(seed: number): string {
  */
 export function fleetApplication(index: number, now: number, sync: string = syncOf(index), resourceCount = RESOURCES) {
   const name = nameOf(index);
-  const namespace = `team-${index % 50}`;
+  const namespace = `team-${index % PROJECTS}`;
   const deployedAt = timestamp(now - 86_400_000);
   const source = { repoURL: 'https://git.example.com/platform/apps.git', path: `apps/${name}`, targetRevision: 'main' };
   const destination = { server: `https://cluster-${index % 20}.example.com`, namespace };

@@ -1,19 +1,21 @@
 import { cpus, loadavg, totalmem } from 'node:os';
 import { closeEveryProcess } from '../scripts/rig/process.ts';
-import { readOptions, type Options } from './options.ts';
+import { readOptions, REAL_CLUSTER_ROWS, type Options, type RowName } from './options.ts';
 import { figure, markdown, type Line } from './report.ts';
 import { issueEvents } from './rows/issues.ts';
+import { realCluster } from './rows/real-cluster.ts';
 import { reconciledEvents } from './rows/reconciled.ts';
 import { scaling } from './rows/scaling.ts';
 import { timerLateness } from './rows/timers.ts';
 
 const options = readOptions();
-const parts: [name: string, measure: (options: Options) => AsyncIterable<Line>][] = Object.entries({
-  reconciled: reconciledEvents,
-  issues: issueEvents,
-  timers: timerLateness,
-  scaling,
-}).filter(([name]) => options.rows.some((row) => row === name));
+const PARTS: [rows: readonly RowName[], measure: (options: Options) => AsyncIterable<Line>][] = [
+  [REAL_CLUSTER_ROWS, realCluster],
+  [['reconciled'], reconciledEvents],
+  [['issues'], issueEvents],
+  [['timers'], timerLateness],
+  [['scaling'], scaling],
+];
 
 let isInterrupted = false;
 for (const signal of ['SIGINT', 'SIGTERM']) {
@@ -26,7 +28,9 @@ for (const signal of ['SIGINT', 'SIGTERM']) {
 const loadBefore = loadavg()[0]!;
 const lines: Line[] = [];
 const took: string[] = [];
-for (const [name, measure] of parts) {
+for (const [rows, measure] of PARTS) {
+  const name = rows.filter((row) => options.rows.includes(row)).join(' + ');
+  if (name === '') continue;
   const from = performance.now();
   console.error(`Measuring ${name}`);
   try {

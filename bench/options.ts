@@ -1,6 +1,7 @@
 import { Argument, Command, InvalidArgumentError } from 'commander';
 
-const ROWS = ['reconciled', 'issues', 'timers', 'scaling'] as const;
+export const REAL_CLUSTER_ROWS = ['latency', 'memory', 'start', 'idle'] as const;
+const ROWS = [...REAL_CLUSTER_ROWS, 'reconciled', 'issues', 'timers', 'scaling'] as const;
 export type RowName = (typeof ROWS)[number];
 
 export type Options = { rows: RowName[]; apps?: number; peers: boolean; nodeFlags: string[] };
@@ -11,6 +12,10 @@ function between(least: number, most: number): (text: string) => number {
     if (Number.isInteger(value) && value >= least && value <= most) return value;
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`);
   };
+}
+
+export function needsPeers({ peers, rows }: Options): boolean {
+  return peers && (rows.includes('latency') || rows.includes('memory'));
 }
 
 export function readOptions(): Options {

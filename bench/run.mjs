@@ -9,13 +9,14 @@ import { ensureTools } from '../scripts/setup/tools.mjs';
 ensurePackages();
 const { register } = await import('tsx/esm/api');
 register();
-const { readOptions } = await import('./options.ts');
-readOptions();
+const { needsPeers, readOptions } = await import('./options.ts');
+const options = readOptions();
 
 if (process.platform !== 'linux') fail('Run the benchmark on Linux: it reads memory and processor time from /proc.');
 const isolated = networkNamespacePrefix();
 if (isolated.length === 0) fail('Allow network namespaces ("unshare --net"): the benchmark runs only inside one.');
 ensureTools();
+if (needsPeers(options)) (await import('./install-peers.mjs')).installPeers();
 build();
 
 const main = [process.execPath, '--import', 'tsx', join(root, 'bench/main.ts'), ...process.argv.slice(2)];

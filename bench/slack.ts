@@ -16,3 +16,14 @@ export function driftToSlack({ token, apiUrl }: FakeSlack): object {
     routes: [{ match: { category: 'drift' }, to: 'team' }],
   };
 }
+
+/** Driftbell's settings for posting each drift at once and singly, to the channel in the Application's label. */
+export function eachDriftToSlack({ token, apiUrl }: FakeSlack): object {
+  return {
+    slack: { token, apiUrl },
+    rules: { OutOfSync: { for: '0s' } },
+    storm: { after: 1000 },
+    receivers: Object.fromEntries(CHANNELS.map((channel) => [channel, { slack: { channel } }])),
+    routes: CHANNELS.map((channel) => ({ match: { category: 'drift', labels: { channel } }, to: channel })),
+  };
+}

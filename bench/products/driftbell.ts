@@ -9,7 +9,7 @@ import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { answersOk } from '../../scripts/rig/server.ts';
 import { sleep } from '../../scripts/rig/wait.ts';
 import type { Issue } from '../../src/model/issue.ts';
-import type { Role } from '../../src/service/service.ts';
+import type { Role } from '../../src/service/crew.ts';
 import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { NAMESPACE, nameOf } from '../fleet.ts';
 import type { LastEvent } from '../replay/start.ts';

@@ -22,7 +22,7 @@ export type Alertmanager = Server & {
 };
 
 /** Debian's build, unpacked, reads its templates from `usr` in its working folder. */
-function programFor(home: string): string {
+export function programFor(home: string): string {
   const folders = (process.env.PATH ?? '').split(delimiter);
   const debians = folders.map((folder) => join(folder, 'prometheus-alertmanager')).find(existsSync);
   if (!debians) return 'alertmanager';

@@ -34,14 +34,14 @@ function download(name, folder) {
   return readdirSync(folder).find((file) => file.endsWith('.deb'));
 }
 
-function unpack(name) {
+export function unpack(name, into = unpacked) {
   const folder = mkdtempSync(join(tmpdir(), 'driftbell-apt-'));
   try {
     const file = download(name, folder);
-    mkdirSync(unpacked, { recursive: true });
+    mkdirSync(into, { recursive: true });
     return (
       file !== undefined &&
-      spawnSync('dpkg', ['-x', join(folder, file), unpacked], { stdio: ['ignore', 2, 2] }).status === 0
+      spawnSync('dpkg', ['-x', join(folder, file), into], { stdio: ['ignore', 2, 2] }).status === 0
     );
   } finally {
     rmSync(folder, { recursive: true, force: true });

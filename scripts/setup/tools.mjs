@@ -55,12 +55,17 @@ export function ensureTools() {
   }
 }
 
+/** Installs a tool into a prefix of its own, off PATH, so that several versions can stand side by side. */
+export function ensureToolIn(folder, tool) {
+  if (existsSync(join(folder, 'bin', tool.program))) return;
+  const conda = findConda() ?? fail(`Install micromamba, mamba or conda, which is needed to get ${tool.program}.`);
+  installFromCondaForge(conda, [tool], folder);
+}
+
 /** Valkey's package also holds a `redis-server`, so it has a folder of its own that is not on PATH. */
 export function ensureValkey() {
-  const folder = join(prefix, 'valkey');
-  if (existsSync(join(folder, 'bin', 'valkey-server')) || onPath('valkey-server')) return;
-  const conda = findConda() ?? fail('Install micromamba, mamba or conda, or put valkey-server on PATH.');
-  installFromCondaForge(conda, [{ name: 'valkey-server', version: '9' }], folder);
+  if (onPath('valkey-server')) return;
+  ensureToolIn(join(prefix, 'valkey'), { name: 'valkey-server', version: '9', program: 'valkey-server' });
 }
 
 /** Returns whether a Redis server is on PATH afterwards. */

@@ -36,7 +36,7 @@ export function clickPayload(
   const button = buttonsOf(shown).find(({ action_id }) => action_id === actionId);
   if (!button) throw new Error(`The message has no ${actionId} button`);
   const { options, ...control } = button;
-  const choice = options && { selected_option: options.find(({ text }) => text.text === option) };
+  const choice = options && { selected_option: options.find(({ text }: any) => text.text === option) };
   return {
     type: 'block_actions',
     api_app_id: 'A0FAKE',

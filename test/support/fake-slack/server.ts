@@ -153,7 +153,9 @@ function respond(response: ServerResponse, result: Fault & { ok?: boolean }, sco
     return result.connection;
   }
   if (result.retryAfter !== undefined) {
-    response.writeHead(429, { ...json, 'retry-after': result.retryAfter }).end('{"ok":false,"error":"ratelimited"}');
+    response
+      .writeHead(429, { ...json, 'retry-after': `${result.retryAfter}` })
+      .end('{"ok":false,"error":"ratelimited"}');
     return 'ratelimited';
   }
   if (result.status) {

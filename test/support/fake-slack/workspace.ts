@@ -32,7 +32,14 @@ export function createWorkspace(names: Record<string, string>, pageSize: number)
     return Object.assign(message, message.versions.at(-1));
   }
 
-  function versionOf({ text = '', blocks = [], parse, link_names }: Args): Version {
+  /** Alertmanager sends its text only in an attachment. */
+  function versionOf({
+    attachments,
+    text = attachments?.[0]?.text ?? '',
+    blocks = [],
+    parse,
+    link_names,
+  }: Args): Version {
     return { text, blocks, parse, link_names: isOn(link_names) };
   }
 

@@ -1,0 +1,100 @@
+import { duration, figure, type Line } from '../report.ts';
+import { itemised, total, type Amounts } from '../usage.ts';
+import { delayAt, type Delay } from './flips.ts';
+import type { ApiRequest } from './start.ts';
+
+export type Idle = { ms: number; cpu: Amounts; requests: ApiRequest[]; readyAt: number };
+export type Run = { name: string; readyMs: number; delays: Delay[]; memory: Amounts; idle?: Idle };
+
+const READS = ['get', 'list', 'watch'];
+
+function leastBy(runs: Run[], amount: (run: Run) => number): Run | undefined {
+  return runs.toSorted((a, b) => amount(a) - amount(b))[0];
+}
+
+export function* latencyLines(apps: number, ours: Run, bare: Run, peers: Run[]): Generator<Line> {
+  const median = ({ delays }: Run) => delayAt(delays, 0.5);
+  const p99 = ({ delays }: Run) => delayAt(delays, 0.99);
+  const unposted = ({ delays }: Run): number => delays.filter(({ posted }) => !posted).length;
+  const remark = (run: Run): string => (unposted(run) ? ` (${unposted(run)} of ${run.delays.length} not posted)` : '');
+  const isWhole = unposted(ours) === 0;
+
+  yield {
+    measure: `Patch to Slack post, ${figure(apps)} Applications, median`,
+    ours: median(ours).text + remark(ours),
+    beside: `${bare.name} ${median(bare).text}${remark(bare)}`,
+    ratio: median(ours).ms / median(bare).ms,
+    target: 'within 10 ms',
+    met: isWhole && median(ours).ms - median(bare).ms <= 10,
+  };
+  const best = leastBy(peers, (peer) => median(peer).ms);
+  for (const peer of peers) {
+    const ratio = median(ours).ms / median(peer).ms;
+    yield {
+      measure: peer === best ? '… beside the best peer' : '… beside another peer',
+      ours: median(ours).text,
+      beside: `${peer.name} ${median(peer).text}, p99 ${p99(peer).text}${remark(peer)}`,
+      ...(unposted(peer) === 0 && { ratio }),
+      ...(peer === best && { target: 'at most 1.25', met: isWhole && ratio <= 1.25 }),
+    };
+  }
+  yield {
+    measure: '… p99',
+    ours: p99(ours).text,
+    beside: `${bare.name} ${p99(bare).text}`,
+    ratio: p99(ours).ms / p99(bare).ms,
+    target: 'under 250 ms',
+    met: isWhole && p99(ours).ms < 250,
+  };
+}
+
+export function* memoryLines(apps: number, ours: Run, notifiers: Run[], others: Run[]): Generator<Line> {
+  const measure = `Peak memory, ${figure(apps)} Applications`;
+  const best = leastBy(notifiers, ({ memory }) => total(memory));
+  if (!best) return yield { measure, ours: itemised(ours.memory, ' MB') };
+  const most = apps < 10_000 ? 1 : 0.25;
+  for (const peer of [best, ...notifiers.filter((notifier) => notifier !== best), ...others]) {
+    const ratio = total(ours.memory) / total(peer.memory);
+    const compared = { beside: `${peer.name} ${itemised(peer.memory, ' MB')}`, ratio };
+    yield peer === best
+      ? { measure, ours: itemised(ours.memory, ' MB'), ...compared, target: `at most ${most}`, met: ratio <= most }
+      : { measure: '… beside another peer', ours: `${figure(total(ours.memory))} MB`, ...compared };
+  }
+}
+
+export function startLine(apps: number, ours: Run, bare: Run): Line {
+  const ratio = ours.readyMs / bare.readyMs;
+  return {
+    measure: `Start to ready, ${figure(apps)} Applications`,
+    ours: duration(ours.readyMs),
+    beside: `bare paged list ${duration(bare.readyMs)}`,
+    ratio,
+    target: 'at most 1.5',
+    met: ratio <= 1.5,
+  };
+}
+
+export function* idleLines(apps: number, { ms, cpu, requests, readyAt }: Idle): Generator<Line> {
+  const toPercent = 100_000 / ms;
+  yield {
+    measure: `Idle, ${figure(apps)} Applications, share of a core`,
+    ours: itemised(cpu, '%', toPercent),
+    ratio: (total(cpu) * toPercent) / 5,
+    target: 'under 5%',
+    met: total(cpu) * toPercent < 5,
+  };
+
+  const isList = ({ verb, code }: ApiRequest): boolean => verb === 'list' && code === 200;
+  if (!requests.some(isList)) throw new Error("The audit log does not hold Driftbell's first lists");
+  const later = requests.filter(({ at }) => at > readyAt);
+  const writes = requests.filter(({ verb }) => !READS.includes(verb)).length;
+  const relists = later.filter(isList).length;
+  const watches = later.filter(({ verb }) => verb === 'watch').length;
+  const absent = later.filter(({ code }) => code === 404).length;
+  yield {
+    measure: '… requests since ready, from the audit log',
+    ours: `${writes} writes, ${relists} lists, ${watches} watch rounds, ${absent} looks for kinds that are not installed`,
+    target: 'no write, no list',
+    met: writes === 0 && relists === 0,
+  };
+}
