@@ -2,6 +2,7 @@ import { pino } from 'pino';
 import { test, type TestContext } from 'vitest';
 import { slackChannel } from '../../src/channels/slack/channel.ts';
 import type { Issue } from '../../src/model/issue.ts';
+import { act } from '../../src/service/actions.ts';
 import { createCourier } from '../../src/service/courier.ts';
 import { decisionOn, readDebts, readSummary } from '../../src/service/debts.ts';
 import { foldStorms } from '../../src/service/folding.ts';
@@ -11,9 +12,9 @@ import { commitChanges } from '../../src/store/issues.ts';
 import { throttle } from '../../src/store/limits.ts';
 import { openQueues } from '../../src/store/queues.ts';
 import { RECOVERED, sampleIssue } from '../support/channel-samples.ts';
-import { startRedis } from '../support/cluster.ts';
+import { startProxy, startRedis } from '../support/cluster.ts';
 import { startFakeSlack, textOf } from '../support/fake-slack.ts';
-import { eventually } from '../support/wait.ts';
+import { eventually, waitFor } from '../support/wait.ts';
 
 const ACK = { by: 'U024BE7LH', via: 'slack', at: 1, severity: 'warning' } as const;
 
@@ -23,7 +24,7 @@ async function setUp({ onTestFinished }: TestContext) {
   onTestFinished(() => server.close());
   const slack = await startFakeSlack({ rateLimits: false });
   onTestFinished(() => slack.stop());
-  const config: any = { redis: { url: server.url }, storm: { after: 1, per: 600_000 } };
+  const config: any = { redis: { url: server.url }, storm: { after: 1, per: 600_000 }, receivers: {} };
   const redis = await openRedis(config.redis);
   onTestFinished(() => redis.disconnect());
   const log = pino({ level: 'silent' });
@@ -43,6 +44,7 @@ async function setUp({ onTestFinished }: TestContext) {
   const pass = (channel = 'C0ALERTS') => createCourier(runtime, { queue: 'slack', name: 'chat' }, channelTo(channel))();
 
   return {
+    server,
     slack,
     redis,
     outlet,
@@ -181,4 +183,52 @@ test.concurrent('messages left in an archived channel do not hold up the channel
   await settle('C0NEW');
   context.expect(headlines().at(-1)).toBe('Critical: OutOfSyncManual · b');
   context.expect(await redis.hlen('driftbell:trouble')).toBe(0);
+});
+
+/** The primary has a replica, which hears nothing more once `cutOff` is called. */
+async function withReplica(context: TestContext) {
+  const rig = await setUp(context);
+  await rig.redis.config('SET', 'repl-diskless-sync-delay', 0);
+  const link = await startProxy(rig.server.port);
+  context.onTestFinished(() => link.close());
+  const replica = await startRedis({ settings: [`replicaof 127.0.0.1 ${link.port}`] });
+  context.onTestFinished(() => replica.close());
+  await waitFor('the replica', async () => (await rig.redis.info('replication')).includes('state=online'));
+  return {
+    ...rig,
+    cutOff: link.blackhole,
+    /** Kills the primary as soon as Driftbell has begun to wait for the replica. */
+    async crashDuring(work: () => Promise<unknown>) {
+      link.blackhole();
+      const outcome = work().then(
+        () => 'done',
+        () => 'failed',
+      );
+      await waitFor('a WAIT', async () => (await rig.redis.info('commandstats')).includes('cmdstat_wait'));
+      await rig.server.stop();
+      return outcome;
+    },
+  };
+}
+
+test.concurrent('nothing is posted that a failover would forget', async (context) => {
+  const { set, pass, crashDuring, slack } = await withReplica(context);
+  await set('a');
+  context.expect(await crashDuring(pass)).toBe('failed');
+  context.expect(slack.messages).toEqual([]);
+});
+
+test.concurrent('no click is answered that a failover would forget', async (context) => {
+  const { set, crashDuring, outlet } = await withReplica(context);
+  await set('a', { audience: [] });
+  const click = () => act(outlet.runtime, { keys: ['prod/drift/Application/argocd/a'] }, { do: 'ack' }, ACK);
+  context.expect(await crashDuring(click)).toBe('failed');
+});
+
+test.concurrent('a replica that stays away delays an alert, and does not stop it', async (context) => {
+  const { set, settle, cutOff, headlines } = await withReplica(context);
+  cutOff();
+  await set('a');
+  await settle();
+  context.expect(headlines()).toEqual(['Warning: OutOfSyncManual · a']);
 });

@@ -1,5 +1,5 @@
 import type { Fault as SlackFault } from '../support/fake-slack/server.ts';
-import { eventually, sleep } from '../support/wait.ts';
+import { eventually, sleep, waitFor } from '../support/wait.ts';
 import { seeded, type Random } from './random.ts';
 import type { SmtpMode } from './smtp-front.ts';
 import type { World } from './world.ts';
@@ -39,9 +39,15 @@ const ending =
 const slackAnswers =
   (fault: (random: Random) => SlackFault): Fault =>
   async ({ slack }, random) => {
-    const lift = slack.fail(fault(random));
+    const answer = fault(random);
+    const posts = slack.callsTo('chat.postMessage').length;
+    const lift = slack.fail(answer);
     await sleep(random.between(1000, 3000));
     lift();
+    // A post that is in doubt is what tempts a duplicate, so such a fault waits for one.
+    if (answer.accept && slack.callsTo('chat.postMessage').length === posts) {
+      slack.fail({ ...answer, method: 'chat.postMessage', times: 1 });
+    }
   };
 
 const smtpIs =
@@ -59,6 +65,12 @@ const LANES: { share: number; faults: Record<string, Fault> }[] = [
     faults: {
       'replica-killed': ending('kill'),
       'replica-stopped': ending('stop'),
+      async 'all-killed-during-a-post'({ slack, replicas }) {
+        const lift = slack.fail({ method: 'chat.postMessage', times: 1, delayMs: 2000 });
+        const isPosting = () => slack.callsTo('chat.postMessage').at(-1)?.outcome === 'pending';
+        await waitFor('a post', isPosting, { timeout: 4000 }).catch(lift);
+        await Promise.all(replicas.map((replica) => replica.kill().then(() => bringBack(replica))));
+      },
       async 'replica-paused'(world, random) {
         const replica = victim(world, random);
         replica.pause();
@@ -150,4 +162,5 @@ export async function runFaults(world: World, plan: FaultPlan, onFault: (name: s
     }
   });
   await Promise.all(lanes);
+  world.slack.clearFaults();
 }
