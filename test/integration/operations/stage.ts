@@ -1,0 +1,3 @@
+import { shareControlPlane } from '../../support/stage.ts';
+
+export const setStage = shareControlPlane();
