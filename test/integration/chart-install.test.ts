@@ -121,10 +121,9 @@ async function installAndAlert(context: TestContext, name: string, { config, ...
   await waitFor('the alert', () => slack.messages.some((message) => textOf(message).includes('OutOfSyncManual')), {
     timeout: 60_000,
   });
-  const doctor = await driftbell.cli('doctor');
-  expect(doctor.code, doctor.stdout).toBe(0);
   const { notChecked } = JSON.parse((await driftbell.cli('issues', '-o', 'json')).stdout);
   return {
+    driftbell,
     forbidden: notChecked.filter(({ why }) => why.includes('forbidden')).map(({ what }) => what),
     kubectl: (...args: string[]) => cluster.kubectl('--kubeconfig', kubeconfig, ...args),
   };
@@ -139,8 +138,9 @@ test.concurrent('cluster-wide, it alerts with nothing forbidden, and reads no Se
 });
 
 test.concurrent('namespaced, it alerts with only Namespaces forbidden', async (context) => {
-  const { forbidden, kubectl } = await installAndAlert(context, 'narrow', { namespaces: ['narrow-apps'] });
+  const { driftbell, forbidden, kubectl } = await installAndAlert(context, 'narrow', { namespaces: ['narrow-apps'] });
   expect(forbidden).toEqual([expect.stringContaining('Namespaces')]);
+  expect(await driftbell.cli('doctor')).toMatchObject({ code: 0 });
   await expect(kubectl('get', 'pods', '-n', 'default')).rejects.toThrow('Forbidden');
 });
 

@@ -110,9 +110,12 @@ test('a tag of digits stays digits, and the probes follow another port', async (
   });
 });
 
-test.for([null, { http: null, admissionProbe: null }])('a config of %j gets the defaults', async (config) => {
-  expect((await render({ config, envSecrets: null })).config).toMatchObject({ http: { listen: ':9464' } });
-});
+test.for([{ config: null }, { config: { http: null, admissionProbe: null } }])(
+  '%j gets the defaults',
+  async ({ config }) => {
+    expect((await render({ config, envSecrets: null })).config).toMatchObject({ http: { listen: ':9464' } });
+  },
+);
 
 test('the user and group can be left to the platform', async () => {
   const { pod } = await render({ podSecurityContext: { runAsUser: null, runAsGroup: null, fsGroup: null } });
