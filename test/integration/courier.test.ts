@@ -7,6 +7,7 @@ import { createCourier } from '../../src/service/courier.ts';
 import { decisionOn, readDebts, readSummary } from '../../src/service/debts.ts';
 import { foldStorms } from '../../src/service/folding.ts';
 import { pay } from '../../src/service/payment.ts';
+import { createTally } from '../../src/service/tally.ts';
 import { openRedis } from '../../src/store/connection.ts';
 import { commitChanges } from '../../src/store/issues.ts';
 import { throttle } from '../../src/store/limits.ts';
@@ -32,6 +33,7 @@ async function setUp({ onTestFinished }: TestContext) {
     config,
     redis,
     log,
+    tally: createTally(),
     queues: openQueues(redis, config.redis, log),
     signal: new AbortController().signal,
   };
