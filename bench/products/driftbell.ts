@@ -10,7 +10,7 @@ import { answersOk } from '../../scripts/rig/server.ts';
 import { sleep } from '../../scripts/rig/wait.ts';
 import type { Issue } from '../../src/model/issue.ts';
 import type { Role } from '../../src/service/crew.ts';
-import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
+import { comparedTable, factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { NAMESPACE, nameOf } from '../fleet.ts';
 import type { LastEvent } from '../replay/start.ts';
 import { timed, until } from '../until.ts';
@@ -77,11 +77,11 @@ export async function startDriftbell(setup: Setup): Promise<Driftbell> {
     until: (what, look) => until(what, children, look),
     untilStored: ({ index, reconciledAt }) =>
       until('the last event is stored', children, async () => {
-        const fact = await redis.hget(
-          keys.table(factsTable('default', 'Application')),
-          `${NAMESPACE}/${nameOf(index)}`,
+        const read = (table: string) => redis.hget(keys.table(table), `${NAMESPACE}/${nameOf(index)}`);
+        const [fact, alone] = await Promise.all(
+          [factsTable('default', 'Application'), comparedTable('default')].map(read),
         );
-        return JSON.parse(fact!).reconciledAt === reconciledAt;
+        return [JSON.parse(fact!).reconciledAt, Number(alone)].includes(reconciledAt);
       }),
     untilIssues: (count) =>
       until(`there are ${count} issues`, children, async () => (await redis.hlen(ISSUES)) === count),

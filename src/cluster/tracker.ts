@@ -4,7 +4,7 @@ import { stamp, type Moment } from '../rules/stamps.ts';
 import { KINDS } from './kinds.ts';
 import { fields, readMetadata } from './slim/read.ts';
 
-/** A fact to store, or to remove when it is absent. A `quiet` one changes nothing that needs a look now. */
+/** A fact to store, or to remove when it is absent. A `quiet` one differs from the last only in `reconciledAt`. */
 export type FactWrite = { ref: string; fact?: Fact; quiet?: boolean };
 
 /** Just enough of a stored fact to tell what an event changes. Only a controller is kept whole. */
@@ -22,10 +22,19 @@ export type Tracker = {
   size(): number;
 };
 
+/** Leaves out `reconciledAt`, by blanking it for a moment: a copy of the fact would cost as much as the hash. */
+function digestOf(fact: Fact & { reconciledAt?: number }): string {
+  const { reconciledAt } = fact;
+  if (reconciledAt !== undefined) fact.reconciledAt = 0;
+  const digest = hash('sha1', JSON.stringify(fact), 'base64');
+  if (reconciledAt !== undefined) fact.reconciledAt = reconciledAt;
+  return digest;
+}
+
 function knownOf(fact: Fact): Known {
   return {
     uid: fact.uid,
-    digest: hash('sha1', JSON.stringify({ ...fact, reconciledAt: undefined }), 'base64'),
+    digest: digestOf(fact),
     reconciledAt: fact.kind === 'Application' ? fact.reconciledAt : undefined,
     stamps: fact.stamps,
     controller: isWorkload(fact) && fact.controller ? fact : undefined,
@@ -58,7 +67,8 @@ export function createTracker(cluster: string, kind: WatchedKind): Tracker {
   }
 
   return {
-    recall: (fact) => void known.set(refOf(fact), knownOf(fact)),
+    // A later `reconciledAt` may be stored apart, so it counts as unknown and the list writes it again.
+    recall: (fact) => void known.set(refOf(fact), { ...knownOf(fact), reconciledAt: undefined }),
     listStarted: () => void (unlisted = new Set(known.keys())),
     saw(object, moment) {
       const metadata = readMetadata(cluster, fields(object));

@@ -61,6 +61,12 @@ export function learnFact(engine: Engine, clusterName: string, kind: FactKind, r
   else if (previous) wantScopesOf(engine, previous);
 }
 
+/** Only staleness reads the time of a comparison, and that is judged on a period, so this wants no scope. */
+export function learnComparison({ world }: Engine, clusterName: string, ref: string, reconciledAt: number): void {
+  const app = world.get(clusterName)?.facts.get('Application')?.get(ref);
+  if (app?.kind === 'Application') app.reconciledAt = reconciledAt;
+}
+
 /** Takes in what was read of an Application's resources, or its removal. */
 export function learnEvidence(engine: Engine, clusterName: string, app: string, answer?: EvidenceAnswer): void {
   const cluster = engine.world.get(clusterName);

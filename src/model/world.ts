@@ -1,9 +1,9 @@
 import { fluxClaimsOf, trackingIdOf, type Instance } from './claims.ts';
 import { aliasesOf, listedOn, LOCAL_DESTINATION } from './destination.ts';
 import type { EvidenceAnswer } from './evidence.ts';
+import { factsUnder, file, unfile, type FactIndex } from './fact-index.ts';
 import { isFlux, isWorkload, namespacesOf, refOf } from './facts.ts';
 import type { ApplicationFact, Fact, FactKind, FactOf, ManagerFact, Outage, WorkloadFact } from './facts.ts';
-import { addTo, removeFrom, type MultiMap } from './multimap.ts';
 import type { ClusterSettings } from './settings.ts';
 import { NO_SIGHT, type Sight } from './sight.ts';
 
@@ -13,7 +13,7 @@ export type Cluster = ClusterSettings & {
   aliases: string[];
   sight: Sight;
   facts: Map<FactKind, Map<string, Fact>>;
-  index: MultiMap<Fact>;
+  index: FactIndex;
   /** By the `namespace/name` of the Application. */
   evidence: Map<string, EvidenceAnswer>;
 };
@@ -111,13 +111,13 @@ export function setFact(cluster: Cluster, kind: FactKind, ref: string, fact: Fac
   let facts = cluster.facts.get(kind);
   if (!facts) cluster.facts.set(kind, (facts = new Map()));
   const previous = facts.get(ref);
-  if (previous) for (const term of indexTerms(previous)) removeFrom(cluster.index, term, previous);
   if (fact) {
     facts.set(ref, fact);
-    for (const term of indexTerms(fact)) addTo(cluster.index, term, fact);
+    for (const term of indexTerms(fact)) file(cluster.index, term, fact, previous);
   } else {
     facts.delete(ref);
   }
+  if (previous && previous !== fact) for (const term of indexTerms(previous)) unfile(cluster.index, term, previous);
   return previous;
 }
 
@@ -135,7 +135,7 @@ export function factsOf<Kind extends FactKind>(cluster: Cluster, kind: Kind): It
 }
 
 export function lookUp<Found extends Fact = Fact>(cluster: Cluster, term: string): Found[] {
-  return [...(cluster.index.get(term) ?? [])] as Found[];
+  return [...factsUnder(cluster.index, term)] as Found[];
 }
 
 /** What the managers in `hub` call `cluster`. */

@@ -1,3 +1,4 @@
+import { factsUnder } from '../model/fact-index.ts';
 import { MANAGER_KINDS, type ManagerFact } from '../model/facts.ts';
 import { canRead, isSighted } from '../model/sight.ts';
 import { subjectName } from '../model/wording.ts';
@@ -70,7 +71,7 @@ export function isTrusted({ kind, namespace }: ManagerFact, { sight }: Cluster):
 export function* managersBy({ hubs, cluster }: Reach, term: (destination: string) => string): Generator<ManagerFact> {
   for (const hub of hubs) {
     for (const name of namesFrom(hub, cluster)) {
-      for (const manager of (hub.index.get(term(name)) ?? []) as Iterable<ManagerFact>) {
+      for (const manager of factsUnder(hub.index, term(name)) as Iterable<ManagerFact>) {
         if (isTrusted(manager, hub)) yield manager;
       }
     }

@@ -38,11 +38,11 @@ function judgeApplication(target: string, context: Context): Judgement {
   const verdicts = CATEGORY_RULES.map(([category, rule]): Verdict => {
     const answer = rule(app, context);
     return {
-      ...(frozenBy && answer.answer === 'clear' ? UNKNOWN : answer),
       key: issueKey(category, subjectOf(app)),
       uid: app.uid,
       trail: app.stamps?.trails?.[category],
       frozenBy,
+      ...(frozenBy && answer.answer === 'clear' ? UNKNOWN : answer),
     };
   });
   if (app.sync !== 'Unknown' || app.health || app.conditions || app.createdAt !== undefined) return { verdicts };

@@ -1,4 +1,5 @@
 import { listedOn } from '../model/destination.ts';
+import { countUnder } from '../model/fact-index.ts';
 import {
   isManager,
   isWorkload,
@@ -23,7 +24,7 @@ function targetsOf(workloads: WorkloadFact[]): Target[] {
 /** One unreadable list casts as much doubt as many, so only the first and the last concern the namespace. */
 function doubted(manager: ManagerFact, hub: Cluster, cluster: Cluster): WorkloadFact[] {
   const namespace = unreadNamespace(manager);
-  if (namespace === undefined || (hub.index.get(by.unreadList(listedOn(manager), namespace))?.size ?? 0) > 1) return [];
+  if (namespace === undefined || countUnder(hub.index, by.unreadList(listedOn(manager), namespace)) > 1) return [];
   if (namespace !== '') return lookUp(cluster, by.workloadsIn(namespace));
   return WORKLOAD_KINDS.flatMap((kind) => [...factsOf(cluster, kind)]);
 }

@@ -18,6 +18,8 @@ import { isEnabled } from './table.ts';
 
 /** Ageing sends no event, so staleness is the one thing that is judged on a period. */
 const LOOK_EVERY = 2000;
+/** A larger fleet is judged less often, so that this takes the same small share of a core. */
+const MS_PER_APPLICATION = 0.4;
 
 function staleNames({ stale }: Tally): string[] {
   return [`Stale: ${someOf(stale.map(({ name }) => name).sort(), 8)}`];
@@ -147,7 +149,7 @@ function judgeStaleness(_target: string, context: Context): Judgement {
   return {
     verdicts: isPartial ? verdicts.filter(({ answer }) => answer === 'found') : verdicts,
     notChecked,
-    lookAt: now + LOOK_EVERY,
+    lookAt: now + Math.max(LOOK_EVERY, Math.round(all.length * MS_PER_APPLICATION)),
   };
 }
 

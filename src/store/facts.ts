@@ -3,7 +3,7 @@ import { FACT_KINDS } from '../cluster/kinds.ts';
 import type { FactWrite } from '../cluster/tracker.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import type { Feed } from '../model/sight.ts';
-import { evidenceTable, factsTable, keys } from './keys.ts';
+import { comparedTable, evidenceTable, factsTable, keys } from './keys.ts';
 import { BEAT, holderOf, IF_HELD, type Lease } from './lease.ts';
 import { parsed, PUT_ROW, script } from './script.ts';
 
@@ -11,16 +11,29 @@ const write = script<number>(`${PUT_ROW}
 ${IF_HELD}
 ${BEAT}
 if ARGV[6] ~= '' then redis.call('HSET', '${keys.feeds}', ARGV[5], ARGV[6]) end
-for i = 8, #ARGV, 2 do putRow(ARGV[7], ARGV[i], ARGV[i + 1]) end
+local facts, compared = ARGV[7], ARGV[8]
+for i = 9, #ARGV, 2 do
+  local ref, value = ARGV[i], ARGV[i + 1]
+  putRow(tonumber(value) and compared or facts, ref, value)
+  if value == '' and compared ~= '' and redis.call('HEXISTS', '${keys.table('')}' .. compared, ref) == 1 then
+    putRow(compared, ref, '')
+  end
+end
 return 1`);
 
 export type Report = { heardAt: number; feeds?: Feed[]; facts?: { kind: FactKind; writes: FactWrite[] } };
+
+function valueOf({ fact, quiet }: FactWrite): string | number {
+  if (!fact) return '';
+  return (quiet && fact.kind === 'Application' && fact.reconciledAt) || JSON.stringify(fact);
+}
 
 /** Renews the lease and stores what the watcher has to say. Throws, storing nothing, if it has been deposed. */
 export async function report(redis: Redis, lease: Lease, { heardAt, feeds, facts }: Report): Promise<void> {
   const args = [keys.lease(lease.cluster), holderOf(lease), Date.now(), heardAt];
   args.push(lease.cluster, feeds ? JSON.stringify(feeds) : '', facts ? factsTable(lease.cluster, facts.kind) : '');
-  for (const { ref, fact } of facts?.writes ?? []) args.push(ref, fact ? JSON.stringify(fact) : '');
+  args.push(facts?.kind === 'Application' ? comparedTable(lease.cluster) : '');
+  for (const each of facts?.writes ?? []) args.push(each.ref, valueOf(each));
   if (!(await write(redis, args))) throw new Error('the lease has passed to another watcher');
 }
 
@@ -50,6 +63,7 @@ export async function forgetOtherClusters(redis: Redis, configured: string[]): P
   for (const cluster of await redis.hkeys(keys.feeds)) {
     if (configured.includes(cluster)) continue;
     const tables = [
+      comparedTable(cluster),
       evidenceTable(cluster),
       ...[...FACT_KINDS, 'AdmissionProbe' as const].map((kind) => factsTable(cluster, kind)),
     ];

@@ -7,6 +7,11 @@ export const ISSUES_TABLE = 'issues';
 export const SILENCES_TABLE = 'silences';
 export const TROUBLE_TABLE = 'trouble';
 
+/** The `reconciledAt` of Applications in which nothing else has changed. Of this and the fact, the later write holds. */
+export function comparedTable(cluster: string): string {
+  return `compared|${cluster}`;
+}
+
 export function factsTable(cluster: string, kind: FactKind): string {
   return `facts|${cluster}|${kind}`;
 }

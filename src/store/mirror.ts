@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Redis } from 'ioredis';
 import {
   createEngine,
+  learnComparison,
   learnEvidence,
   learnFact,
   learnIssue,
@@ -16,7 +17,7 @@ import type { Settings, Silence } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
 import type { Trouble } from '../model/vitals.ts';
 import { FORMAT, refuseNewerFormat } from './format.ts';
-import { evidenceTable, ISSUES_TABLE, keys, SILENCES_TABLE, TROUBLE_TABLE } from './keys.ts';
+import { comparedTable, evidenceTable, ISSUES_TABLE, keys, SILENCES_TABLE, TROUBLE_TABLE } from './keys.ts';
 import { parsed, script } from './script.ts';
 
 /** A copy of the stored facts and issues, kept current through the log of changes. */
@@ -82,6 +83,7 @@ function learnRow(engine: Engine, row: string, json: string | null | undefined):
   if (table === TROUBLE_TABLE) return learnTrouble(engine, field, parsed<Trouble>(json));
   if (table === ISSUES_TABLE) return learnIssue(engine, field, parsed<Issue>(json));
   const [, cluster = '', kind] = table.split('|');
+  if (table === comparedTable(cluster)) return json ? learnComparison(engine, cluster, field, Number(json)) : undefined;
   if (table === evidenceTable(cluster)) return learnEvidence(engine, cluster, field, parsed<EvidenceAnswer>(json));
   learnFact(engine, cluster, kind as FactKind, field, parsed<Fact>(json));
 }

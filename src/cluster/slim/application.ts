@@ -98,8 +98,7 @@ export function slimApplication(metadata: ObjectFact, object: Fields, remembered
   const conditions = items(status.conditions);
   const health = fields(status.health);
   const clean = (message: unknown): string => (typeof message === 'string' ? scrub(message, secretValuesOf(spec)) : '');
-  const app: ApplicationFact = {
-    ...metadata,
+  const own: Omit<ApplicationFact, keyof ObjectFact> = {
     kind: 'Application',
     project: text(spec.project) ?? 'default',
     destination,
@@ -122,8 +121,9 @@ export function slimApplication(metadata: ObjectFact, object: Fields, remembered
     ignores: readApplicationIgnores(spec),
     respectsIgnores: texts(fields(spec.syncPolicy).syncOptions).includes('RespectIgnoreDifferences=true') || undefined,
     drifted: readDrifted(resources),
-    ...readListing(object),
   };
+  // This runs for every event, and V8 is several times slower to add fields after a spread.
+  const app: ApplicationFact = Object.assign(own, metadata, readListing(object));
   const isUntroubled = !app.conditions && (app.operation?.phase ?? 'Succeeded') === 'Succeeded' && !remembered?.masked;
   if (isUntroubled) return app;
   app.refusal = readRefusal(app, status, () => secretValuesOf(spec));
