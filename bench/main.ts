@@ -36,7 +36,7 @@ for (const [rows, measure] of PARTS) {
   try {
     for await (const line of measure(options)) {
       lines.push(line);
-      console.error(`  ${line.measure}: ${line.ours}`);
+      console.error(`  ${line.measure}: ${line.ours}${line.beside ? `; ${line.beside}` : ''}`);
     }
   } catch (error) {
     if (isInterrupted) break;

@@ -45,7 +45,9 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
     await product.stop();
     await slack.stop();
     if (flips) await undoFlips(api, apps);
-    console.error(`  Ran ${name} for ${duration(performance.now() - from)}`);
+    const limited = slack.calls.filter(({ outcome }) => outcome === 'ratelimited').length;
+    const calls = `${slack.calls.length} calls to Slack, ${limited} over its limit`;
+    console.error(`  Ran ${name} for ${duration(performance.now() - from)}: ${calls}`);
     return { name, readyMs: product.readyMs, delays, memory, idle };
   }
 
