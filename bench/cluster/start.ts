@@ -67,7 +67,9 @@ export async function startCluster(): Promise<Cluster> {
   return {
     api,
     kubeconfigs: { driftbell: kubeconfigOf(USERS.driftbell), others: kubeconfigOf(USERS.others) },
-    growTo: async (apps) => void (await Promise.all(indicesBelow(LOADERS).map(() => load(apps)))),
+    async growTo(apps) {
+      await Promise.all(indicesBelow(LOADERS).map(() => load(apps)));
+    },
     startChurn() {
       const from = performance.now();
       const args = [plane.kubeconfig, size, CHURN_PERIOD_MS];

@@ -8,8 +8,9 @@ import { buffer } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 
 const NEWLINE = 0x0a;
-const text = { type: 'string' };
-const { values: flags } = parseArgs({ options: { slack: text, token: text, 'metrics-port': text } });
+const { values: flags } = parseArgs({
+  options: { slack: { type: 'string' }, token: { type: 'string' }, 'metrics-port': { type: 'string' } },
+});
 const { clusters, users } = JSON.parse(readFileSync(process.env.KUBECONFIG, 'utf8'));
 const { server, 'certificate-authority-data': ca } = clusters[0].cluster;
 const access = { ca: atob(ca), headers: { authorization: `Bearer ${users[0].user.token}` } };

@@ -75,6 +75,8 @@ export async function startPrometheus(kubeconfig: string, slack: FakeSlack): Pro
   return {
     readyMs,
     processes: { Prometheus: prometheus.pid, Alertmanager: alertmanager.pid },
-    stop: async () => void (await Promise.all([prometheus.close(), alertmanager.close(), exporter.stop()])),
+    async stop() {
+      await Promise.all([prometheus.close(), alertmanager.close(), exporter.stop()]);
+    },
   };
 }
