@@ -36,8 +36,7 @@ function onFound(stored: Issue | undefined, verdict: Verdict, finding: Finding, 
   const waits = finding.held === true || verdict.frozenBy !== undefined;
   const openedAt = issue?.openedAt ?? (now >= dueAt && !waits ? now : undefined);
   const ruleSeverity = overrideOf(settings, finding.reason).severity ?? finding.severity ?? rule.severity;
-  const live: Issue = {
-    ...(issue ?? { id: occurrenceId(verdict.key, now), key: verdict.key, version: 0, audience: [] }),
+  const judged = {
     scope,
     reason: finding.reason,
     category: rule.category,
@@ -57,10 +56,12 @@ function onFound(stored: Issue | undefined, verdict: Verdict, finding: Finding, 
     affected: finding.affected ?? 1,
     coverKeys: finding.coverKeys ?? [],
     frozenBy: verdict.frozenBy,
-  };
+  } satisfies Partial<Issue>;
+  const kept = issue ?? { id: occurrenceId(verdict.key, now), key: verdict.key, version: 0, audience: [] };
   return {
-    ...(issue ? {} : end(stored, 'recovered', now)),
-    live,
+    ended: issue ? undefined : end(stored, 'recovered', now).ended,
+    // V8 is several times slower to add this many fields after a spread.
+    live: Object.assign({}, kept, judged),
     lookAt: Math.min(openedAt === undefined && !waits ? dueAt : Infinity, finding.reviewAt ?? Infinity),
   };
 }
