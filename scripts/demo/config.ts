@@ -32,7 +32,8 @@ export function demoConfig(smtpUrl: string, slack: DemoSlack | undefined): Recor
     clusters: [{ name: 'demo' }],
     ...(slack && { slack: slackSection(slack) }),
     email: { url: smtpUrl, from: 'driftbell@example.com' },
-    rules: { OutOfSyncManual: timer, UnmanagedWorkload: timer },
+    // With no nodes, every Deployment is Progressing for ever.
+    rules: { OutOfSyncManual: timer, UnmanagedWorkload: timer, ProgressingTooLong: { enabled: false } },
     staleAfter: `${STALE_SECONDS}s`,
     resolveAfter: '2s',
     receivers,

@@ -1,5 +1,5 @@
 import { plainLine, shortLine } from '../channels/text.ts';
-import { SEVERITIES, type Issue, type NotChecked, type Severity } from '../model/issue.ts';
+import { SEVERITIES, severityRank, type Issue, type NotChecked, type Severity } from '../model/issue.ts';
 import { groupBy } from '../model/multimap.ts';
 import { count, formatAge, someOf, summaryOf } from '../model/wording.ts';
 import { NOT_IN_FILES, type Report } from '../scan/report.ts';
@@ -20,11 +20,14 @@ function tally<Item>(items: Item[], nameOf: (item: Item) => string): string[] {
 }
 
 function heading(issue: Issue, now: number, screen: Screen): string {
-  const { severity, state, reason, affected, dueAt, ack } = issue;
+  const { severity, state, reason, affected, dueAt, ack, snooze, silence, clearSince } = issue;
   const remarks = [
     affected > 1 && count(affected, 'Application'),
     state === 'pending' && dueAt > now && `opens in ${formatAge(dueAt - now)}`,
     ack && state !== 'resolved' && `acked by ${shortLine(ack.by, 40)}`,
+    state === 'open' && clearSince !== undefined && `clear for ${formatAge(now - clearSince)}`,
+    snooze && state !== 'resolved' && snooze.until > now && `snoozed for ${formatAge(snooze.until - now)}`,
+    silence && state !== 'resolved' && `silenced by ${silence.id}`,
   ].filter(Boolean);
   const style = state === 'resolved' ? 'dim' : SEVERITY_STYLES[severity];
   const columns = paint(screen, style, severity.padEnd(COLUMN)) + state.padEnd(COLUMN) + paint(screen, 'bold', reason);
@@ -84,7 +87,7 @@ function totals(rows: Issue[], { issues, notChecked, scanned }: Report): string[
   return [total, 'A pending issue is real, but not known to have lasted long enough to alert.'];
 }
 
-/** The report for people. `issues` is in the order to show, and one that is covered is folded into its cover. */
+/** The report for people. Within a severity, open issues lead. One that is covered is folded into its cover. */
 export function issueTable(report: Report, screen: Screen): string {
   const { issues, notChecked, now } = report;
   const isOver = ({ state }: Issue): boolean => state === 'resolved';
@@ -92,7 +95,9 @@ export function issueTable(report: Report, screen: Screen): string {
   const sideKey = (issue: Issue, key = ''): string => `${isOver(issue)} ${key}`;
   const keys = new Set(issues.map((issue) => sideKey(issue, issue.key)));
   const covered = groupBy(issues, (issue) => sideKey(issue, issue.coveredBy));
-  const rows = issues.filter((issue) => !keys.has(sideKey(issue, issue.coveredBy)));
+  const rank = (issue: Issue): number =>
+    isOver(issue) ? 0 : 2 * (severityRank(issue.severity) + 1) + Number(issue.state === 'open');
+  const rows = issues.filter((issue) => !keys.has(sideKey(issue, issue.coveredBy))).sort((a, b) => rank(b) - rank(a));
   const body = rows.map((issue) => row(issue, covered.get(sideKey(issue, issue.key)) ?? [], now, screen));
   return [
     rows.length > 0 && `${paint(screen, 'dim', HEADER)}\n${body.join('\n\n')}`,

@@ -1,7 +1,7 @@
 import type { Undertaking } from '../model/attention.ts';
 import { severityRank, type Issue } from '../model/issue.ts';
 import type { Silence } from '../model/settings.ts';
-import { matches } from '../routing/match.ts';
+import { silenceOn, silenceOnAll } from '../routing/silences.ts';
 import { withEntry } from './actions.ts';
 
 /** An issue, and when it changes next with no new fact. */
@@ -23,11 +23,8 @@ function lapsed(issue: Issue, field: 'ack' | 'snooze', endsAt: number, now: numb
   return withEntry({ ...without, wake }, { at: now, what: `${NOUNS[field]} ran out` });
 }
 
-function silenced(issue: Issue, silences: Iterable<Silence>, now: number): Issue {
-  let longest: Silence | undefined;
-  for (const silence of silences) {
-    if (silence.until > (longest?.until ?? now) && matches(silence.match, issue)) longest = silence;
-  }
+function silenced(issue: Issue, members: Issue[], silences: Silence[], now: number): Issue {
+  const longest = silenceOn(issue, silences, now) ?? silenceOnAll(issue, members, silences, now);
   if (longest?.id === issue.silence?.id) return issue;
   if (!longest) return withEntry({ ...issue, silence: undefined }, { at: now, what: 'silence ended' });
   const { id, until, by, via } = longest;
@@ -35,10 +32,21 @@ function silenced(issue: Issue, silences: Iterable<Silence>, now: number): Issue
 }
 
 /** Applies silences, and drops an acknowledgement or snooze that has run out or was given to a lesser problem. */
-export function withAttention(issue: Issue, silences: Iterable<Silence>, ackLasts: number, now: number): Attended {
+export function withAttention(
+  issue: Issue,
+  members: Issue[],
+  silences: Silence[],
+  ackLasts: number,
+  now: number,
+): Attended {
   const ackEndsAt = (issue.ack?.at ?? Infinity) + ackLasts;
   const snoozeEndsAt = issue.snooze?.until ?? Infinity;
-  const next = silenced(lapsed(lapsed(issue, 'ack', ackEndsAt, now), 'snooze', snoozeEndsAt, now), silences, now);
+  const next = silenced(
+    lapsed(lapsed(issue, 'ack', ackEndsAt, now), 'snooze', snoozeEndsAt, now),
+    members,
+    silences,
+    now,
+  );
   const ends = [next.ack && ackEndsAt, next.snooze?.until, next.silence?.until];
   return { issue: next, lookAt: Math.min(...ends.map((at) => at ?? Infinity)) };
 }

@@ -1,6 +1,7 @@
 import { isMuted, termsFor, type Terms } from '../model/attention.ts';
 import type { Issue } from '../model/issue.ts';
 import { CONSOLE_RECEIVER, type Route, type Settings } from '../model/settings.ts';
+import { placeOf } from '../routing/places.ts';
 import { audibleAt } from '../routing/quiet-hours.ts';
 import { withEntry } from './actions.ts';
 import type { Attended } from './attention.ts';
@@ -41,6 +42,19 @@ function addFallback(terms: Map<string, Terms>, { reason, subject }: Issue, sett
   for (const name of names) if (name !== subject.name || name === CONSOLE_RECEIVER) terms.set(name, {});
 }
 
+/** Receivers that share a channel or a mailing list share one message: that of the first to be told. */
+function oncePerPlace(terms: Map<string, Terms>, { audience }: Issue, settings: Settings): Map<string, Terms> {
+  const names = [...audience, ...terms.keys()];
+  const places = names.map((name) => placeOf(name, settings));
+  const once = new Map<string, Terms>();
+  for (const [name, each] of terms) {
+    const place = placeOf(name, settings);
+    const first = (place && names[places.indexOf(place)]) ?? name;
+    once.set(first, merged(once.get(first), each));
+  }
+  return once;
+}
+
 /** Quiet hours do not count as time in which someone could have answered. */
 function unattendedSince(issue: Issue, routes: Route[], now: number): number | undefined {
   if (issue.ack) return undefined;
@@ -58,11 +72,12 @@ export function withAudience(issue: Issue, reach: () => Reach, settings: Setting
   const ways = reach();
   const since = unattendedSince(issue, ways.routes, now);
   const escalatesAt = ({ escalate }: Route): number => (since ?? Infinity) + (escalate?.after ?? Infinity);
-  const terms = termsByReceiver(
+  const routed = termsByReceiver(
     ways,
     ways.routes.filter((route) => now >= escalatesAt(route)),
   );
-  addFallback(terms, issue, settings);
+  addFallback(routed, issue, settings);
+  const terms = oncePerPlace(routed, issue, settings);
 
   const special = [...terms].filter(([, each]) => Object.values(each).some(Boolean));
   const next = {

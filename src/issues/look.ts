@@ -2,6 +2,8 @@ import type { Issue } from '../model/issue.ts';
 import { removeFrom } from '../model/multimap.ts';
 import { isSighted } from '../model/sight.ts';
 import { EXCLUDED, type Judgement, type Verdict } from '../model/verdict.ts';
+import type { Matchable } from '../routing/match.ts';
+import { silenceOn } from '../routing/silences.ts';
 import { JUDGES } from '../rules/index.ts';
 import type { Judge } from '../rules/judge.ts';
 import { partsOf, scopeOf, setTimer, want, wantDue } from './agenda.ts';
@@ -73,13 +75,20 @@ function allVerdicts({ verdicts, otherwise }: Judgement, issues: Issue[]): Verdi
 /** Settles who speaks for each issue of a scope and who hears it. Returns when that may next change. */
 function attendScope(look: Look, scope: string): number {
   const { engine, now } = look;
-  const { ledger, world, settings, silences } = engine;
+  const { ledger, world, settings } = engine;
+  const silences = [...engine.silences.values()];
   let lookAt = Infinity;
   for (const issue of issuesUnder(ledger, 'byScope', scope)) {
     const members = membersOf(issue, ledger);
     const covered = withCover(issue, members, ledger);
-    const attended = withAttention(covered, silences.values(), settings.ackExpiresAfter ?? Infinity, now);
-    const routed = withAudience(attended.issue, () => reachOf(covered, members, world, settings), settings, now);
+    const attended = withAttention(covered, members, silences, settings.ackExpiresAfter ?? Infinity, now);
+    const isSilenced = (guise: Matchable): boolean => silenceOn(guise, silences, now) !== undefined;
+    const routed = withAudience(
+      attended.issue,
+      () => reachOf(covered, members, world, settings, isSilenced),
+      settings,
+      now,
+    );
     record(look, issue.key, routed.issue);
     lookAt = Math.min(lookAt, attended.lookAt, routed.lookAt);
   }

@@ -3,6 +3,7 @@ import type { Route, Settings } from '../model/settings.ts';
 import { factAt, factsOf, type World } from '../model/world.ts';
 import type { Matchable } from '../routing/match.ts';
 import { routesForAny } from '../routing/routes.ts';
+import { guiseOf } from '../routing/silences.ts';
 import { allowedSubscriber } from '../routing/subscriptions.ts';
 import { about } from '../rules/about.ts';
 import { installNamespaceOf, isOptedOut, projectOf } from '../rules/install.ts';
@@ -29,14 +30,19 @@ function subscribersTo({ subject }: About, world: World): string[] {
 }
 
 /** A cover reaches whoever would have heard of a member, or of the cover had it been about that member. */
-export function reachOf(issue: Matchable, members: Matchable[], world: World, settings: Settings): Reach {
-  const { severity, reason, category } = issue;
+export function reachOf(
+  issue: Matchable,
+  members: Matchable[],
+  world: World,
+  settings: Settings,
+  isSilenced: (guise: Matchable) => boolean = () => false,
+): Reach {
   const concerned = [issue, ...members, ...frozenBy(issue, world)];
-  const guises = concerned.map(({ subject, traits }) => ({ severity, reason, category, subject, traits }));
+  const guises = concerned.map((each) => guiseOf(issue, each)).filter((guise) => !isSilenced(guise));
   const { slack, email } = settings.subscriptions;
-  const named = new Set((slack ?? email) ? concerned.flatMap((each) => subscribersTo(each, world)) : []);
+  const named = new Set((slack ?? email) ? guises.flatMap((each) => subscribersTo(each, world)) : []);
   return {
-    routes: routesForAny([...guises, ...members], settings.routes),
+    routes: routesForAny([...guises, ...members.filter((member) => !isSilenced(member))], settings.routes),
     subscribers: [...named].filter((name) => allowedSubscriber(name, settings)),
   };
 }

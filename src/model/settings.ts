@@ -60,7 +60,7 @@ export type Settings = {
   resolveAfter: number;
   admissionProbe: ProbeSettings;
   routes: Route[];
-  receivers: Record<string, object>;
+  receivers: Record<string, { slack?: { channel: string }; email?: { to: string[] }; console?: object }>;
   ackExpiresAfter?: number;
   /** The recipients that Argo CD's subscribe annotations may name, as globs. */
   subscriptions: { slack?: string[]; email?: string[] };

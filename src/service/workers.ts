@@ -10,6 +10,7 @@ import { createCourier } from './courier.ts';
 import { createEvaluator } from './evaluator.ts';
 import { createHeartbeat } from './heartbeat.ts';
 import { channelsOf, openChannel, targetOf, targetsOf } from './receivers.ts';
+import { withFormerNames } from './renames.ts';
 import { repeat, type Runtime } from './runtime.ts';
 import { count } from './tally.ts';
 
@@ -27,7 +28,9 @@ const SUBSCRIBER_SLOTS = 8;
 const ENGINE_CURRENT_FOR = 10_000;
 
 /** Starts the evaluator and a courier for each receiver. */
-export async function startWorkers(runtime: Runtime): Promise<Workers> {
+export async function startWorkers(given: Runtime): Promise<Workers> {
+  // A reload must work while Redis is away, at the price of not noticing a rename.
+  const runtime = { ...given, config: await withFormerNames(given).catch(() => given.config) };
   const { config, redis, queues, log, tally, signal } = runtime;
   const configured = Object.keys(config.receivers);
   const couriers = new Map<string, Promise<{ channel: Channel; deliver: () => Promise<void> }>>();

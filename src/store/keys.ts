@@ -36,6 +36,7 @@ export const keys = {
   owed: (receiver: string): string => `${PREFIX}owed|${receiver}`,
   deliveries: (receiver: string): string => `${PREFIX}deliveries|${receiver}`,
   creditors: `${PREFIX}creditors`,
+  places: `${PREFIX}places`,
   lanes: `${PREFIX}lanes`,
   storm: (id: string): string => `${PREFIX}${id}`,
   pace: (name: string): string => `${PREFIX}pace|${name}`,

@@ -77,3 +77,17 @@ test.concurrent('a quiet digest is skipped on request, and the trend comes from 
   expect(digestsTo('eventful').filter(({ quiet }) => quiet)).toEqual([]);
   expect((await driftbell.cli('digest')).stdout).toContain('no data for 11 days, 30000, no data for 1 day, 1');
 });
+
+test.concurrent('a renamed receiver closes its earlier message, and posts no second one', async (context) => {
+  const stage = await setStage(context);
+  await stage.addApp('shop', { sync: 'OutOfSync' });
+  const before = await stage.run();
+  await stage.untilMessage('shop');
+  await before.stop();
+  await stage.run({ receivers: { team: { slack: { channel: 'C0ALERTS' } } }, routes: [{ to: ['team'] }] });
+  await stage.addApp('search', { sync: 'OutOfSync' });
+  await stage.untilMessage('search');
+  await stage.sync('shop');
+  await stage.untilMessage('shop', 'Resolved');
+  expect(stage.headlines()).toEqual(['Resolved: OutOfSyncManual · shop', 'Warning: OutOfSyncManual · search']);
+});

@@ -182,3 +182,54 @@ test.each([
   ];
   expect(timeline({ ...BASE, routes }, [shop]).issues()[0].audience).toEqual(['team']);
 });
+
+const HOST_DOWN = {
+  sync: { status: 'Unknown' },
+  conditions: [
+    { type: 'ComparisonError', message: 'failed to list refs: dial tcp: lookup git.example.com: no such host' },
+  ],
+};
+
+function outage() {
+  const routes = [{ match: { project: 'pay' }, to: 'team', continue: true }, { to: 'lead' }];
+  const t = timeline({ ...BASE, routes }, [...['a', 'b', 'c'].map((name) => app(name, { project: 'pay' })), app('d')], {
+    step: MINUTE,
+  });
+  silence(t, { project: ['pay'] }, HOUR);
+  for (const name of ['a', 'b', 'c']) t.status(name, HOST_DOWN);
+  t.wait(30 * MINUTE);
+  return t;
+}
+
+test('a rollup of silenced Applications is told when their silence ends', () => {
+  const t = outage();
+  t.wait(HOUR);
+  expect(news(t)).toEqual(['60m post team', '60m post lead']);
+});
+
+test('a rollup that spreads past a silence is told, but not to the team that asked for quiet', () => {
+  const t = outage();
+  t.status('d', HOST_DOWN);
+  t.wait(HOUR);
+  expect(news(t)).toEqual(['30m post lead', '60m post team']);
+});
+
+test('receivers and subscribers of one channel or mailing list share one message, with all their mentions', () => {
+  const [chat, mail] = [{ slack: { channel: 'C0ALERTS' } }, { email: { to: ['ops@example.com'] } }];
+  const config = {
+    ...BASE,
+    slack: { token: 'xoxb-1', apiUrl: 'http://127.0.0.1:1/' },
+    email: { url: 'smtp://127.0.0.1:1', from: 'driftbell@example.com' },
+    subscriptions: { slack: '*' },
+    receivers: { chat, twin: chat, mail, list: mail },
+    routes: [
+      { to: ['chat', 'mail'], continue: true },
+      { to: ['twin', 'list'], mention: 'here' },
+    ],
+  };
+  const annotations = { 'notifications.argoproj.io/subscribe.on-sync-failed.slack': 'C0ALERTS;C0OTHER' };
+  const t = timeline(config, [app('a', { annotations })]);
+  t.status('a', OUT);
+  expect(news(t)).toEqual(['0m post chat', '0m post mail', '0m post slack/C0OTHER']);
+  expect(t.issue('OutOfSyncManual')?.terms?.chat.mention).toEqual(['here']);
+});

@@ -1,0 +1,37 @@
+import type { Silence } from '../model/settings.ts';
+import { matches, type Matchable } from './match.ts';
+
+/** A cover, had it been about one of the things that it stands for. */
+export function guiseOf(
+  { severity, reason, category }: Matchable,
+  { subject, traits }: Pick<Matchable, 'subject' | 'traits'>,
+): Matchable {
+  return { severity, reason, category, subject, traits };
+}
+
+/** Of the silences in force that match, the one that ends last. */
+export function silenceOn(issue: Matchable, silences: Silence[], now: number): Silence | undefined {
+  let longest: Silence | undefined;
+  for (const silence of silences) {
+    if (silence.until > (longest?.until ?? now) && matches(silence.match, issue)) longest = silence;
+  }
+  return longest;
+}
+
+/** A rollup has no project or labels of its own, so it is silenced for as long as all that it stands for is. */
+export function silenceOnAll(
+  cover: Matchable,
+  members: Matchable[],
+  silences: Silence[],
+  now: number,
+): Silence | undefined {
+  // A dead controller is a fault of its own, whichever Applications it has.
+  if (cover.reason === 'GitOpsControllerStalled') return undefined;
+  let shortest: Silence | undefined;
+  for (const member of members) {
+    const silence = silenceOn(guiseOf(cover, member), silences, now);
+    if (!silence) return undefined;
+    if (silence.until < (shortest?.until ?? Infinity)) shortest = silence;
+  }
+  return shortest;
+}
