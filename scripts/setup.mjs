@@ -1,9 +1,5 @@
-import { ALERTMANAGER, ensureDebianProgram, PROMTOOL } from './setup/debian.mjs';
 import { ensurePackages } from './setup/project.mjs';
-import { ensureTools, ensureValkey } from './setup/tools.mjs';
+import { ensureTestPrograms } from './setup/test-programs.mjs';
 
 ensurePackages();
-ensureTools();
-ensureValkey();
-ensureDebianProgram(ALERTMANAGER);
-ensureDebianProgram(PROMTOOL);
+ensureTestPrograms();

@@ -1,7 +1,5 @@
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { build, ensurePackages } from './setup/project.mjs';
-import { fail, root } from './setup/shell.mjs';
+import { build, ensurePackages, runDriftbell } from './setup/project.mjs';
+import { fail } from './setup/shell.mjs';
 import { ensureRedis } from './setup/tools.mjs';
 
 const args = process.argv.slice(2);
@@ -13,8 +11,4 @@ if (!ensureRedis() && !hasConfig) {
   fail('Install Redis ("sudo apt-get install redis-server" or "brew install redis"), or micromamba to get it for you.');
 }
 build();
-
-// In this process, so that signals and the exit code are Driftbell's own.
-const main = join(root, 'dist/cli/main.js');
-process.argv = [process.execPath, main, 'run', ...args];
-await import(pathToFileURL(main).href);
+await runDriftbell(['run', ...args]);

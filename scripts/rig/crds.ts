@@ -4,8 +4,8 @@ import { eventually } from './wait.ts';
 export type CustomKind = { group: string; version: string; kind: string; plural: string; statusSubresource?: boolean };
 
 /** Like Argo CD's own, these have no status subresource. */
-export const APPLICATION = { group: 'argoproj.io', version: 'v1alpha1', kind: 'Application', plural: 'applications' };
-export const APP_PROJECT = { group: 'argoproj.io', version: 'v1alpha1', kind: 'AppProject', plural: 'appprojects' };
+const APPLICATION = { group: 'argoproj.io', version: 'v1alpha1', kind: 'Application', plural: 'applications' };
+const APP_PROJECT = { group: 'argoproj.io', version: 'v1alpha1', kind: 'AppProject', plural: 'appprojects' };
 
 /** Installs a namespaced kind that validates nothing, and waits until it is served. */
 export async function installCrd(api: KubeClient, custom: CustomKind): Promise<void> {

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { fail, root, runStep, say } from './shell.mjs';
 
 function readJson(...path) {
@@ -34,4 +35,11 @@ export function ensurePackages() {
 
 export function build() {
   runStep('npm', ['run', '--silent', 'build'], 'The build failed: fix the errors above, then try again.');
+}
+
+/** Runs the built program in this process, so that signals and the exit code are its own. */
+export async function runDriftbell(args) {
+  const main = join(root, 'dist/cli/main.js');
+  process.argv = [process.execPath, main, ...args];
+  await import(pathToFileURL(main).href);
 }

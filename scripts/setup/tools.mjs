@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { fail, onPath, root, runStep, say } from './shell.mjs';
 
 /** Everything that is installed from conda-forge. A version is a prefix: 1.34 takes any 1.34.x. */
-export const TOOLS = [
+const TOOLS = [
   { name: 'redis-server', version: '8', program: 'redis-server' },
   { name: 'etcd', version: '3.4', program: 'etcd' },
   { name: 'kubernetes-server', version: '1.34', program: 'kube-apiserver' },

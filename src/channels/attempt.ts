@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { DeliveryError } from './channel.ts';
 import { shortLine } from './text.ts';
 
 /** A delivery ID may be any text; this form of it fits in a header or a block ID. */
 export function fingerprint(deliveryId: string): string {
-  return createHash('sha256').update(deliveryId).digest('hex').slice(0, 32);
+  return hash('sha256', deliveryId).slice(0, 32);
 }
 
 /** Keeps a channel's promise to throw only `DeliveryError`, also when a message cannot be built. */

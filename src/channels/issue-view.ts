@@ -1,5 +1,5 @@
 import type { Issue, Resolution, Severity } from '../model/issue.ts';
-import { count, subjectName, summaryOf } from '../model/wording.ts';
+import { count, subjectName, summaryOf, utcTime } from '../model/wording.ts';
 import { shortLine } from './text.ts';
 
 export type Tone = Severity | 'good' | 'neutral';
@@ -46,10 +46,6 @@ export function issueView(issue: Issue, now: number): IssueView {
     details: ended ? [] : detailsOf(issue.story.details ?? []),
     key: shortLine(issue.key, 500),
   };
-}
-
-export function utcTime(at: number): string {
-  return `${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }
 
 export function acknowledgement({ ack }: Issue): string | undefined {

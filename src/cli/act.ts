@@ -1,4 +1,3 @@
-import { utcTime } from '../channels/issue-view.ts';
 import { issueJson } from '../model/issue-json.ts';
 import { plainLine } from '../channels/text.ts';
 import { duration } from '../config/fields.ts';
@@ -6,6 +5,7 @@ import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
 import type { Action } from '../issues/actions.ts';
 import type { Issue } from '../model/issue.ts';
 import { UserError } from '../model/user-error.ts';
+import { utcTime } from '../model/wording.ts';
 import { act } from '../service/actions.ts';
 import { createLog } from '../service/log.ts';
 import { openStore } from '../store/format.ts';

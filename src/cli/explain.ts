@@ -1,4 +1,3 @@
-import { utcTime } from '../channels/issue-view.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import { explainIssue, type Explanation } from '../explain/issue.ts';
 import { factLines, factsWhere, subjectTest } from '../explain/subject.ts';
@@ -6,7 +5,7 @@ import { notCheckedBy } from '../issues/engine.ts';
 import { issueJson } from '../model/issue-json.ts';
 import { worstFirst, type Issue } from '../model/issue.ts';
 import { UserError } from '../model/user-error.ts';
-import { someOf, subjectName, summaryOf } from '../model/wording.ts';
+import { someOf, subjectName, summaryOf, utcTime } from '../model/wording.ts';
 import { openStore } from '../store/format.ts';
 import { resolvedSince } from '../store/issues.ts';
 import { paint, print, printJson, screenOf, wrap, type OutputFlags, type Screen } from './output.ts';

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { namespace } from '../config/fields.ts';
 import { Match } from '../config/routing.ts';
 import { groupBy } from '../model/multimap.ts';
 import type { Matcher } from '../model/settings.ts';
@@ -9,6 +10,11 @@ export function flagValue<Value>(flag: string, schema: z.ZodType<Value>, typed: 
   const result = schema.safeParse(typed);
   if (result.success) return result.data;
   throw new UserError(`${flag}: ${result.error.issues[0]?.message}.`);
+}
+
+export function checkNamespaceFlag(typed: string | undefined): void {
+  if (typed === undefined || namespace.safeParse(typed).success) return;
+  throw new UserError(`-n "${typed}" is not a namespace name. Give one, in lower case.`);
 }
 
 /** Reads words like `project=payments` and `labels.team=shop`. A key that is given twice takes either value. */

@@ -4,8 +4,6 @@ import type { Report } from '../scan/report.ts';
 import { issueTable } from './issue-table.ts';
 import { print, printJson, screenOf, type OutputFlags } from './output.ts';
 
-export { inNamespace } from '../scan/namespace.ts';
-
 export function printReport(report: Report, { output }: OutputFlags): void {
   const { notChecked, now } = report;
   const issues = report.issues.toSorted(

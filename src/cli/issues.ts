@@ -1,8 +1,9 @@
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import { notCheckedBy } from '../issues/engine.ts';
+import { inNamespace } from '../scan/namespace.ts';
 import { openStore } from '../store/format.ts';
 import { resolvedSince } from '../store/issues.ts';
-import { inNamespace, printReport } from './issue-report.ts';
+import { printReport } from './issue-report.ts';
 import type { OutputFlags } from './output.ts';
 import { snapshot } from './snapshot.ts';
 

@@ -1,14 +1,13 @@
-import { namespace as NamespaceName } from '../config/fields.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import { UserError } from '../model/user-error.ts';
-import { someOf, subjectName } from '../model/wording.ts';
+import { capitalised, someOf, subjectName } from '../model/wording.ts';
 import { situationInFiles } from '../owner/files.ts';
 import type { Wanted } from '../owner/inquiry.ts';
 import { situationInCluster } from '../owner/live.ts';
 import { reportOf, type OwnerReport } from '../owner/report.ts';
-import { capitalised } from '../ownership/explain.ts';
 import { guard } from '../ownership/guard.ts';
 import { managerName } from '../ownership/sign.ts';
+import { checkNamespaceFlag } from './flags.ts';
 import { paint, print, printJson, screenOf, wrap, type OutputFlags, type Style } from './output.ts';
 
 type OwnerFlags = ConfigFlags &
@@ -21,9 +20,7 @@ function parseWanted(typed: string, namespace: string | undefined): Wanted {
   const [, kind, name] = /^([^\s/]+)\/([^\s/]+)$/.exec(typed.trim()) ?? [];
   if (!kind || !name || /^\.\.?$/.test(name))
     throw new UserError(`"${typed}" is not KIND/NAME. Write it like deployment/web, with -n for the namespace.`);
-  if (namespace !== undefined && !NamespaceName.safeParse(namespace).success) {
-    throw new UserError(`-n "${namespace}" is not a namespace name. Give one, in lower case.`);
-  }
+  checkNamespaceFlag(namespace);
   return { kind, name, namespace };
 }
 

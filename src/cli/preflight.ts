@@ -2,7 +2,6 @@ import { plainLine } from '../channels/text.ts';
 import { connect, type ApiServer } from '../cluster/connect.ts';
 import { createDiscovery } from '../cluster/discovery.ts';
 import { failureOf } from '../cluster/watch.ts';
-import { namespace as NamespaceName } from '../config/fields.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { createJq } from '../evidence/jq.ts';
@@ -14,6 +13,7 @@ import { count } from '../model/wording.ts';
 import { parseAppFlag, readApplication, type AppSettings } from '../preflight/application.ts';
 import { checkAll } from '../preflight/check.ts';
 import type { Result } from '../preflight/result.ts';
+import { checkNamespaceFlag } from './flags.ts';
 import { print, printJson, progressLine, screenOf, type OutputFlags } from './output.ts';
 import { preflightTable } from './preflight-table.ts';
 
@@ -64,9 +64,7 @@ async function destinationOf({ app }: AppSettings, { clusters }: Config, hub: Ap
 }
 
 export async function preflight(options: PreflightFlags): Promise<void> {
-  if (options.namespace !== undefined && !NamespaceName.safeParse(options.namespace).success) {
-    throw new UserError(`-n "${options.namespace}" is not a namespace name. Give one, in lower case.`);
-  }
+  checkNamespaceFlag(options.namespace);
   const wanted = options.app === undefined ? undefined : parseAppFlag(options.app);
   const config = loadConfig(options);
   const { objects, broken } = await readManifests(options.filename);

@@ -14,11 +14,12 @@ function repeated(value: string, earlier: string[] = []): string[] {
 }
 
 /** Loads a command only when it is run, so that none pays for another's libraries. */
-function lazily(load: () => Promise<(options: never, ...args: string[]) => Promise<void> | void>) {
+function lazily(
+  load: () => Promise<(options: never, ...args: string[]) => Promise<void> | void>,
+): (this: Command) => Promise<void> {
   return async function (this: Command): Promise<void> {
-    await (
-      await load()
-    )(this.optsWithGlobals() as never, ...this.args);
+    const run = await load();
+    await run(this.optsWithGlobals() as never, ...this.args);
   };
 }
 
@@ -26,7 +27,56 @@ function actor(): Option {
   return new Option('--by <name>', 'who is acting (default: your user name)');
 }
 
+/** These read a cluster or files, and need no store. */
+function addOneLookCommands(program: Command): void {
+  program
+    .command('scan')
+    .description('look once at the cluster, or at saved objects; nothing is stored or sent')
+    .option('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input, in place of the cluster')
+    .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')
+    .option('--at <time>', 'judge as of this time, such as 2026-03-02T09:00:00Z (default: now)')
+    .addOption(new Option('--fail-on <severity>', 'exit 1 for an issue this severe or worse').choices(SEVERITIES))
+    .addOption(output())
+    .action(lazily(async () => (await import('./scan.ts')).scan));
+
+  program
+    .command('preflight')
+    .description('send rendered manifests through a server-side dry run; nothing is written')
+    .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
+    .option('--app <namespace/name>', 'the Application whose ignore rules and destination apply')
+    .option('-n, --namespace <name>', 'for objects that name none (default: that of --app, then of the context)')
+    .addOption(output())
+    .action(lazily(async () => (await import('./preflight.ts')).preflight));
+
+  program
+    .command('owner <kind/name>')
+    .description('say who manages an object, and whether an edit by hand would survive')
+    .option('-n, --namespace <name>', "the object's namespace (default: the context's)")
+    .option('-f, --filename <path>', 'saved objects, in place of the cluster: the object and its managers', repeated)
+    .option('--cluster <name>', 'which configured cluster (default: the one that has the object)')
+    .option('--write <field>', 'a field that you mean to change, as a JSON pointer such as /spec/replicas', repeated)
+    .option('--delete', 'you mean to delete it')
+    .addOption(output())
+    .addHelpText('after', '\nExits 1 when the verdict is may-revert or will-revert.')
+    .action(lazily(async () => (await import('./owner.ts')).owner));
+}
+
 function addOnCallCommands(program: Command): void {
+  program
+    .command('issues')
+    .description('list pending and open issues')
+    .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')
+    .option('--all', 'add resolved issues')
+    .addOption(output())
+    .action(lazily(async () => (await import('./issues.ts')).issues));
+
+  program
+    .command('digest')
+    .description('print the digest of the last 24 hours')
+    .option('--send', 'send each configured digest now')
+    .addOption(output())
+    .action(lazily(async () => (await import('./digest.ts')).digest));
+
   const action = (name: 'ack' | 'unack' | 'snooze', description: string): Command =>
     program
       .command(`${name} <key>`)
@@ -80,6 +130,19 @@ function addDiagnosticCommands(program: Command): void {
     .description('test every connection and permission, sending no alert')
     .addOption(output())
     .action(lazily(async () => (await import('./doctor.ts')).doctor));
+  program
+    .command('config')
+    .description('work with the configuration')
+    .command('check')
+    .description('validate the configuration, without connecting to anything')
+    .addOption(output())
+    .action(lazily(async () => (await import('./config-check.ts')).configCheck));
+}
+
+/** Commander's own errors, in the form of ours. */
+function errorLine(text: string): string {
+  const line = text.trim().replaceAll('\n', ' ');
+  return `${line.replace(/^error/, 'driftbell')}\n`;
 }
 
 export function createProgram(): Command {
@@ -90,15 +153,7 @@ export function createProgram(): Command {
     .option('--kubeconfig <file>', 'kubeconfig file (default: $KUBECONFIG, then ~/.kube/config)')
     .option('--context <name>', 'kubeconfig context')
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({
-      outputError: (text, write) =>
-        write(
-          `${text
-            .trim()
-            .replace(/^error/, 'driftbell')
-            .replace(/\n/g, ' ')}\n`,
-        ),
-    })
+    .configureOutput({ outputError: (text, write) => write(errorLine(text)) })
     .exitOverride();
 
   program
@@ -107,62 +162,9 @@ export function createProgram(): Command {
     .addOption(new Option('--role <role>', 'which part to run').choices(['all', 'watcher', 'worker']).default('all'))
     .action(lazily(async () => (await import('./run.ts')).run));
 
-  program
-    .command('scan')
-    .description('look once at the cluster, or at saved objects; nothing is stored or sent')
-    .option('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input, in place of the cluster')
-    .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')
-    .option('--at <time>', 'judge as of this time, such as 2026-03-02T09:00:00Z (default: now)')
-    .addOption(new Option('--fail-on <severity>', 'exit 1 for an issue this severe or worse').choices(SEVERITIES))
-    .addOption(output())
-    .action(lazily(async () => (await import('./scan.ts')).scan));
-
-  program
-    .command('preflight')
-    .description('send rendered manifests through a server-side dry run; nothing is written')
-    .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
-    .option('--app <namespace/name>', 'the Application whose ignore rules and destination apply')
-    .option('-n, --namespace <name>', 'for objects that name none (default: that of --app, then of the context)')
-    .addOption(output())
-    .action(lazily(async () => (await import('./preflight.ts')).preflight));
-
-  program
-    .command('issues')
-    .description('list pending and open issues')
-    .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')
-    .option('--all', 'add resolved issues')
-    .addOption(output())
-    .action(lazily(async () => (await import('./issues.ts')).issues));
-
+  addOneLookCommands(program);
   addOnCallCommands(program);
   addDiagnosticCommands(program);
-
-  program
-    .command('digest')
-    .description('print the digest of the last 24 hours')
-    .option('--send', 'send each configured digest now')
-    .addOption(output())
-    .action(lazily(async () => (await import('./digest.ts')).digest));
-
-  program
-    .command('owner <kind/name>')
-    .description('say who manages an object, and whether an edit by hand would survive')
-    .option('-n, --namespace <name>', "the object's namespace (default: the context's)")
-    .option('-f, --filename <path>', 'saved objects, in place of the cluster: the object and its managers', repeated)
-    .option('--cluster <name>', 'which configured cluster (default: the one that has the object)')
-    .option('--write <field>', 'a field that you mean to change, as a JSON pointer such as /spec/replicas', repeated)
-    .option('--delete', 'you mean to delete it')
-    .addOption(output())
-    .addHelpText('after', '\nExits 1 when the verdict is may-revert or will-revert.')
-    .action(lazily(async () => (await import('./owner.ts')).owner));
-
-  program
-    .command('config')
-    .description('work with the configuration')
-    .command('check')
-    .description('validate the configuration, without connecting to anything')
-    .addOption(output())
-    .action(lazily(async () => (await import('./config-check.ts')).configCheck));
 
   return program;
 }

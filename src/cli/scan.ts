@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { namespace as NamespaceName } from '../config/fields.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { severityRank, type Severity } from '../model/issue.ts';
@@ -7,6 +6,7 @@ import { UserError } from '../model/user-error.ts';
 import { scanFiles } from '../scan/files.ts';
 import { scanClusters } from '../scan/live.ts';
 import type { Report } from '../scan/report.ts';
+import { checkNamespaceFlag } from './flags.ts';
 import { printReport } from './issue-report.ts';
 import { progressLine, type OutputFlags } from './output.ts';
 
@@ -42,9 +42,7 @@ async function scanLive(config: Config, now: number, namespace: string | undefin
 
 export async function scan(options: ScanFlags): Promise<void> {
   const { filename: paths, namespace, at, failOn } = options;
-  if (namespace !== undefined && !NamespaceName.safeParse(namespace).success) {
-    throw new UserError(`-n "${namespace}" is not a namespace name. Give one, in lower case.`);
-  }
+  checkNamespaceFlag(namespace);
   const now = at === undefined ? Date.now() : parseTime(at);
   const config = loadConfig(options);
   const report = await (paths ? scanFiles(paths, config, now, namespace) : scanLive(config, now, namespace));

@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { utcTime } from '../channels/issue-view.ts';
 import { duration, text } from '../config/fields.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Silence } from '../model/settings.ts';
 import { UserError } from '../model/user-error.ts';
-import { count } from '../model/wording.ts';
+import { count, utcTime } from '../model/wording.ts';
 import { matcherText, matches } from '../routing/match.ts';
 import { openStore } from '../store/format.ts';
 import { readSilences, setSilence } from '../store/rows.ts';

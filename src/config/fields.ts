@@ -3,6 +3,7 @@ import { closest, distance } from 'fastest-levenshtein';
 import parseDuration from 'parse-duration';
 import picomatch from 'picomatch';
 import { z } from 'zod';
+import { DAY } from '../model/time.ts';
 
 // Every scalar arrives as the text that was typed, or as null when nothing was.
 // A message here follows the key's path, and quotes a value only where no secret belongs.
@@ -106,7 +107,9 @@ export const duration = checked((value) => {
   return 'is not a duration; write it like 90s, 1h30m or 2d';
 })
   .transform((value) => Math.round(parseDuration(value) ?? Number.NaN))
-  .refine((ms) => ms <= MAX_DURATION_DAYS * 86_400_000, `is longer than ${MAX_DURATION_DAYS}d`);
+  .refine((ms) => ms <= MAX_DURATION_DAYS * DAY, `is longer than ${MAX_DURATION_DAYS}d`);
+
+export const interval = duration.refine((ms) => ms >= 1000, 'must be at least 1s');
 
 function succeeds(attempt: () => unknown): boolean {
   try {

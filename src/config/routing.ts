@@ -27,8 +27,6 @@ const mention = text
 
 const timeOfDay = text.regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'must be a time of day, like "22:00"');
 
-const interval = field.duration.refine((ms) => ms >= 1000, 'must be at least 1s');
-
 const QuietHours = mapping({
   from: timeOfDay,
   to: timeOfDay,
@@ -42,7 +40,7 @@ export const Route = mapping({
   to: listOf(text),
   continue: field.flag.default(false),
   mention: listOf(mention).optional(),
-  remindEvery: interval.optional(),
+  remindEvery: field.interval.optional(),
   escalate: mapping({ after: field.duration, to: listOf(text), mention: listOf(mention).optional() }).optional(),
   quietHours: QuietHours.optional(),
 });
@@ -52,7 +50,7 @@ export const Storm = mapping({
     .regex(/^[1-9]\d{0,5}$/, 'must be a whole number from 1 to 999999')
     .transform(Number)
     .default(5),
-  per: interval.prefault('1m'),
+  per: field.interval.prefault('1m'),
 });
 
 export const Subscriptions = mapping({ slack: listOf(field.glob).optional(), email: listOf(field.glob).optional() });

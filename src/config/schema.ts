@@ -64,19 +64,17 @@ const Slack = mapping({
 
 const Email = mapping({ url: field.smtpUrl, from: field.mailbox });
 
-const atLeastASecond = field.duration.refine((ms) => ms >= 1000, 'must be at least 1s');
-
 const AdmissionProbe = mapping({
   enabled: field.flag.default(false),
-  every: atLeastASecond.prefault('1h'),
-  confirmAfter: atLeastASecond.prefault('5m'),
+  every: field.interval.prefault('1h'),
+  confirmAfter: field.interval.prefault('5m'),
   perSecond: text
     .transform(Number)
     .refine((rate) => rate >= 0.1 && rate <= 100, 'must be a number from 0.1 to 100')
     .prefault('5'),
 });
 
-const Heartbeat = mapping({ url: field.endpointUrl, every: atLeastASecond.prefault('1m') });
+const Heartbeat = mapping({ url: field.endpointUrl, every: field.interval.prefault('1m') });
 
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as const;
 

@@ -6,7 +6,7 @@ import { openRequest, readBody, requestJson } from '../cluster/request.ts';
 import { fields, text } from '../cluster/slim/read.ts';
 import { failureOf } from '../cluster/watch.ts';
 import type { Config } from '../config/schema.ts';
-import { MANAGER_KINDS } from '../scan/report.ts';
+import { isManagerKind } from '../model/facts.ts';
 import { failed, failedWith, ok, warning, type Check } from './check.ts';
 
 const TIMEOUT_MS = 15_000;
@@ -108,9 +108,7 @@ export async function checkCluster(config: Config, cluster: Config['clusters'][n
     if (server.status === 'failed') return [server];
     const sources = feedSources(cluster);
     const feeds = await Promise.all(sources.map((feed) => checkFeed(api, cluster, feed)));
-    const hasManager = sources.some(
-      ({ kind }, index) => MANAGER_KINDS.includes(kind) && feeds[index]?.detail !== NOT_INSTALLED,
-    );
+    const hasManager = sources.some(({ kind }, index) => isManagerKind(kind) && feeds[index]?.detail !== NOT_INSTALLED);
     const cure = 'Choose the cluster that runs it with --context, or give this one its destinations.';
     const lack =
       hasManager || cluster.destinations.length > 0

@@ -1,6 +1,7 @@
 import type { WebClient } from '@slack/web-api';
 import { slackCode, slackFailure, webClient } from '../channels/slack/api.ts';
 import type { Config } from '../config/schema.ts';
+import { capitalised } from '../model/wording.ts';
 import { failed, ok, warning, type Check } from './check.ts';
 
 type Slack = NonNullable<Config['slack']>;
@@ -11,7 +12,7 @@ const HISTORY_SCOPES = ['channels:history', 'groups:history'];
 
 function refusal(name: string, method: string, error: unknown, otherCure: string): Check {
   const [cause = '', cure] = slackFailure(method, error).message.split('; ');
-  return failed(name, cause, cure ? `${cure[0]?.toUpperCase()}${cure.slice(1)}.` : otherCure);
+  return failed(name, cause, cure ? `${capitalised(cure)}.` : otherCure);
 }
 
 function checkScopes(scopes: string[] | undefined): Check {

@@ -5,8 +5,9 @@ import { requestJson } from '../cluster/request.ts';
 import { fields, type Fields } from '../cluster/slim/read.ts';
 import type { Jq } from '../diff/ignore.ts';
 import { inspect } from '../diff/inspect.ts';
-import { resourceKey, type EvidenceAnswer, type EvidenceRequest, type Inspection } from '../model/evidence.ts';
+import type { EvidenceAnswer, EvidenceRequest, Inspection } from '../model/evidence.ts';
 import type { ResourceRef } from '../model/facts.ts';
+import { objectKey } from '../model/resource.ts';
 
 const TIMEOUT_MS = 5000;
 
@@ -45,7 +46,7 @@ export async function gather(
     }
   }
   const inspections = await Promise.all(
-    request.resources.map(async (resource) => [resourceKey(resource), await inspectOne(resource)] as const),
+    request.resources.map(async (resource) => [objectKey(resource), await inspectOne(resource)] as const),
   );
   return { answer: { asked: JSON.stringify(request), inspections: Object.fromEntries(inspections) }, isFinal };
 }

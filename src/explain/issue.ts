@@ -1,12 +1,11 @@
 import type { Redis } from 'ioredis';
-import { utcTime } from '../channels/issue-view.ts';
 import type { Config } from '../config/schema.ts';
 import { membersOf } from '../issues/cover.ts';
 import type { Engine } from '../issues/engine.ts';
 import { reachOf } from '../issues/reach.ts';
 import type { TimelineEntry } from '../model/attention.ts';
 import type { Issue } from '../model/issue.ts';
-import { formatAge } from '../model/wording.ts';
+import { formatAge, utcTime } from '../model/wording.ts';
 import { decide } from '../routing/decide.ts';
 import { listenerOf } from '../service/debts.ts';
 import { openChannel, receiverNamed } from '../service/receivers.ts';

@@ -4,7 +4,7 @@ import type { Verdict } from '../model/verdict.ts';
 import { advance, type Occasion, type Outcome } from './lifecycle.ts';
 
 /** Evidence is asked for this long before an issue opens. One that is due at once waits this long at the most. */
-export const EVIDENCE_LEAD_MS = 1500;
+const EVIDENCE_LEAD_MS = 1500;
 /** With this many requests unanswered, the next would not be answered in time, so its issue does not wait. */
 const MOST_WAITING = 10;
 

@@ -1,11 +1,11 @@
 import { fitsAny } from '../model/glob.ts';
 import type { Matcher } from '../model/settings.ts';
 import { isSighted } from '../model/sight.ts';
+import { DAY } from '../model/time.ts';
 import { matches } from '../routing/match.ts';
 import type { Engine } from './engine.ts';
 
 const TREND_DAYS = 14;
-const DAY = 86_400_000;
 
 /** Such as 2026-03-02, which is how Swedish writes a date. */
 export function dayOf(at: number, timeZone: string): string {

@@ -1,5 +1,5 @@
-import type { Signal, Trail } from '../model/facts.ts';
 import type { Issue } from '../model/issue.ts';
+import type { Signal, Trail } from '../model/trail.ts';
 
 /** An occurrence, as far as a trail of transitions describes it. */
 export type Spell = {

@@ -4,6 +4,9 @@ import type { FluxKind, ResourceRef } from './facts.ts';
 
 export const TRACKING_ID = 'argocd.argoproj.io/tracking-id';
 export const INSTALLATION_ID = 'argocd.argoproj.io/installation-id';
+export const DEFAULT_INSTANCE_LABEL = 'app.kubernetes.io/instance';
+/** The choice of Argo CD's Helm chart. */
+export const CHART_INSTANCE_LABEL = 'argocd.argoproj.io/instance';
 export const HELM_RELEASE = 'meta.helm.sh/release-name';
 export const HELM_NAMESPACE = 'meta.helm.sh/release-namespace';
 
@@ -17,7 +20,7 @@ export type TrackingId = { instance: Instance; madeFor: ResourceRef };
 export type FluxClaim = { kind: FluxKind; namespace: string; name: string };
 
 /** `name` or `namespace_name` */
-export function parseInstance(written: string): Instance | undefined {
+function parseInstance(written: string): Instance | undefined {
   const [, namespace, name] = /^(?:([^_]+)_)?([^_]+)$/.exec(written) ?? [];
   return name === undefined ? undefined : { namespace, name };
 }

@@ -59,9 +59,5 @@ export type EvidenceRequest = {
   resources: (ResourceRef & { rules: IgnoreRule[] })[];
 };
 
-/** `asked` is the request as JSON. Inspections are by `resourceKey`. */
+/** `asked` is the request as JSON. Inspections are by `objectKey`. */
 export type EvidenceAnswer = { asked: string; inspections: Record<string, Inspection> };
-
-export function resourceKey({ group, kind, namespace, name }: ResourceRef): string {
-  return `${group}/${kind}/${namespace}/${name}`;
-}

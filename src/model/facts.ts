@@ -2,22 +2,10 @@ import type { Refusal } from './admission.ts';
 import type { IgnoreRule } from './ignore-rule.ts';
 import type { ProbeResult } from './probe.ts';
 import type { Selector } from './selector.ts';
+import type { Trail } from './trail.ts';
 
 export const WORKLOAD_KINDS = ['Deployment', 'StatefulSet', 'DaemonSet', 'CronJob', 'Rollout'] as const;
 export type WorkloadKind = (typeof WORKLOAD_KINDS)[number];
-
-/** `busy` is a fault in the making, such as a rollout: it starts the clock, but has a timer of its own. */
-export type Signal = 'bad' | 'busy' | 'clear' | 'unknown';
-
-/** How a time is known: we saw it happen, the object dates it, or it was already so when we looked. */
-export type Dating = 'watched' | 'dated' | 'seen';
-
-export type Mark = [at: number, signal: Signal, dating: Dating];
-
-/** The latest transitions of one signal, oldest first. It lets a worker that runs late reach the same result. */
-export type Trail = Mark[];
-
-export type Onset = { at: number; exact: boolean };
 
 /** Argo CD's count of self-heals, and when the last few were. */
 export type Heals = { count: number; times: number[] };
@@ -203,6 +191,7 @@ export type FluxFact = ObjectFact & {
   workloads?: string[];
 };
 
+/** The kinds that tell how GitOps is doing. The others only explain or qualify what these say. */
 export const MANAGER_KINDS = ['Application', 'Kustomization', 'HelmRelease'] as const;
 export type ManagerFact = ApplicationFact | FluxFact;
 
@@ -230,6 +219,10 @@ export function isWorkload(fact: Fact): fact is WorkloadFact {
 
 export function isFlux(fact: Fact): fact is FluxFact {
   return fact.kind === 'Kustomization' || fact.kind === 'HelmRelease';
+}
+
+export function isManagerKind(kind: string): kind is ManagerFact['kind'] {
+  return (MANAGER_KINDS as readonly string[]).includes(kind);
 }
 
 export function isManager(fact: Fact): fact is ManagerFact {

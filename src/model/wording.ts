@@ -1,4 +1,5 @@
 import type { Issue, Subject } from './issue.ts';
+import { DAY } from './time.ts';
 
 const UNITS: [suffix: string, ms: number, upTo: number][] = [
   ['s', 1000, 120],
@@ -11,7 +12,15 @@ export function formatAge(ms: number): string {
   for (const [suffix, size, upTo] of UNITS) {
     if (ms < size * upTo) return `${Math.max(0, Math.floor(ms / size))}${suffix}`;
   }
-  return `${Math.floor(ms / 86_400_000)}d`;
+  return `${Math.floor(ms / DAY)}d`;
+}
+
+export function utcTime(at: number): string {
+  return `${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
 export function count(amount: number, noun: string): string {

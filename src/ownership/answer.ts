@@ -21,7 +21,7 @@ export type Ownership = {
 /** An object, then its controller, and so on. `broken` says why the next owner could not be read. */
 export type Lineage = { objects: [Claimant, ...Claimant[]]; broken?: string };
 
-export function distinctManagers(signs: Sign[]): Manager[] {
+function distinctManagers(signs: Sign[]): Manager[] {
   return [...new Map(signs.map(({ manager }) => [managerId(manager), manager])).values()];
 }
 

@@ -1,10 +1,6 @@
 import { claimsAmong, listsAmong, type Ownership } from './answer.ts';
 import { managerName, signText } from './sign.ts';
 
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
 /** The answer in one sentence. `from` is the object's cluster. */
 export function explain({ state, signs, via, gaps }: Ownership, from: string): string {
   const it = via ? `its owner, ${via.kind} ${via.name}` : 'it';

@@ -1,4 +1,4 @@
-import type { Instance } from '../model/claims.ts';
+import { CHART_INSTANCE_LABEL, DEFAULT_INSTANCE_LABEL, type Instance } from '../model/claims.ts';
 import type { ApplicationFact } from '../model/facts.ts';
 import { by, factAt, lookUp, type Cluster } from '../model/world.ts';
 import { installIn, installNamespaceOf, majorVersionOf } from '../rules/install.ts';
@@ -6,9 +6,6 @@ import { installIn, installNamespaceOf, majorVersionOf } from '../rules/install.
 /** How one Argo CD recognises its objects. */
 export type Tracking = { byId: boolean; byLabel: boolean; labelKeys: string[]; installationId?: string };
 
-const DEFAULT_LABEL = 'app.kubernetes.io/instance';
-/** The choice of Argo CD's Helm chart. */
-const CHART_LABEL = 'argocd.argoproj.io/instance';
 const LABEL_LENGTH = 63;
 
 /** The default is the label up to Argo CD 2 and the annotation from 3. With no version, either may be in force. */
@@ -19,7 +16,9 @@ export function trackingIn(hub: Cluster, namespace: string): Tracking {
   return {
     byId: method !== 'label',
     byLabel: method === undefined || method === 'label',
-    labelKeys: config ? [config.instanceLabelKey ?? DEFAULT_LABEL] : [CHART_LABEL, DEFAULT_LABEL],
+    labelKeys: config
+      ? [config.instanceLabelKey ?? DEFAULT_INSTANCE_LABEL]
+      : [CHART_INSTANCE_LABEL, DEFAULT_INSTANCE_LABEL],
     installationId: config?.installationId,
   };
 }

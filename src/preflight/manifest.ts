@@ -1,7 +1,5 @@
 import { annotationsOf, fields, type Fields } from '../cluster/slim/read.ts';
-
-const TRACKING_ID = 'argocd.argoproj.io/tracking-id';
-const INSTALLATION_ID = 'argocd.argoproj.io/installation-id';
+import { CHART_INSTANCE_LABEL, DEFAULT_INSTANCE_LABEL, INSTALLATION_ID, TRACKING_ID } from '../model/claims.ts';
 
 function picked(from: Fields, keys: (string | undefined)[]): Fields {
   return Object.fromEntries(Object.entries(from).filter(([key]) => keys.includes(key)));
@@ -25,8 +23,8 @@ export function asSynced(
 ): Fields {
   const { uid: _uid, resourceVersion: _version, managedFields: _managers, ...own } = fields(object.metadata);
   const annotations = picked(annotationsOf(live ?? {}), [TRACKING_ID, INSTALLATION_ID]);
-  const labelKeys = [instanceLabelKey, 'argocd.argoproj.io/instance'];
-  if (!annotations[TRACKING_ID]) labelKeys.push('app.kubernetes.io/instance');
+  const labelKeys = [instanceLabelKey, CHART_INSTANCE_LABEL];
+  if (!annotations[TRACKING_ID]) labelKeys.push(DEFAULT_INSTANCE_LABEL);
   const metadata = {
     ...own,
     name: place.name,

@@ -5,7 +5,7 @@ import { isHelmValue } from '../diff/values.ts';
 
 // What preflight prints ends up in CI logs and pull requests.
 
-export const MASK = '***';
+const MASK = '***';
 /** Shorter values, such as `true` or `prod`, are ordinary words of a message too. */
 const SHORTEST_IN_TEXT = 6;
 

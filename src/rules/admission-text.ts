@@ -1,6 +1,6 @@
 import type { Denial, ObjectName, Violation } from '../model/admission.ts';
 
-// Reads the wording of the API server and of the policy engines. Nothing here is scrubbed: see slim/refusal.ts.
+// Reads the wording of the API server and of the policy engines. Nothing here is scrubbed: see cluster/slim/refusal.ts.
 
 /** Where a refusal starts. A webhook that could not be called has refused nothing, and does not match. */
 export const REFUSAL =

@@ -1,6 +1,6 @@
 import type { ChangedField, Evidence } from '../model/evidence.ts';
 import { groupBy } from '../model/multimap.ts';
-import { count, subjectName } from '../model/wording.ts';
+import { count, subjectName, utcTime } from '../model/wording.ts';
 import { ignoreText } from './ignore.ts';
 
 const FIELDS_SHOWN = 3;
@@ -15,7 +15,7 @@ function changeText({ label, change, from, to }: ChangedField): string {
 
 function authorText({ manager, at }: ChangedField): string {
   if (manager === undefined) return '';
-  return ` by ${manager}${at === undefined ? '' : ` at ${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`}`;
+  return ` by ${manager}${at === undefined ? '' : ` at ${utcTime(at)}`}`;
 }
 
 function resourceLine(resource: Evidence['resources'][number], most: number): string {

@@ -1,8 +1,9 @@
 import { destinationName, namesOf } from '../model/destination.ts';
-import { resourceKey, type Evidence, type EvidenceRequest, type Inspection } from '../model/evidence.ts';
+import type { Evidence, EvidenceRequest, Inspection } from '../model/evidence.ts';
 import { refOf, type ApplicationFact, type ResourceRef } from '../model/facts.ts';
 import { appliesTo } from '../model/ignore-rule.ts';
 import { issueKey } from '../model/issue.ts';
+import { objectKey } from '../model/resource.ts';
 import type { Cluster, World } from '../model/world.ts';
 import { ignoreRulesFor, ignoreSummaryFor } from './ignore.ts';
 import { subjectOf, type Context } from './judge.ts';
@@ -63,11 +64,11 @@ export function evidenceFor(app: ApplicationFact, context: Context): { evidence:
   const issue = issueAt(issueKey('drift', subjectOf(app)));
   const shown = issue?.state === 'open' && issue.uid === app.uid ? issue.story.evidence?.resources : undefined;
   const inspectionOf = (key: string): Inspection | undefined =>
-    isCurrent ? answer.inspections[key] : shown?.find((each) => resourceKey(each) === key);
+    isCurrent ? answer.inspections[key] : shown?.find((each) => objectKey(each) === key);
   const destination = destinationOf(app, cluster, world);
   const resources = (app.drifted?.first.slice(0, RESOURCES_SHOWN) ?? []).map((resource) => ({
     ...bare(resource),
-    ...(withoutReading(resource, destination) ?? inspectionOf(resourceKey(resource))),
+    ...(withoutReading(resource, destination) ?? inspectionOf(objectKey(resource))),
     prune: resource.prune,
   }));
   const ignoreRules = ignoreSummaryFor(app, cluster);

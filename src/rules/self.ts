@@ -1,3 +1,4 @@
+import { isManagerKind } from '../model/facts.ts';
 import { issueKey, type Subject } from '../model/issue.ts';
 import type { Feed } from '../model/sight.ts';
 import type { Vitals, Trouble } from '../model/vitals.ts';
@@ -20,7 +21,7 @@ function verdictOn(cluster: Cluster, kind: string, name: string, answer: (subjec
 
 /** Where Argo CD or Flux is expected, being refused all of them leaves nothing to watch. */
 function refusedManagers({ sight, destinations }: Cluster): Feed[] {
-  const managers = sight.feeds.filter(({ kind }) => ['Application', 'Kustomization', 'HelmRelease'].includes(kind));
+  const managers = sight.feeds.filter(({ kind }) => isManagerKind(kind));
   if (destinations.length > 0 || managers.some(({ state }) => state === 'live' || state === 'listing')) return [];
   return managers.filter(({ kind, state }) => kind === 'Application' && state === 'forbidden');
 }

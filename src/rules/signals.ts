@@ -1,5 +1,6 @@
 import type { Refusal } from '../model/admission.ts';
-import type { ApplicationFact, Condition, FluxFact, Onset, Signal, Trail, WorkloadFact } from '../model/facts.ts';
+import type { ApplicationFact, Condition, FluxFact, WorkloadFact } from '../model/facts.ts';
+import type { Onset, Signal, Trail } from '../model/trail.ts';
 import { REFUSAL } from './admission-text.ts';
 
 // The watcher stamps these signals and the rules judge them, so both read them here.

@@ -1,5 +1,6 @@
-import type { ApplicationFact, Onset } from '../model/facts.ts';
+import type { ApplicationFact } from '../model/facts.ts';
 import { issueKey } from '../model/issue.ts';
+import type { Onset } from '../model/trail.ts';
 import type { Answer } from '../model/verdict.ts';
 import type { Staleness } from './cadence.ts';
 import { subjectOf, type Context } from './judge.ts';

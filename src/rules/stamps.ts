@@ -1,5 +1,6 @@
 import { isFlux, isWorkload } from '../model/facts.ts';
-import type { ApplicationFact, Dating, Fact, Signal, Stamps, Trail } from '../model/facts.ts';
+import type { ApplicationFact, Fact, Stamps } from '../model/facts.ts';
+import type { Dating, Signal, Trail } from '../model/trail.ts';
 import { maskedAfter } from './false-synced.ts';
 import { healsAfter } from './heals.ts';
 import * as signals from './signals.ts';

@@ -1,9 +1,7 @@
 import type { Category, Severity } from '../model/issue.ts';
 import type { KnownReason, Reason } from '../model/reasons.ts';
 import type { RuleOverride, Settings } from '../model/settings.ts';
-
-const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
+import { DAY, HOUR, MINUTE } from '../model/time.ts';
 
 export type RuleDefault = { category: Category; for: number; severity: Severity };
 
@@ -21,7 +19,7 @@ export const RULES: Record<KnownReason, RuleDefault> = {
   ComparisonStale: { category: 'stale', for: 0, severity: 'warning' },
   ControllerDegraded: { category: 'stale', for: 10 * MINUTE, severity: 'warning' },
   NeverReconciled: { category: 'stale', for: 30 * MINUTE, severity: 'warning' },
-  ReconcilePaused: { category: 'stale', for: 7 * 24 * HOUR, severity: 'info' },
+  ReconcilePaused: { category: 'stale', for: 7 * DAY, severity: 'info' },
 
   SourceUnreachable: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },
   DestinationUnreachable: { category: 'comparison', for: 10 * MINUTE, severity: 'critical' },

@@ -4,8 +4,8 @@ import { gather, type Reader } from '../evidence/gather.ts';
 import { createJq } from '../evidence/jq.ts';
 import type { InputObject } from '../input/objects.ts';
 import { learnEvidence, type Engine } from '../issues/engine.ts';
-import { resourceKey } from '../model/evidence.ts';
 import type { Issue, NotChecked } from '../model/issue.ts';
+import { objectKey } from '../model/resource.ts';
 import { count } from '../model/wording.ts';
 import { factAt } from '../model/world.ts';
 import { evidenceRequest } from '../rules/evidence.ts';
@@ -52,7 +52,7 @@ export type SavedObjects = { keep(input: InputObject): void; reader(): Reader | 
 export function savedObjects(): SavedObjects {
   const objects = new Map<string, Fields>();
   const read: Reader = (resource) => {
-    const object = objects.get(resourceKey(resource));
+    const object = objects.get(objectKey(resource));
     return Promise.resolve(object ? { object } : { unread: `it is ${NOT_IN_FILES} with its managedFields` });
   };
   return {
@@ -61,7 +61,7 @@ export function savedObjects(): SavedObjects {
       if (input.kind === 'Application' || input.kind === 'Secret') return;
       const { annotations, managedFields, ownerReferences } = fields(object.metadata);
       const isApplied = fields(annotations)[LAST_APPLIED] !== undefined || (managedFields && !ownerReferences);
-      if (isApplied) objects.set(resourceKey({ group, ...input }), object);
+      if (isApplied) objects.set(objectKey({ group, ...input }), object);
     },
     reader: () => (objects.size > 0 ? read : undefined),
   };

@@ -2,7 +2,7 @@ import { FACT_KINDS, KINDS } from '../cluster/kinds.ts';
 import { fields } from '../cluster/slim/read.ts';
 import { groupOf, type InputObject } from '../input/objects.ts';
 import { nothingUsable, readInputs } from '../input/read.ts';
-import type { Fact, WatchedKind } from '../model/facts.ts';
+import { isManagerKind, type Fact, type WatchedKind } from '../model/facts.ts';
 import type { NotChecked } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
@@ -10,7 +10,7 @@ import { subjectName } from '../model/wording.ts';
 import { NO_STATUS } from '../rules/not-checked.ts';
 import { savedObjects, type SavedObjects } from './evidence.ts';
 import { firstSight, judgeSurveys } from './judge.ts';
-import { MANAGER_KINDS, NOT_IN_FILES, type Report } from './report.ts';
+import { NOT_IN_FILES, type Report } from './report.ts';
 
 /** One copy of an object. A manifest that no cluster has held ranks below any dump, and a dump by its version. */
 type Copy = { file: string; kind: WatchedKind; fact?: Fact; rank: number };
@@ -94,7 +94,7 @@ export async function scanFiles(paths: string[], settings: Settings, now: number
   for (const [what, { kind, fact, rank }] of copies) {
     present.add(kind);
     if (fact) facts.push(fact);
-    if (rank === MANIFEST_RANK && MANAGER_KINDS.includes(kind)) {
+    if (rank === MANIFEST_RANK && isManagerKind(kind)) {
       notes.push({ what, why: NO_STATUS });
     }
   }

@@ -2,13 +2,13 @@ import { createTracker } from '../cluster/tracker.ts';
 import type { Reader } from '../evidence/gather.ts';
 import { createEngine, learnFact, notCheckedBy } from '../issues/engine.ts';
 import { look } from '../issues/look.ts';
-import { refOf, type Fact, type FactKind, type WatchedKind } from '../model/facts.ts';
+import { isManagerKind, refOf, type Fact, type FactKind, type WatchedKind } from '../model/facts.ts';
 import { worstFirst, type Issue } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
 import { addEvidence } from './evidence.ts';
 import { belongsTo, inNamespace } from './namespace.ts';
-import { MANAGER_KINDS, type Report } from './report.ts';
+import type { Report } from './report.ts';
 
 /** All that one look saw of one cluster. `read` gives its whole objects, for evidence. */
 export type Survey = { cluster: string; feeds: Feed[]; facts: Fact[]; read?: Reader };
@@ -33,7 +33,7 @@ export async function judgeSurveys(
       learnFact(engine, name, fact.kind, refOf(fact), fact);
       if (namespace !== undefined && !belongsTo(fact, namespace)) continue;
       isNamespaceSeen = true;
-      if (MANAGER_KINDS.includes(fact.kind)) scanned.set(fact.kind, (scanned.get(fact.kind) ?? 0) + 1);
+      if (isManagerKind(fact.kind)) scanned.set(fact.kind, (scanned.get(fact.kind) ?? 0) + 1);
     }
     const cluster = engine.world.get(name);
     if (cluster) cluster.sight = { watched: true, heardAt: now, feeds };

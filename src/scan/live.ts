@@ -4,11 +4,11 @@ import { ApiError, listPages } from '../cluster/list.ts';
 import { failureOf } from '../cluster/watch.ts';
 import type { Config } from '../config/schema.ts';
 import { clusterReader } from '../evidence/gather.ts';
-import type { Fact, FactKind } from '../model/facts.ts';
+import { isManagerKind, type Fact, type FactKind } from '../model/facts.ts';
 import { isSighted, type Feed } from '../model/sight.ts';
 import { UserError } from '../model/user-error.ts';
 import { firstSight, judgeSurveys, type Survey } from './judge.ts';
-import { MANAGER_KINDS, type Report } from './report.ts';
+import type { Report } from './report.ts';
 
 export type Progress = (cluster: string, kind: FactKind, read: number) => void;
 
@@ -101,7 +101,7 @@ function whyNothingWasSeen(surveys: LiveSurvey[], namespace: string | undefined)
     const where = namespace === undefined ? '' : ` in ${namespace} too`;
     return `Listing Applications is forbidden${where}. Ask for "list" on applications.argoproj.io, or give -n the namespace that holds yours.`;
   }
-  if (feeds.some(({ kind, state }) => state === 'live' && MANAGER_KINDS.includes(kind))) return undefined;
+  if (feeds.some(({ kind, state }) => state === 'live' && isManagerKind(kind))) return undefined;
   return 'Found neither Argo CD nor Flux to read. Choose the cluster that runs it with --context.';
 }
 

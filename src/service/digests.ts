@@ -6,6 +6,7 @@ import { buildDigest } from '../issues/digest.ts';
 import type { Engine } from '../issues/engine.ts';
 import { isQuiet } from '../model/digest.ts';
 import { isSighted } from '../model/sight.ts';
+import { DAY } from '../model/time.ts';
 import { digestMark, oweDigest, readPast, recordOpen, type Series } from '../store/digests.ts';
 import { targetsOf } from './receivers.ts';
 import type { Runtime } from './runtime.ts';
@@ -15,7 +16,6 @@ type Schedule = Config['digests'][number];
 /** After downtime the digest waits this long for fresh facts. Then it goes anyway, and says what it could not see. */
 const WAIT_FOR_SIGHT = 30_000;
 const COUNT_EVERY = 60_000;
-export const DAY = 86_400_000;
 
 /** What `driftbell digest` prints. */
 export function wholeFleet({ digests }: Config): Series {

@@ -1,4 +1,5 @@
 import type { Outcome, ProbeClient } from '../cluster/probe.ts';
+import { entryRef, isListing } from '../cluster/slim/listing.ts';
 import { fields, items, text, type Fields } from '../cluster/slim/read.ts';
 import { scrub } from '../cluster/slim/scrub.ts';
 import { privateValuesIn } from '../cluster/slim/warnings.ts';
@@ -7,6 +8,7 @@ import type { ObjectFact, ResourceRef } from '../model/facts.ts';
 import type { NotChecked } from '../model/issue.ts';
 import { groupBy } from '../model/multimap.ts';
 import type { ProbeResult, Warning } from '../model/probe.ts';
+import { objectKey } from '../model/resource.ts';
 import { subjectName } from '../model/wording.ts';
 import { comesFromWebhook, mayBeSilenced, warningsAfter, type Answered } from '../rules/warning-history.ts';
 
@@ -16,20 +18,10 @@ export type Findings = Pick<ProbeResult, 'warnings' | 'gaps' | 'unsettled'>;
 
 type Visit = { client: ProbeClient; app: ObjectFact; confirmAfter: number };
 
-export function resourceId({ group, kind, namespace, name }: ResourceRef): string {
-  return `${group}/${kind}/${namespace}/${name}`;
-}
-
-/** An entry with no status is a copy that Argo CD does not manage, and a hook is not kept. */
 function managedResources(status: Fields): ResourceRef[] {
   return items(status.resources)
-    .filter((entry) => text(entry.status) && entry.hook !== true)
-    .map(({ group, kind, namespace, name }) => ({
-      group: text(group) ?? '',
-      kind: text(kind) ?? '',
-      namespace: text(namespace) ?? '',
-      name: text(name) ?? '',
-    }));
+    .filter(isListing)
+    .map((entry) => entryRef(entry));
 }
 
 function gapAt(resource: ResourceRef, why: string, { app }: Visit): NotChecked {
@@ -86,7 +78,7 @@ async function findingsOf(
 /** Probes each resource that an Application manages, and never throws. `before` is what earlier probes found. */
 export async function probeApplication(visit: Visit, before: Warning[]): Promise<Findings> {
   const { client, app } = visit;
-  const unprobed = groupBy(before, ({ resource }) => resourceId(resource));
+  const unprobed = groupBy(before, ({ resource }) => objectKey(resource));
   const parts: Findings[] = [];
   try {
     const object = await client.application(app.namespace, app.name);
@@ -94,8 +86,8 @@ export async function probeApplication(visit: Visit, before: Warning[]): Promise
     const helmValues = privateValuesIn(object.spec);
     for (const resource of managedResources(status)) {
       const outcome = await client.probe(resource, helmValues);
-      parts.push(await findingsOf(resource, outcome, unprobed.get(resourceId(resource)) ?? [], visit));
-      unprobed.delete(resourceId(resource));
+      parts.push(await findingsOf(resource, outcome, unprobed.get(objectKey(resource)) ?? [], visit));
+      unprobed.delete(objectKey(resource));
     }
     // What is left has left the Application, unless a failed comparison has shortened the list.
     if (['Synced', 'OutOfSync'].includes(text(fields(status.sync).status) ?? '')) unprobed.clear();

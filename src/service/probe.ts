@@ -5,11 +5,12 @@ import { violationLine } from '../model/admission.ts';
 import { destinationName, namesOf } from '../model/destination.ts';
 import { refOf, type ObjectFact, type ProbeFact } from '../model/facts.ts';
 import type { Warning } from '../model/probe.ts';
+import { objectKey } from '../model/resource.ts';
 import type { ClusterSettings } from '../model/settings.ts';
 import { subjectName } from '../model/wording.ts';
 import { storedFacts, type Report } from '../store/facts.ts';
 import { EVALUATE } from '../store/queues.ts';
-import { probeApplication, resourceId } from './probe-application.ts';
+import { probeApplication } from './probe-application.ts';
 import { nextToProbe, triggerOf, type Candidate } from './probe-schedule.ts';
 import { repeat, type Runtime } from './runtime.ts';
 
@@ -28,7 +29,7 @@ export type Prober = {
 };
 
 function lacking(warnings: Warning[], others: Warning[]): Warning[] {
-  const identity = ({ id, resource }: Warning): string => `${id} ${resourceId(resource)}`;
+  const identity = ({ id, resource }: Warning): string => `${id} ${objectKey(resource)}`;
   const known = new Set(others.map(identity));
   return warnings.filter((warning) => !known.has(identity(warning)));
 }

@@ -7,8 +7,6 @@ import { UserError } from '../model/user-error.ts';
 import { ensureServer, probe } from './server-process.ts';
 import { embeddedSocket } from './socket-path.ts';
 
-export { embeddedSocket };
-
 export type EmbeddedRedis = { socket: string; stop(): Promise<void> };
 
 /** Each running Driftbell holds one connection of this name. It goes with the process, even on kill -9. */

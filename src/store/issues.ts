@@ -1,12 +1,13 @@
 import type { Redis } from 'ioredis';
 import type { Change } from '../issues/change.ts';
 import { keyOfOccurrence, type Issue } from '../model/issue.ts';
+import { DAY } from '../model/time.ts';
 import { laneOf } from '../routing/storm.ts';
 import { ISSUES_TABLE, keys } from './keys.ts';
 import { parsed, PUT_ROW, script } from './script.ts';
 
 /** Long enough for a weekly digest and a two-week trend. */
-const RESOLVED_KEPT_MS = 15 * 86_400_000;
+const RESOLVED_KEPT_MS = 15 * DAY;
 export const RESOLVED_KEPT = 20_000;
 const BATCH = 1000;
 

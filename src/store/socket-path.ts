@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { lstatSync, mkdirSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { UserError } from '../model/user-error.ts';
@@ -11,7 +11,7 @@ const MAX_SOCKET_PATH_BYTES = 103;
 function shortcutTo(folder: string): string {
   const uid = process.getuid?.();
   const links = `/tmp/driftbell-${uid}`;
-  const link = join(links, createHash('sha256').update(folder).digest('hex').slice(0, 24));
+  const link = join(links, hash('sha256', folder).slice(0, 24));
   try {
     mkdirSync(links, { recursive: true, mode: 0o700 });
     const stats = lstatSync(links);

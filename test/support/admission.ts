@@ -11,7 +11,7 @@ import { waitFor } from './wait.ts';
 
 const API_VERSION = 'admissionregistration.k8s.io/v1';
 const WORKLOADS = [{ apiGroups: ['apps'], apiVersions: ['v1'], operations: ['CREATE', 'UPDATE'], resources: ['*'] }];
-/** The object with which a helper finds out that the API server has loaded its configuration. */
+/** The object that shows that the API server has loaded its configuration. */
 const TRIAL = 'admission-trial';
 
 const only = (namespace: string) => ({ matchLabels: { 'kubernetes.io/metadata.name': namespace } });

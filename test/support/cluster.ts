@@ -3,9 +3,9 @@ import { waitFor } from './wait.ts';
 
 export { type ControlPlane, startControlPlane } from '../../scripts/rig/control-plane.ts';
 export { installCrd } from '../../scripts/rig/crds.ts';
-export { type Mailpit, startMailpit } from '../../scripts/rig/mailpit.ts';
+export { startMailpit } from '../../scripts/rig/mailpit.ts';
 export { freePort } from '../../scripts/rig/ports.ts';
-export { type FaultProxy, startProxy } from '../../scripts/rig/proxy.ts';
+export { startProxy } from '../../scripts/rig/proxy.ts';
 export { type RedisServer, startRedis } from '../../scripts/rig/redis.ts';
 
 /**

@@ -102,8 +102,8 @@ type PodState = {
   since?: number;
 };
 
-/** What a kubelet would report. To change a pod: `api.patch(pod, { status: podStatus({ ready: false }) })`. */
-export function podStatus({ waiting, ready = !waiting, since = Date.now() }: PodState = {}) {
+/** What a kubelet would report. */
+function podStatus({ waiting, ready = !waiting, since = Date.now() }: PodState = {}) {
   // Null, so that a merge patch drops the other state.
   const state = {
     running: waiting ? null : { startedAt: timestamp(since) },

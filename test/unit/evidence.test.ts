@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { createAwaited } from '../../src/issues/awaiting.ts';
 import { learnEvidence } from '../../src/issues/engine.ts';
-import { resourceKey } from '../../src/model/evidence.ts';
+import { objectKey } from '../../src/model/resource.ts';
 import { fleetIgnores } from '../../src/rules/ignore.ts';
 import { application, argocdConfigMap, deployment } from '../support/objects.ts';
 import { scanPaths } from '../support/scan.ts';
@@ -23,7 +23,7 @@ function asking(wait: string, config = {}) {
     return requests;
   }
   function answer(request, fields = [REPLICAS]) {
-    const inspections = { [resourceKey(request.resources[0])]: { fields } };
+    const inspections = { [objectKey(request.resources[0])]: { fields } };
     learnEvidence(run.engine(), request.cluster, request.app, { asked: JSON.stringify(request), inspections });
     run.put();
   }

@@ -1,4 +1,6 @@
 import { severityRank, type Issue, type Severity } from '../../model/issue.ts';
+import { DAY } from '../../model/time.ts';
+import { capitalised } from '../../model/wording.ts';
 import { argocdLink } from '../argocd-link.ts';
 import { acknowledgement, issueView } from '../issue-view.ts';
 import { shortLine } from '../text.ts';
@@ -14,7 +16,7 @@ export type Alert = { labels: Labels; annotations: Labels; startsAt: Date; endsA
 export type Raised = { labels: Labels; severities: Severity[] };
 
 /** Alertmanager says "resolved" when an alert lapses, so each must outlast a weekend without Driftbell. */
-const LAPSES_AFTER_MS = 3 * 86_400_000;
+const LAPSES_AFTER_MS = 3 * DAY;
 /** Alertmanager keeps the later `endsAt` unless the new one is already past on its own clock. */
 const CLOCK_SKEW_MS = 30_000;
 
@@ -24,7 +26,7 @@ function given(values: Record<string, string | undefined>): Labels {
 
 function labelsOf({ id, key, category, subject, traits }: Issue): Labels {
   const labels = given({
-    alertname: `Driftbell${category.charAt(0).toUpperCase()}${category.slice(1)}`,
+    alertname: `Driftbell${capitalised(category)}`,
     source: 'driftbell',
     category,
     ...subject,

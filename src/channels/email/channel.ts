@@ -1,7 +1,8 @@
 import { attempt, fingerprint } from '../attempt.ts';
 import type { Channel, Message, MessageRef } from '../channel.ts';
 import { shortLine } from '../text.ts';
-import { renderDigest, renderIssue, type Mail } from './render.ts';
+import type { Mail } from './mail.ts';
+import { renderDigest, renderIssue } from './render.ts';
 import { renderStorm } from './render-storm.ts';
 import { smtpSender } from './smtp.ts';
 

@@ -3,10 +3,7 @@ import { argocdLink } from '../argocd-link.ts';
 import { restLine, stormView, type StormView } from '../storm-view.ts';
 import { shortLine } from '../text.ts';
 import { argocdButton, COLORS, page, safe } from './html.ts';
-import type { Mail } from './render.ts';
-
-/** Base64 makes this 77 KB, and Gmail clips near 102 KB. */
-const MOST_BYTES = 56_000;
+import { isSmallEnough, type Mail } from './mail.ts';
 
 function mailOf(view: StormView, link: string | undefined): Mail {
   const { tone, title, summary, reasons } = view;
@@ -38,6 +35,6 @@ function mailOf(view: StormView, link: string | undefined): Mail {
 export function renderStorm(storm: Storm, now: number, argocdUrl: string | undefined): Mail {
   for (let most = storm.worst.length; ; most = Math.floor(most * 0.8)) {
     const mail = mailOf(stormView(storm, now, most), argocdLink(argocdUrl));
-    if (most === 0 || Buffer.byteLength(mail.text + mail.html) <= MOST_BYTES) return mail;
+    if (most === 0 || isSmallEnough(mail)) return mail;
   }
 }

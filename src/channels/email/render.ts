@@ -8,11 +8,7 @@ import { issueLines } from '../issue-text.ts';
 import { acknowledgement, factsInUtc, issueView } from '../issue-view.ts';
 import { digestHtml } from './digest-html.ts';
 import { argocdButton, KEY, page, safe, SMALL } from './html.ts';
-
-export type Mail = { subject: string; text: string; html: string };
-
-/** Base64 makes this 77 KB, and Gmail clips near 102 KB. */
-const MOST_BYTES = 56_000;
+import { isSmallEnough, type Mail } from './mail.ts';
 
 export function renderIssue(issue: Issue, now: number, argocdUrl: string | undefined, note?: string): Mail {
   const view = issueView(issue, now);
@@ -38,11 +34,7 @@ ${details.length > 0 ? safe`<ul style="margin:16px 0;padding-left:20px;font-size
 }
 
 export function renderDigest(digest: Digest, argocdUrl: string | undefined): Mail {
-  return fitDigest(
-    digest,
-    (candidate) => digestMail(digestView(candidate), argocdUrl),
-    ({ text, html }) => Buffer.byteLength(text + html) <= MOST_BYTES,
-  );
+  return fitDigest(digest, (candidate) => digestMail(digestView(candidate), argocdUrl), isSmallEnough);
 }
 
 function digestMail(view: DigestView, argocdUrl: string | undefined): Mail {

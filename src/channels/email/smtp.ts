@@ -1,7 +1,7 @@
 import { createTransport } from 'nodemailer';
 import { DeliveryError, type Failure } from '../channel.ts';
 import { shortLine } from '../text.ts';
-import type { Mail } from './render.ts';
+import type { Mail } from './mail.ts';
 
 export type Outgoing = Mail & { messageId: string; inReplyTo?: string };
 

@@ -1,5 +1,6 @@
 import type { KnownBlock, MrkdwnElement, PlainTextElement } from '@slack/web-api';
-import { utcTime, type Tone } from '../issue-view.ts';
+import { utcTime } from '../../model/wording.ts';
+import type { Tone } from '../issue-view.ts';
 import { shorten } from '../text.ts';
 
 /** `text` is what notifications show. `fallback` stands in for the whole message when Slack refuses the blocks. */

@@ -10,7 +10,7 @@ const ABOUT_SOURCE = /target state|generate manifest|list refs|repository not ac
 const ABOUT_REPO_SERVER = /code = Unavailable desc|code = DeadlineExceeded desc|connect to repo(sitory)?[- ]server/i;
 
 /** The host of a URL, of an scp-style Git address, or of a bare OCI reference. */
-export function hostOf(url: string): string {
+function hostOf(url: string): string {
   return /^(?:[a-z+]+:\/\/)?(?:[^/]*@)?(\[[^\]]*\]|[^:/?#]*)/i.exec(url.trim())?.[1]?.toLowerCase() ?? '';
 }
 

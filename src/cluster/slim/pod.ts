@@ -1,3 +1,4 @@
+import { CHART_INSTANCE_LABEL, DEFAULT_INSTANCE_LABEL } from '../../model/claims.ts';
 import type { ObjectFact, PodFact } from '../../model/facts.ts';
 import { fields, items, text, time, type Fields } from './read.ts';
 import { isController } from './workload.ts';
@@ -56,6 +57,6 @@ export function slimPod(metadata: ObjectFact, object: Fields): PodFact | undefin
     readyChangedAt: time(readiness?.lastTransitionTime),
     problem,
     workload: workloadOf(metadata, object),
-    instance: metadata.labels?.['argocd.argoproj.io/instance'] ?? metadata.labels?.['app.kubernetes.io/instance'],
+    instance: metadata.labels?.[CHART_INSTANCE_LABEL] ?? metadata.labels?.[DEFAULT_INSTANCE_LABEL],
   };
 }

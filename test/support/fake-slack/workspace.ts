@@ -3,7 +3,7 @@ import { contentError, metadataSchema } from './validate.ts';
 
 export type Args = Record<string, any>;
 
-export const BOT_ID = 'B0DRIFTBELL';
+const BOT_ID = 'B0DRIFTBELL';
 
 const CHANNEL_ID = /^[CG][A-Z0-9]+$/;
 const refuse = (error: string) => ({ ok: false, error });
