@@ -11,11 +11,11 @@ test('the table puts open issues before pending ones, and says which are snoozed
   ]);
   t.act('a', { do: 'snooze', for: HOUR });
   t.status('b', { sync: { status: 'Synced' } });
-  t.wait(2 * MINUTE);
+  t.wait(3.5 * MINUTE);
   const table = issueTable({ issues: t.issues(), notChecked: [], now: t.now() }, { width: 100, color: false });
   expect(table.match(/^warning.*/gm)).toEqual([
-    'warning   open      OutOfSyncManual (snoozed for 58m)',
-    'warning   open      OutOfSyncManual (clear for 2m)',
-    'warning   pending   ProgressingTooLong (opens in 58m)',
+    'warning   open      OutOfSyncManual (snoozed for 56m)',
+    'warning   open      OutOfSyncManual (clear for 3m)',
+    'warning   pending   ProgressingTooLong (opens in 56m)',
   ]);
 });
