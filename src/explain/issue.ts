@@ -7,7 +7,7 @@ import type { TimelineEntry } from '../model/attention.ts';
 import type { Issue } from '../model/issue.ts';
 import { formatAge, utcTime } from '../model/wording.ts';
 import { decide } from '../routing/decide.ts';
-import { listenerOf } from '../service/debts.ts';
+import { listenerOf } from '../service/delivery/debts.ts';
 import { openChannel, receiverNamed } from '../service/receivers.ts';
 import { readDeliveries, type Outcome } from '../store/deliveries.ts';
 import { routeReport, type RouteReport } from './route.ts';

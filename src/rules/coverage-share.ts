@@ -4,9 +4,9 @@ import type { Settings } from '../model/settings.ts';
 import { canRead } from '../model/sight.ts';
 import { factsOf, type Cluster, type World } from '../model/world.ts';
 import { reachOf } from '../ownership/reach.ts';
-import { ownershipOfWorkload } from './coverage.ts';
-import { isExempt } from './exempt.ts';
-import { doubtAbout, isCovered } from './unmanaged.ts';
+import { isExempt } from './coverage/exempt.ts';
+import { ownershipOfWorkload } from './coverage/judge.ts';
+import { doubtAbout, isCovered } from './coverage/unmanaged.ts';
 
 function sharesIn(cluster: Cluster, world: World, settings: Settings): NamespaceCoverage[] {
   const reach = reachOf(cluster, world);

@@ -8,7 +8,7 @@ import { explained } from './error-text.ts';
 import { isOptedOut } from './install.ts';
 import type { Context, Judge } from './judge.ts';
 import { badSince, comparisonError } from './signals.ts';
-import { FEWEST_IN_ROLLUP } from './stale-rollup.ts';
+import { FEWEST_IN_ROLLUP } from './stale/rollup.ts';
 
 /** Applications notice that a host is back at their next comparison, which by default is at most this far off. */
 const RECOVERY_ROUND = 6 * 60_000;

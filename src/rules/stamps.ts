@@ -1,8 +1,8 @@
 import { isFlux, isWorkload } from '../model/facts.ts';
 import type { ApplicationFact, Fact, Stamps } from '../model/facts.ts';
 import type { Dating, Signal, Trail } from '../model/trail.ts';
-import { maskedAfter } from './false-synced.ts';
-import { healsAfter } from './heals.ts';
+import { maskedAfter } from './application/false-synced.ts';
+import { healsAfter } from './application/heals.ts';
 import * as signals from './signals.ts';
 
 /** `watched` means that the object came as a watch event, so whatever changed has only just changed. */

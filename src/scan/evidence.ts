@@ -8,7 +8,7 @@ import type { Issue, NotChecked } from '../model/issue.ts';
 import { objectKey } from '../model/resource.ts';
 import { count } from '../model/wording.ts';
 import { factAt } from '../model/world.ts';
-import { evidenceRequest } from '../rules/evidence.ts';
+import { evidenceRequest } from '../rules/application/evidence.ts';
 import { NOT_IN_FILES } from './report.ts';
 
 const MOST_APPLICATIONS = 50;

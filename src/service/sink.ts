@@ -4,7 +4,7 @@ import type { Feed, FeedState } from '../model/sight.ts';
 import { report, type Report } from '../store/facts.ts';
 import type { Lease } from '../store/lease.ts';
 import { EVALUATE } from '../store/queues.ts';
-import type { Prober } from './probe.ts';
+import type { Prober } from './probe/prober.ts';
 import type { Runtime } from './runtime.ts';
 import { count } from './tally.ts';
 

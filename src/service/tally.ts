@@ -1,7 +1,7 @@
 import type { Content, Failure } from '../channels/channel.ts';
 import { termsFor } from '../model/attention.ts';
 import { audibleAt } from '../routing/quiet-hours.ts';
-import type { Outlet } from './debts.ts';
+import type { Outlet } from './delivery/debts.ts';
 import { targetOf } from './receivers.ts';
 
 export type CounterName = 'updates' | 'jobs' | 'deliveries' | 'heartbeats' | 'reloads';

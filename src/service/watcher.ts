@@ -9,7 +9,7 @@ import { storedFacts, storedFeeds } from '../store/facts.ts';
 import { BEAT_EVERY, releaseLease, takeLease } from '../store/lease.ts';
 import { serveEvidence } from './evidence.ts';
 import { handlersFor } from './feed.ts';
-import { createProber } from './probe.ts';
+import { createProber } from './probe/prober.ts';
 import { repeat, type Runtime } from './runtime.ts';
 import { createSink, type LiveFeed, type Sink, type Term } from './sink.ts';
 

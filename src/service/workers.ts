@@ -6,7 +6,7 @@ import { expireResolved } from '../store/issues.ts';
 import { trimChangeLog } from '../store/mirror.ts';
 import { EVALUATE, type Target } from '../store/queues.ts';
 import { expireSilences } from '../store/rows.ts';
-import { createCourier } from './courier.ts';
+import { createCourier } from './delivery/courier.ts';
 import { createEvaluator } from './evaluator.ts';
 import { createHeartbeat } from './heartbeat.ts';
 import { channelsOf, openChannel, targetOf, targetsOf } from './receivers.ts';

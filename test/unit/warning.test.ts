@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { readWarnings } from '../../src/cluster/slim/warnings.ts';
 import { learnFact } from '../../src/issues/engine.ts';
-import { warningsAfter } from '../../src/rules/warning-history.ts';
-import { nextToProbe } from '../../src/service/probe-schedule.ts';
+import { warningsAfter } from '../../src/rules/warning/history.ts';
+import { nextToProbe } from '../../src/service/probe/schedule.ts';
 import { application, deployment } from '../support/objects.ts';
 import { HOUR, MINUTE, START, timeline } from '../support/timeline.ts';
 

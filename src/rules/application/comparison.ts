@@ -1,0 +1,40 @@
+import type { ApplicationFact } from '../../model/facts.ts';
+import { issueKey } from '../../model/issue.ts';
+import { CLEAR, found, UNKNOWN, type Answer } from '../../model/verdict.ts';
+import { about } from '../about.ts';
+import { explained } from '../error-text.ts';
+import type { Context } from '../judge.ts';
+import { outageSubject } from '../outage.ts';
+import { comparisonError, comparisonReading, reportedComparisonError } from '../signals.ts';
+import { falseSyncedLine } from './false-synced.ts';
+import { strippedFieldStory } from './stripped-field.ts';
+
+const WORDING: Record<string, [what: string, action: string]> = {
+  ComparisonError: [
+    'has been impossible to compare with Git',
+    'Fix the cause in the error, then hard-refresh the Application.',
+  ],
+  InvalidSpecError: ['has been invalid', "Correct the Application's project, source or destination."],
+  DeletionError: ['has been failing to delete', 'Fix the cause in the error; Argo CD keeps retrying.'],
+};
+
+export function judgeComparison(app: ApplicationFact, { cluster }: Context): Answer {
+  const error = comparisonError(app);
+  if (!error) return comparisonReading(app).signal === 'clear' ? CLEAR : UNKNOWN;
+  const [what, action] = WORDING[error.type] ?? [
+    `has been reporting ${error.type}`,
+    "Search the application controller's logs for its name.",
+  ];
+  const stripped = strippedFieldStory(app, error.message, cluster);
+  const story = { what: `${app.name} ${what}`, ...(stripped ?? { ...explained(error.message), action }) };
+  if (!reportedComparisonError(app)) {
+    story.details.unshift(falseSyncedLine(app));
+    story.action += ' This stays open until a new commit or a sync of the whole Application.';
+  }
+  return found({
+    ...about(app),
+    reason: stripped ? 'IgnoredFieldBreaksDiff' : (error.type as `${string}Error`),
+    story,
+    coverKeys: app.outage ? [issueKey('comparison', outageSubject(cluster.name, app.outage))] : [],
+  });
+}

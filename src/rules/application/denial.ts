@@ -1,0 +1,46 @@
+import { objectionLines, policyName, type Refusal } from '../../model/admission.ts';
+import type { ApplicationFact } from '../../model/facts.ts';
+import { issueKey } from '../../model/issue.ts';
+import { found, type Answer } from '../../model/verdict.ts';
+import { count, someOf } from '../../model/wording.ts';
+import { about } from '../about.ts';
+import { subjectOf } from '../judge.ts';
+import { isRunning } from '../signals.ts';
+import { falseSyncedLine } from './false-synced.ts';
+
+function whoRefusedWhat({ objections, resources: { first, total } }: Refusal): string {
+  const policies = someOf([...new Set(objections.map(policyName))], 3);
+  const others = total > first.length ? ` and ${total - first.length} more` : '';
+  return `: ${policies} refused ${first.join(', ') || 'a resource'}${others}`;
+}
+
+function situation(app: ApplicationFact, { during }: Refusal): string[] {
+  if (app.sync === 'Synced' && app.undeployed) return [falseSyncedLine(app)];
+  if (during === 'diff') {
+    return ['The refusal came in the server-side diff, so Argo CD cannot compare it and will not auto-sync it'];
+  }
+  const retries = app.operation?.retries;
+  return retries && isRunning(app) ? [`${count(retries, 'attempt')} failed so far, and Argo CD is retrying`] : [];
+}
+
+function actionFor(app: ApplicationFact): string {
+  const cure = 'Commit a fix to the manifests, or get an exception from the policy';
+  return isRunning(app)
+    ? `${cure}. After a commit, terminate the operation: it retries the old revision.`
+    : `${cure}, then sync the whole Application.`;
+}
+
+export function admissionDenied(app: ApplicationFact, refusal: Refusal): Answer {
+  const isDoubtful = app.sync === 'Unknown' && refusal.during === 'sync';
+  return found({
+    ...about(app),
+    reason: 'AdmissionDenied',
+    story: {
+      what: `${app.name} has been blocked by policy`,
+      why: whoRefusedWhat(refusal) + (app.sync === 'Synced' ? ', although Argo CD shows Synced' : ''),
+      action: actionFor(app),
+      details: [...situation(app, refusal), ...objectionLines(refusal.objections, refusal.resources.total)],
+    },
+    coverKeys: isDoubtful ? [issueKey('comparison', subjectOf(app))] : [],
+  });
+}

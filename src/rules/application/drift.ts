@@ -1,0 +1,73 @@
+import type { ApplicationFact, SyncWindow } from '../../model/facts.ts';
+import type { Reason } from '../../model/reasons.ts';
+import { CLEAR, found, UNKNOWN, type Answer } from '../../model/verdict.ts';
+import { count, formatAge } from '../../model/wording.ts';
+import { about, troubleKeys } from '../about.ts';
+import { projectOf } from '../install.ts';
+import type { Context } from '../judge.ts';
+import { evidenceLines } from './evidence-lines.ts';
+import { evidenceFor, isDeployed } from './evidence.ts';
+import { fightsUntil } from './heals.ts';
+import { windowStateOf } from './sync-window.ts';
+
+type Cause = [reason: Reason, why: string, action: string];
+
+function windowCause({ project }: ApplicationFact, { kind, schedule, duration, timeZone }: SyncWindow): Cause {
+  const window = `${kind} window "${schedule}" for ${formatAge(duration)}, ${timeZone}`;
+  return [
+    'SyncWindowClosed',
+    `, and a sync window of project ${project} blocks auto-sync (${window})`,
+    'Wait for the window, or sync by hand if the window allows that.',
+  ];
+}
+
+function causeOf(app: ApplicationFact, blockedBy: SyncWindow | undefined, now: number): Cause {
+  const { automated, drifted } = app;
+  if (now < fightsUntil(app.stamps?.heals)) {
+    return [
+      'StuckDriftLoop',
+      ', and something undoes every self-heal',
+      'Find the controller or person that keeps changing it. Stop that, or ignore the field in the Application.',
+    ];
+  }
+  if (!automated)
+    return ['OutOfSyncManual', ', and auto-sync is off', 'Review the diff, then sync or commit the change.'];
+  if (blockedBy) return windowCause(app, blockedBy);
+  if (!automated.prune && drifted && drifted.toPrune === drifted.total) {
+    return [
+      'PrunePending',
+      `: ${count(drifted.total, 'resource')} left Git, and auto-prune is off`,
+      'Sync with prune to delete what is left, or put it back in Git.',
+    ];
+  }
+  if (!automated.selfHeal && isDeployed(app)) {
+    return [
+      'SelfHealOff',
+      ': it changed after this revision was synced, and self-heal is off',
+      'Sync to undo the change, or commit it to Git.',
+    ];
+  }
+  return [
+    'OutOfSync',
+    ', although auto-sync is on',
+    'Open the diff and the last sync result to see why auto-sync has not fixed it.',
+  ];
+}
+
+export function judgeDrift(app: ApplicationFact, context: Context): Answer {
+  const { cluster, now } = context;
+  if (app.sync !== 'OutOfSync') return app.sync === 'Synced' ? CLEAR : UNKNOWN;
+  const windows = app.automated ? windowStateOf(app, cluster, now) : {};
+  const [reason, why, action] = causeOf(app, windows.blockedBy, now);
+  const { evidence, wants } = evidenceFor(app, context);
+  const finding = {
+    ...about(app),
+    reason,
+    story: { what: `${app.name} has been out of sync`, why, action, details: evidenceLines(evidence), evidence },
+    wants,
+    coverKeys: troubleKeys(app),
+  };
+  if (reason === 'StuckDriftLoop') return found({ ...finding, reviewAt: fightsUntil(app.stamps?.heals) });
+  const wait = app.driftFor ?? projectOf(app, cluster)?.driftFor;
+  return found({ ...finding, wait, timerFrom: windows.openedAt, reviewAt: windows.changesAt });
+}

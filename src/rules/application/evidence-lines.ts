@@ -1,0 +1,50 @@
+import type { ChangedField, Evidence } from '../../model/evidence.ts';
+import { groupBy } from '../../model/multimap.ts';
+import { count, subjectName, utcTime } from '../../model/wording.ts';
+import { ignoreText } from '../ignore.ts';
+
+const FIELDS_SHOWN = 3;
+/** Channels cut a longer line, and its end says who made the change. */
+const LONGEST_LINE = 300;
+
+function changeText({ label, change, from, to }: ChangedField): string {
+  const was = from === undefined ? '' : ` (was ${from})`;
+  if (change === 'removed') return `${label} removed${was}`;
+  return to === undefined ? `${label} changed` : `${label} set to ${to}${was}`;
+}
+
+function authorText({ manager, at }: ChangedField): string {
+  if (manager === undefined) return '';
+  return ` by ${manager}${at === undefined ? '' : ` at ${utcTime(at)}`}`;
+}
+
+function resourceLine(resource: Evidence['resources'][number], most: number): string {
+  const { prune, missing, fields = [], moreFields = 0, basis } = resource;
+  const name = subjectName(resource);
+  if (prune) return `${name} is not in Git`;
+  if (missing) return `${name} is not in the cluster`;
+  if (fields.length === 0) return `${name} differs from Git`;
+  const shown = fields.slice(0, most);
+  const parts = [...groupBy(shown, authorText)].map(([author, same]) => same.map(changeText).join(', ') + author);
+  const rest = fields.length - shown.length + moreFields;
+  if (rest > 0) parts.push(`and ${count(rest, 'more field')}`);
+  const line = `${name}${basis === 'managedFields' ? ' differs from Git. Written since the last sync' : ''}: ${parts.join('; ')}`;
+  return line.length > LONGEST_LINE && most > 1 ? resourceLine(resource, most - 1) : line;
+}
+
+function causeLine({ resources, gitMoved }: Evidence): string | undefined {
+  if (gitMoved) return 'Git has moved ahead of the last deployed revision';
+  const isExplained = resources.some(({ prune, missing, fields }) => prune ?? missing ?? fields?.length);
+  return isExplained || resources.length === 0 ? undefined : 'The cause is unknown';
+}
+
+export function evidenceLines(evidence: Evidence): string[] {
+  const { resources, total, ignoreRules } = evidence;
+  return [
+    ...resources.map((resource) => resourceLine(resource, FIELDS_SHOWN)),
+    total > resources.length ? `and ${total - resources.length} more` : undefined,
+    causeLine(evidence),
+    ignoreRules &&
+      `${ignoreText(ignoreRules)}; a sync ${ignoreRules.respectedBySync ? 'keeps' : 'overwrites'} those fields`,
+  ].filter((line) => line !== undefined);
+}

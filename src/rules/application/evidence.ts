@@ -1,0 +1,84 @@
+import { destinationName, namesOf } from '../../model/destination.ts';
+import type { Evidence, EvidenceRequest, Inspection } from '../../model/evidence.ts';
+import { refOf, type ApplicationFact, type ResourceRef } from '../../model/facts.ts';
+import { appliesTo } from '../../model/ignore-rule.ts';
+import { issueKey } from '../../model/issue.ts';
+import { objectKey } from '../../model/resource.ts';
+import type { Cluster, World } from '../../model/world.ts';
+import { ignoreRulesFor, ignoreSummaryFor } from '../ignore.ts';
+import { subjectOf, type Context } from '../judge.ts';
+
+const RESOURCES_SHOWN = 5;
+
+type Drifted = NonNullable<ApplicationFact['drifted']>['first'][number];
+
+function destinationOf(app: ApplicationFact, cluster: Cluster, world: World): Cluster | undefined {
+  const name = destinationName(app.destination);
+  return namesOf(cluster).includes(name) ? cluster : [...world.values()].find((each) => namesOf(each).includes(name));
+}
+
+/** What is said of a resource that is not to be read. Undefined means that it is to be read. */
+function withoutReading(resource: Drifted, destination: Cluster | undefined): Inspection | undefined {
+  const { group, kind, namespace, name, prune, missing } = resource;
+  if (prune) return {};
+  if (missing) return { missing };
+  if (group === '' && kind === 'Secret') return { unread: 'Secrets are never read' };
+  if (!destination) return { unread: 'its cluster is not in the configuration' };
+  if (name === '') return { unread: 'Argo CD does not name it' };
+  const isWatched = namespace === '' || (destination.namespaces?.includes(namespace) ?? true);
+  return isWatched ? undefined : { unread: 'its namespace is not watched' };
+}
+
+function bare({ group, kind, namespace, name }: ResourceRef): ResourceRef {
+  return { group, kind, namespace, name };
+}
+
+/** Undefined when there is nothing that we may read. */
+export function evidenceRequest(app: ApplicationFact, cluster: Cluster, world: World): EvidenceRequest | undefined {
+  const destination = destinationOf(app, cluster, world);
+  const readable = app.drifted?.first.slice(0, RESOURCES_SHOWN).filter((each) => !withoutReading(each, destination));
+  if (!destination || !readable?.length) return undefined;
+  const rules = ignoreRulesFor(app, cluster);
+  return {
+    cluster: cluster.name,
+    app: refOf(app),
+    destination: destination.name,
+    occasion: [app.uid, app.revision, app.stamps?.syncedAt, app.stamps?.trails?.drift?.at(-1)?.[0]].join(' '),
+    resources: readable.map((each) => ({ ...bare(each), rules: rules.filter((rule) => appliesTo(rule, each)) })),
+  };
+}
+
+/** A self-heal or a partial sync adds nothing to the history, so the last operation counts too. */
+export function isDeployed({ revision, deployedRevision, operation }: ApplicationFact): boolean {
+  const synced = operation?.phase === 'Succeeded' && !operation.dryRun ? operation.revision : undefined;
+  return revision !== undefined && (revision === deployedRevision || revision === synced);
+}
+
+/** What is known of an Application's drift, and what is still to be read. */
+export function evidenceFor(app: ApplicationFact, context: Context): { evidence: Evidence; wants?: EvidenceRequest } {
+  const { cluster, world, issueAt } = context;
+  const request = evidenceRequest(app, cluster, world);
+  const answer = cluster.evidence.get(refOf(app));
+  const isCurrent = answer !== undefined && answer.asked === JSON.stringify(request);
+  // An open issue keeps its last evidence until the next arrives, so that its message is edited once and not twice.
+  const issue = issueAt(issueKey('drift', subjectOf(app)));
+  const shown = issue?.state === 'open' && issue.uid === app.uid ? issue.story.evidence?.resources : undefined;
+  const inspectionOf = (key: string): Inspection | undefined =>
+    isCurrent ? answer.inspections[key] : shown?.find((each) => objectKey(each) === key);
+  const destination = destinationOf(app, cluster, world);
+  const resources = (app.drifted?.first.slice(0, RESOURCES_SHOWN) ?? []).map((resource) => ({
+    ...bare(resource),
+    ...(withoutReading(resource, destination) ?? inspectionOf(objectKey(resource))),
+    prune: resource.prune,
+  }));
+  const ignoreRules = ignoreSummaryFor(app, cluster);
+  return {
+    evidence: {
+      resources,
+      total: app.drifted?.total ?? 0,
+      gitMoved: app.revision !== undefined && app.deployedRevision !== undefined && !isDeployed(app),
+      ignoreRules: ignoreRules && { ...ignoreRules, respectedBySync: app.respectsIgnores === true },
+    },
+    wants: isCurrent ? undefined : request,
+  };
+}

@@ -1,0 +1,33 @@
+import type { Heals, Operation } from '../../model/facts.ts';
+
+const HEALS_IN_A_FIGHT = 4;
+const WITHIN = 30 * 60_000;
+/** A settled fight heals every five minutes, so two missed rounds mean that it is over. */
+const RECENT = 10 * 60_000;
+/** Argo CD often counts one heal straight after a first sync, with no drift at all. */
+const MEANINGLESS = 1;
+
+/** Follows `autoHealAttemptsCount`, which is absent while an operation starts and is cleared by a new commit. */
+export function healsAfter(
+  operation: Operation | undefined,
+  previous: Heals | undefined,
+  now: number,
+  watched: boolean,
+): Heals | undefined {
+  const count = operation?.heals;
+  if (count === undefined) return operation?.finishedAt === undefined ? previous : undefined;
+  if (count <= MEANINGLESS) return undefined;
+  if (count === previous?.count) return previous;
+  const earlier = previous && previous.count < count ? previous : { count: MEANINGLESS, times: [] };
+  const at = watched ? now : (operation?.finishedAt ?? operation?.startedAt ?? 0);
+  const rise = count - earlier.count;
+  // Heals that we did not watch are undated, so they count only when there were enough and the last is recent.
+  const credited = watched || (rise >= HEALS_IN_A_FIGHT && now - at < RECENT) ? rise : previous ? 1 : 0;
+  const times = [...earlier.times, ...Array<number>(Math.min(credited, HEALS_IN_A_FIGHT)).fill(at)];
+  return { count, times: times.slice(-HEALS_IN_A_FIGHT) };
+}
+
+/** Until when the heals so far amount to a fight. */
+export function fightsUntil(heals: Heals | undefined): number {
+  return heals?.times.length === HEALS_IN_A_FIGHT ? (heals.times[0] ?? 0) + WITHIN : 0;
+}

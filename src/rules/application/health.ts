@@ -1,0 +1,87 @@
+import { listedOn } from '../../model/destination.ts';
+import { namespacesOf, type ApplicationFact, type PodFact } from '../../model/facts.ts';
+import { groupBy } from '../../model/multimap.ts';
+import { canRead, isSighted } from '../../model/sight.ts';
+import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer } from '../../model/verdict.ts';
+import { someOf } from '../../model/wording.ts';
+import { by, clustersAt, lookUp, type Cluster, type World } from '../../model/world.ts';
+import { about, troubleKeys } from '../about.ts';
+import type { Context } from '../judge.ts';
+import { badSince, healthReading } from '../signals.ts';
+import { windowStateOf } from './sync-window.ts';
+
+function belongsTo(app: ApplicationFact, { workload, namespace, instance }: PodFact): boolean {
+  const isListed = workload !== undefined && app.workloads?.includes(workload.replace('/', `/${namespace}/`));
+  return isListed === true || instance === app.name || instance === `${app.namespace}_${app.name}`;
+}
+
+/** Only pods on the destination: a namesake elsewhere says nothing about this Application. */
+function failingPods(app: ApplicationFact, { cluster: hub, world }: Context): PodFact[] {
+  return clustersAt(listedOn(app), hub, world)
+    .filter(({ sight }) => isSighted(sight))
+    .flatMap((cluster) =>
+      namespacesOf(app)
+        .filter((namespace) => canRead(cluster.sight, 'Pod', namespace))
+        .flatMap((namespace) => lookUp<PodFact>(cluster, by.failingPodsIn(namespace))),
+    )
+    .filter((pod) => belongsTo(app, pod))
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+/** The unhealthy Applications, in any cluster, that a pod may explain. */
+export function explainedBy(pod: PodFact, cluster: Cluster, world: World): ApplicationFact[] {
+  return (cluster.aliases.length > 0 ? [...world.values()] : [cluster]).flatMap((hub) =>
+    lookUp<ApplicationFact>(hub, by.unhealthyIn(pod.namespace)).filter(
+      (app) => belongsTo(app, pod) && clustersAt(listedOn(app), hub, world).includes(cluster),
+    ),
+  );
+}
+
+/** One line for each problem, the commonest first. */
+function podLines(pods: PodFact[]): string[] {
+  return [...groupBy(pods, ({ problem = '' }) => problem)]
+    .sort(([, a], [, b]) => b.length - a.length)
+    .map(([problem, group]) => {
+      const names = group.map(({ name }) => name);
+      return `${problem} in ${names.length === 1 ? 'pod' : 'pods'} ${someOf(names, 3)}`;
+    });
+}
+
+export function judgeHealth(app: ApplicationFact, context: Context): Answer {
+  const { signal } = healthReading(app);
+  if (signal === 'unknown') return UNKNOWN;
+  // Deleting the resources of a manual Application ends its issue, but is no recovery.
+  if (signal === 'clear') return app.health === 'Missing' ? EXCLUDED : CLEAR;
+  // A rollout that has been slow so far does not use up the timer of a fault.
+  const common = { ...about(app), timerFrom: signal === 'bad' ? badSince(app.stamps?.trails?.health)?.at : undefined };
+  const resources = app.unhealthy?.map((resource) => `${resource} is ${app.health}`) ?? [];
+  if (app.health === 'Missing') {
+    const { blockedBy, openedAt } = windowStateOf(app, context.cluster, context.now);
+    // Nothing was lost: its first sync waits for a window, which its drift issue says.
+    const isNew = app.deployedRevision === undefined && app.operation === undefined;
+    if (isNew && blockedBy) return EXCLUDED;
+    const story = {
+      what: `${app.name} has been missing resources`,
+      why: blockedBy ? ', and a sync window blocks auto-sync' : ', although auto-sync is on',
+      action: 'Sync it, and find out what deleted its resources or kept them from being created.',
+      details: resources,
+    };
+    // Auto-sync gets its full time from when the window opens.
+    const timerFrom = openedAt !== undefined && openedAt > (common.timerFrom ?? 0) ? openedAt : common.timerFrom;
+    return found({ ...common, timerFrom, reason: 'HealthMissing', story, coverKeys: troubleKeys(app) });
+  }
+  const [worst, ...others] = podLines(failingPods(app, context));
+  const isDegraded = app.health === 'Degraded';
+  return found({
+    ...common,
+    reason: isDegraded ? 'HealthDegraded' : 'ProgressingTooLong',
+    story: {
+      what: `${app.name} has been ${isDegraded ? 'unhealthy' : 'rolling out'}`,
+      why: ` (${app.health})${worst ? `: ${worst}` : ''}`,
+      action: worst
+        ? "Read those pods' events and logs, and roll back if the last change caused it."
+        : `Open the resource tree in Argo CD and find ${resources.length > 0 ? 'out why' : `what is ${app.health}`}.`,
+      details: [...others, ...resources].slice(0, 4),
+    },
+  });
+}

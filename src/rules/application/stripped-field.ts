@@ -1,0 +1,55 @@
+import type { ApplicationFact } from '../../model/facts.ts';
+import { appliesTo, targetOf, type IgnoreRule } from '../../model/ignore-rule.ts';
+import type { Story } from '../../model/issue.ts';
+import type { Cluster } from '../../model/world.ts';
+import { ignoreRulesFor } from '../ignore.ts';
+
+// Before 3.2, Argo CD removes ignored fields from a manifest and then sends it to the server-side diff.
+
+const INVALID = /serverSideDiff error: .*? for resource (\w+)\/(\S+): \w+(?:\.(\S+))? "\S+" is invalid: (.*)/;
+const REQUIRED = /(?:^\[?|, )(\w\S*): Required value/g;
+
+const isName = (step: string): boolean => step !== '' && !/^\d+$/.test(step);
+
+/** The object is not at hand, so a jq expression is read for the fields that it descends through, filters aside. */
+function jqSteps(expression: string): string[] {
+  const [unfiltered = ''] = expression.replace(/select\((?:[^()]|\([^()]*\))*\)/g, '').split(',');
+  return unfiltered.split(/[^\w/-]+/).filter(isName);
+}
+
+/** The pointer or expression of a rule that removes the field, or something that holds it. */
+function pathThatStrips({ pointers = [], jq = [] }: IgnoreRule, field: string): string | undefined {
+  const steps = field.split(/[.[\]]/).filter(isName);
+  const leadsThere = (path: string[]): boolean => path.length > 0 && path.every((step, at) => step === steps[at]);
+  return (
+    pointers.find((pointer) => leadsThere(pointer.split('/').filter(isName))) ??
+    jq.find((expression) => leadsThere(jqSteps(expression)))
+  );
+}
+
+/** Undefined unless the error is about a required field that one of the Application's ignore rules removes. */
+export function strippedFieldStory(
+  app: ApplicationFact,
+  error: string,
+  cluster: Cluster,
+): Required<Omit<Story, 'what' | 'evidence'>> | undefined {
+  const [, kind = '', name = '', group = '', complaints = ''] = INVALID.exec(error) ?? [];
+  for (const [, field = ''] of complaints.matchAll(REQUIRED)) {
+    for (const rule of ignoreRulesFor(app, cluster)) {
+      // The error gives no namespace, so a rule for any of them may be the one.
+      const target = { group, kind, name, namespace: rule.namespace ?? '' };
+      const path = appliesTo(rule, target) && pathThatStrips(rule, field);
+      if (!path) continue;
+      return {
+        why: `: an ignore rule strips the required field ${field} from ${kind} ${name} before the server-side diff`,
+        action:
+          'Upgrade Argo CD to 3.2 or later, or annotate the Application with ' +
+          'argocd.argoproj.io/compare-options: ServerSideDiff=false.',
+        details: [
+          `The rule is ${path} for ${targetOf(rule)}, in ${rule.from === 'Application' ? 'the Application' : rule.from}`,
+        ],
+      };
+    }
+  }
+  return undefined;
+}

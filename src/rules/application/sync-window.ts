@@ -1,0 +1,80 @@
+import { CronExpressionParser } from 'cron-parser';
+import type { ApplicationFact, SyncWindow } from '../../model/facts.ts';
+import { fitsAny } from '../../model/glob.ts';
+import { selects } from '../../model/selector.ts';
+import { factAt, type Cluster } from '../../model/world.ts';
+import { projectOf } from '../install.ts';
+
+export type WindowState = {
+  /** The window that blocks auto-sync now. */
+  blockedBy?: SyncWindow;
+  /** When auto-sync last became possible again. */
+  openedAt?: number;
+  changesAt?: number;
+};
+
+/** The first run that has not ended by some time, and the end of the run before it. */
+type Run = { start: number; end: number; previousEnd: number };
+
+/** A freeze blocks thousands of Applications at once, and cron arithmetic in a time zone is slow. */
+const knownRuns = new WeakMap<SyncWindow, Run[]>();
+
+/** Undefined for a schedule or time zone that cannot be read. */
+function runAt(window: SyncWindow, at: number): Run | undefined {
+  const runs = knownRuns.get(window) ?? [];
+  const known = runs.find(({ previousEnd, end }) => previousEnd <= at && at < end);
+  if (known) return known;
+  try {
+    const { schedule, duration, timeZone } = window;
+    const times = CronExpressionParser.parse(schedule, { currentDate: at - duration, tz: timeZone });
+    const start = times.next().getTime();
+    const run = { start, end: start + duration, previousEnd: times.prev().getTime() + duration };
+    knownRuns.set(window, [run, ...runs.slice(0, 3)]);
+    return run;
+  } catch {
+    return undefined;
+  }
+}
+
+function appliesTo({ applications, namespaces, clusters, andOperator }: SyncWindow, app: ApplicationFact): boolean {
+  const { name, server, namespace } = app.destination;
+  const tests: [string[], (string | undefined)[]][] = [
+    [applications, [app.name]],
+    [namespaces, [namespace]],
+    [clusters, [name, server]],
+  ];
+  const results = tests
+    .filter(([globs]) => globs.length > 0)
+    .map(([globs, values]) => values.some((value) => fitsAny(globs, value)));
+  return results.includes(true) && !(andOperator && results.includes(false));
+}
+
+function windowsOf(app: ApplicationFact, cluster: Cluster): SyncWindow[] {
+  const project = projectOf(app, cluster);
+  if (!project) return [];
+  const globals = (factAt(cluster, 'ConfigMap', project.namespace, 'argocd-cm')?.globalProjects ?? [])
+    .filter(({ selector }) => selects(selector, project.labels))
+    .map(({ name }) => factAt(cluster, 'AppProject', project.namespace, name));
+  return [project, ...globals].flatMap((each) => each?.windows ?? []).filter((window) => appliesTo(window, app));
+}
+
+/** An active deny blocks. Otherwise, if there are allow windows, one of them must be active. */
+function blockerAt(windows: SyncWindow[], at: number): SyncWindow | undefined {
+  const isActive = (window: SyncWindow): boolean => (runAt(window, at)?.start ?? Infinity) <= at;
+  const allows = windows.filter(({ kind }) => kind === 'allow');
+  const deny = windows.find((window) => window.kind === 'deny' && isActive(window));
+  return deny ?? (allows.some(isActive) ? undefined : allows[0]);
+}
+
+export function windowStateOf(app: ApplicationFact, cluster: Cluster, now: number): WindowState {
+  const windows = windowsOf(app, cluster).filter((window) => runAt(window, now));
+  if (windows.length === 0) return {};
+  const edges = windows.flatMap((window) => Object.values(runAt(window, now) ?? {}) as number[]);
+  const blockedBy = blockerAt(windows, now);
+  const openings = blockedBy ? [] : edges.filter((edge) => edge <= now && blockerAt(windows, edge - 1));
+  return {
+    blockedBy,
+    openedAt: openings.length > 0 ? Math.max(...openings) : undefined,
+    changesAt: Math.min(...edges.filter((edge) => edge > now)),
+  };
+}

@@ -1,0 +1,78 @@
+import type { ApplicationFact } from '../../model/facts.ts';
+import { issueKey } from '../../model/issue.ts';
+import { CLEAR, found, UNKNOWN, type Answer } from '../../model/verdict.ts';
+import { count } from '../../model/wording.ts';
+import { about } from '../about.ts';
+import { explained } from '../error-text.ts';
+import { subjectOf, type Context } from '../judge.ts';
+import { hasFailedOperation, isRunning, standingRefusal, syncError, syncReading } from '../signals.ts';
+import { timerOf } from '../table.ts';
+import { admissionDenied } from './denial.ts';
+
+function failedOperation(app: ApplicationFact): Answer {
+  const operation = hasFailedOperation(app) ? app.operation : undefined;
+  const { why, details } = explained(operation?.message ?? syncError(app)?.message);
+  return found({
+    ...about(app),
+    reason: 'OperationFailed',
+    story: {
+      what: `${app.name} has been failing to sync`,
+      why,
+      action: `Fix the cause, then sync again${app.automated ? ': auto-sync does not retry a revision that has failed' : ''}.`,
+      details: [...(operation?.failedHook ? [`${operation.failedHook} failed`] : []), ...details],
+    },
+    // While nothing can be compared, no one can tell whether the failure still matters.
+    coverKeys: app.sync === 'Unknown' ? [issueKey('comparison', subjectOf(app))] : [],
+  });
+}
+
+function actionOnRunning(message: string | undefined, retries: number | undefined): string {
+  if (message?.includes('blocked by sync window')) return 'Wait for the window to open, or terminate the operation.';
+  if (retries) return 'Fix the cause in the error. If that takes a commit, terminate the operation too.';
+  return 'See which resource or hook the sync is waiting for. Fix that, or terminate the operation.';
+}
+
+function runningOperation(app: ApplicationFact, { issueAt, settings, now }: Context): Answer {
+  const { startedAt, message, retries } = app.operation ?? {};
+  const stuckAt = (startedAt ?? now) + timerOf(settings, 'OperationStuck');
+  const issue = issueAt(issueKey('sync', subjectOf(app)));
+  // Trying again is neither a recovery nor a new fault, until it ends or is stuck itself.
+  if (issue?.state === 'open' && issue.reason !== 'OperationStuck' && now < stuckAt) {
+    return { answer: 'unknown', reviewAt: stuckAt };
+  }
+  const { why, details } = explained(message);
+  return found({
+    ...about(app),
+    reason: 'OperationStuck',
+    timerFrom: startedAt,
+    story: {
+      what: `${app.name} has been ${retries ? 'retrying a sync' : 'syncing'}`,
+      why,
+      action: actionOnRunning(message, retries),
+      details: [...(retries ? [`${count(retries, 'attempt')} failed so far`] : []), ...details],
+    },
+  });
+}
+
+function stuckDeletion(app: ApplicationFact): Answer {
+  return found({
+    ...about(app),
+    reason: 'DeletionStuck',
+    timerFrom: app.deletingSince,
+    story: {
+      what: `${app.name} has been terminating`,
+      why: app.finalizers ? `, held by ${app.finalizers.join(', ')}` : '',
+      action: 'Find the resource that will not go. Remove the finalizer only if what is left may stay.',
+    },
+    coverKeys: [issueKey('comparison', subjectOf(app))],
+  });
+}
+
+export function judgeSync(app: ApplicationFact, context: Context): Answer {
+  const refusal = standingRefusal(app);
+  if (refusal) return admissionDenied(app, refusal);
+  const { signal } = syncReading(app);
+  if (signal === 'bad') return failedOperation(app);
+  if (signal !== 'busy') return signal === 'clear' ? CLEAR : UNKNOWN;
+  return isRunning(app) && !app.operation?.dryRun ? runningOperation(app, context) : stuckDeletion(app);
+}

@@ -1,0 +1,83 @@
+import { refOf, type ApplicationFact, type ManagerFact } from '../../model/facts.ts';
+import type { Subject, Traits } from '../../model/issue.ts';
+import { CLEAR, found, UNKNOWN, type Answer } from '../../model/verdict.ts';
+import { someOf, subjectName } from '../../model/wording.ts';
+import { claimsAmong, listsAmong, type Ownership } from '../../ownership/answer.ts';
+import { managerName, managerOf, signText } from '../../ownership/sign.ts';
+import { about } from '../about.ts';
+
+/** An object that more than one manager may want. `warners` have, or last had, a SharedResourceWarning about it. */
+export type Contest = {
+  subject: Subject;
+  resource: string;
+  warners: ApplicationFact[];
+  /** Absent on a destination that is not watched, which `elsewhere` then names. */
+  ownership?: Ownership;
+  elsewhere?: string;
+};
+
+function titleOf({ subject, elsewhere }: Contest): string {
+  return subjectName(subject) + (elsewhere ? ` on ${elsewhere}` : '');
+}
+
+/** It is routed as the first of the Applications that want it. */
+function traitsOf({ subject }: Contest, managers: (ManagerFact | undefined)[]): Traits {
+  const apps = managers.filter((manager) => manager?.kind === 'Application');
+  const [app] = apps.sort((a, b) => (refOf(a) < refOf(b) ? -1 : 1));
+  return { ...(app && about(app).traits), destinationNamespace: subject.namespace || undefined };
+}
+
+function shared(contest: Contest): Answer | undefined {
+  const { subject, resource, warners, ownership } = contest;
+  const listers = listsAmong(ownership?.signs ?? []).flatMap(({ fact }) => fact ?? []);
+  const warnings = warners.flatMap((app) =>
+    (app.shared ?? []).filter((each) => each.resource === resource).map((each) => ({ app, ...each })),
+  );
+  if (listers.length < 2 && warnings.length === 0) return undefined;
+  // A warning names the other Application without its namespace when that is the controller's.
+  const rivals = warnings.map(({ app, other }) => {
+    const [name = '', namespace = app.controllerNamespace ?? app.namespace] = other.split('/').toReversed();
+    return { ...managerOf(app), namespace, name };
+  });
+  const known = [...listers, ...warnings.map(({ app }) => app)];
+  const names = [...known.map(managerOf), ...rivals].map((manager) => managerName(manager, subject.cluster));
+  const times = warnings.flatMap(({ since }) => since ?? []);
+  return found({
+    reason: 'SharedOwnership',
+    subject,
+    traits: traitsOf(contest, known),
+    onset: times.length > 0 ? { at: Math.min(...times), exact: false } : undefined,
+    story: {
+      what: `${titleOf(contest)} has been claimed by several managers`,
+      why: `: ${someOf([...new Set(names)].sort(), 4)}`,
+      action:
+        "Keep it in the source of only one. Until then, each sync overwrites the other's, and a prune may delete it.",
+    },
+  });
+}
+
+function disagreement(contest: Contest, { signs }: Ownership): Answer {
+  const lists = listsAmong(signs);
+  const told = [...lists, ...claimsAmong(signs).filter(({ check }) => check !== 'recorded')];
+  return found({
+    reason: 'OwnershipDisagrees',
+    subject: contest.subject,
+    traits: traitsOf(contest, [lists[0]?.fact]),
+    story: {
+      what: `${titleOf(contest)} has had conflicting owners`,
+      why: `: ${told.map((sign) => signText(sign, contest.subject.cluster)).join(', but ')}`,
+      action:
+        "Decide which one manages it, and remove the other's labels or annotations from the object and its source.",
+    },
+  });
+}
+
+export function judgeContest(contest: Contest): Answer {
+  const { ownership, warners } = contest;
+  const answer = shared(contest);
+  if (answer) return answer;
+  // An Application whose comparison fails drops its warning, and lists only what it tracks.
+  if (warners.length > 0) return UNKNOWN;
+  if (ownership?.state === 'disagree') return disagreement(contest, ownership);
+  return ownership?.gaps.length ? UNKNOWN : CLEAR;
+}

@@ -1,0 +1,53 @@
+import type { WorkloadFact } from '../../model/facts.ts';
+import type { Story } from '../../model/issue.ts';
+import type { KnownReason } from '../../model/reasons.ts';
+import { CLEAR, found, type Answer } from '../../model/verdict.ts';
+import { capitalised, subjectName } from '../../model/wording.ts';
+import { claimsAmong, type Ownership } from '../../ownership/answer.ts';
+import { managerName, signText, type Sign } from '../../ownership/sign.ts';
+import { subjectOf } from '../judge.ts';
+
+const OR_IGNORE = 'annotate it with driftbell.io/ignore: "true"';
+
+/** Whether GitOps manages the object. A HelmRelease that keeps no list is taken at the word of its labels. */
+export function isCovered({ signs }: Ownership): boolean {
+  return signs.some(
+    ({ counts, source, check }) => counts && (source === 'list' || (source === 'flux-labels' && check === 'no-list')),
+  );
+}
+
+/** Why an object that is not covered may be so after all. */
+export function doubtAbout({ signs, gaps }: Ownership, cluster: string): string | undefined {
+  const undecided = claimsAmong(signs).find(({ check }) => check === 'unreadable' || check === 'remote');
+  return undecided ? signText(undecided, cluster) : gaps[0];
+}
+
+function findingFor(workload: WorkloadFact, { signs }: Ownership): [KnownReason, Omit<Story, 'what'>] {
+  const told = (sign: Sign): string => signText(sign, workload.cluster);
+  const [claim] = claimsAmong(signs);
+  const details = signs.filter((sign) => sign !== claim).map((sign) => capitalised(told(sign)));
+  if (!claim) {
+    const action = `Add it to Git, delete it, or ${OR_IGNORE}.`;
+    return ['UnmanagedWorkload', { why: ': no Application or Flux object lists or claims it', action, details }];
+  }
+  if (claim.source === 'helm-annotations') {
+    const why = `: only ${managerName(claim.manager, workload.cluster)} claims it`;
+    return ['HelmOnlyWorkload', { why, action: `Deploy the chart from Git, or ${OR_IGNORE}.`, details }];
+  }
+  const action = `It was left behind, so nothing updates it. Put it back in Git, delete it, or ${OR_IGNORE}.`;
+  return ['DanglingClaim', { why: `: ${told(claim)}`, action, details }];
+}
+
+/** For a workload that is covered, or of which there is no doubt. */
+export function judgeCoverage(workload: WorkloadFact, ownership: Ownership): Answer {
+  if (isCovered(ownership)) return CLEAR;
+  const [reason, story] = findingFor(workload, ownership);
+  const isOperated = reason === 'UnmanagedWorkload' && ownership.signs.some(({ source }) => source === 'managed-by');
+  return found({
+    reason,
+    subject: subjectOf(workload),
+    traits: { labels: workload.labels, destinationNamespace: workload.namespace },
+    severity: isOperated ? 'info' : undefined,
+    story: { what: `${subjectName(workload)} has been running outside GitOps`, ...story },
+  });
+}

@@ -1,0 +1,71 @@
+import type { ApplicationFact } from '../../model/facts.ts';
+import { issueKey, type Issue } from '../../model/issue.ts';
+import { canRead } from '../../model/sight.ts';
+import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN } from '../../model/verdict.ts';
+import type { Answer, Finding, Verdict } from '../../model/verdict.ts';
+import { factAt } from '../../model/world.ts';
+import { about } from '../about.ts';
+import { installNamespaceOf, isOptedOut } from '../install.ts';
+import { answerForMissing, subjectOf, type Context } from '../judge.ts';
+import { comparisonError } from '../signals.ts';
+import type { Staleness } from './cadence.ts';
+
+function verdictOn(app: ApplicationFact, finding: Omit<Finding, 'subject' | 'traits'>): Verdict {
+  return { key: issueKey('stale', subjectOf(app)), uid: app.uid, ...found({ ...about(app), ...finding }) };
+}
+
+export function staleApplication(app: ApplicationFact, coverKeys: string[], held: boolean): Verdict {
+  return verdictOn(app, {
+    reason: 'ComparisonStale',
+    onset: { at: app.reconciledAt ?? 0, exact: true },
+    coverKeys,
+    held,
+    story: {
+      what: `${app.name} has not been compared with Git`,
+      why: ', so its status cannot be trusted',
+      action: "Refresh it, and search the application controller's logs for its name.",
+    },
+  });
+}
+
+/** An Application that Argo CD is not processing at all: it was told not to, or has never begun. */
+export function idleApplication(app: ApplicationFact, installKey: string): Verdict | undefined {
+  if (app.paused) {
+    const action = 'Remove the argocd.argoproj.io/skip-reconcile annotation, or delete the Application.';
+    const story = { what: `${app.name} has been paused`, why: ', so Argo CD neither compares nor syncs it', action };
+    return verdictOn(app, { reason: 'ReconcilePaused', story });
+  }
+  // With no creation time it is a manifest, not an object. With an error, that error is the cause.
+  if (app.reconciledAt !== undefined || app.createdAt === undefined || comparisonError(app)) return undefined;
+  return verdictOn(app, {
+    reason: 'NeverReconciled',
+    onset: { at: app.createdAt, exact: true },
+    coverKeys: [installKey],
+    story: {
+      what: `${app.name} has existed`,
+      why: ', and Argo CD has never compared it',
+      action: `Check that an Argo CD watches namespace ${app.namespace} (application.namespaces).`,
+    },
+  });
+}
+
+/** The answer for an Application that has a stale issue and is no longer found to be stale or idle. */
+export function judgeFormerlyStale(
+  issue: Issue,
+  stalenessIn: Map<string, Staleness | undefined>,
+  context: Context,
+): Answer {
+  const { cluster, now } = context;
+  const { namespace, name } = issue.subject;
+  const app = canRead(cluster.sight, 'Application', namespace) && factAt(cluster, 'Application', namespace, name);
+  if (!app) return answerForMissing(cluster, 'Application', namespace);
+  if (app.uid !== issue.uid) return DELETED;
+  if (isOptedOut(app, cluster)) return EXCLUDED;
+  if (issue.reason !== 'ComparisonStale') return CLEAR;
+  const staleness = stalenessIn.get(installNamespaceOf(app, cluster));
+  if (!staleness) return EXCLUDED;
+  if (app.reconciledAt === undefined) return UNKNOWN;
+  if (app.reconciledAt > issue.firstSeen) return CLEAR;
+  // Nothing was compared. If it is young enough all the same, the threshold has been raised.
+  return now - app.reconciledAt <= staleness.threshold ? EXCLUDED : UNKNOWN;
+}

@@ -1,0 +1,69 @@
+import type { ApplicationFact } from '../../model/facts.ts';
+import { issueKey } from '../../model/issue.ts';
+import type { Onset } from '../../model/trail.ts';
+import type { Answer } from '../../model/verdict.ts';
+import { subjectOf, type Context } from '../judge.ts';
+import { isRunning } from '../signals.ts';
+import type { Staleness } from './cadence.ts';
+
+export const FEWEST_IN_ROLLUP = 3;
+
+/** The ages of a group of Applications: an install's, or those on one of its destinations. */
+export type Tally = {
+  eligible: number;
+  stale: ApplicationFact[];
+  /** Past half the threshold, the stale ones included. */
+  ageing: number;
+};
+
+/** An Application that Argo CD is not meant to be comparing now proves nothing by its age. */
+function isEligible(app: ApplicationFact): boolean {
+  return (
+    app.reconciledAt !== undefined &&
+    app.deletingSince === undefined &&
+    !app.paused &&
+    !isRunning(app) &&
+    !app.conditions?.some(({ type }) => type === 'InvalidSpecError')
+  );
+}
+
+/** Ages count to the last proof that our watch was alive, so that a mute socket is never blamed on Argo CD. */
+function ageOf(app: ApplicationFact, { cluster, now }: Context): number {
+  return Math.min(now, cluster.sight.heardAt) - (app.reconciledAt ?? Infinity);
+}
+
+export function tally(apps: ApplicationFact[], { threshold }: Staleness, context: Context): Tally {
+  const result: Tally = { eligible: 0, stale: [], ageing: 0 };
+  for (const app of apps) {
+    const age = ageOf(app, context);
+    // Only a newer comparison ends staleness, so one that was stale still counts when it stops being eligible.
+    const counts =
+      isEligible(app) ||
+      (age > threshold &&
+        !app.paused &&
+        context.issueAt(issueKey('stale', subjectOf(app)))?.reason === 'ComparisonStale');
+    if (!counts) continue;
+    result.eligible++;
+    if (age > threshold) result.stale.push(app);
+    if (age > threshold / 2) result.ageing++;
+  }
+  return result;
+}
+
+/** The install as a whole needs three eligible Applications; a destination needs three stale ones. */
+export function quorumOf({ eligible }: Tally, level: 'install' | 'destination'): number {
+  const majority = Math.floor(eligible / 2) + 1;
+  if (level === 'destination') return Math.max(FEWEST_IN_ROLLUP, majority);
+  return eligible >= FEWEST_IN_ROLLUP ? majority : Infinity;
+}
+
+/** The last comparison of the Application that made the quorum. Later joiners and old stragglers do not move it. */
+export function rollupOnset({ stale }: Tally, quorum: number): Onset | undefined {
+  const at = stale.map((app) => app.reconciledAt ?? 0).sort((a, b) => a - b)[quorum - 1];
+  return at === undefined ? undefined : { at, exact: true };
+}
+
+/** A fleet thaws over one round. The rollup outlasts it, so that the last to thaw are not announced singly. */
+export function thawing({ stale }: Tally, { round }: Staleness): Answer {
+  return { answer: 'clear', settle: stale.length > 0 ? round : 0 };
+}

@@ -1,0 +1,63 @@
+import { policyName, violationLine } from '../../model/admission.ts';
+import type { Fact, ProbeFact } from '../../model/facts.ts';
+import { issueKey } from '../../model/issue.ts';
+import { CLEAR, EXCLUDED, found, type Answer } from '../../model/verdict.ts';
+import { count, someOf } from '../../model/wording.ts';
+import { by, factAt, lookUp, type Cluster } from '../../model/world.ts';
+import { isOptedOut } from '../install.ts';
+import type { Context, Judge } from '../judge.ts';
+import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
+
+export function rollupKey(cluster: string, id: string): string {
+  return issueKey('policy', { cluster, kind: 'Policy', namespace: '', name: id });
+}
+
+/** The Applications, or their probes, whose warnings a change of this fact can affect. */
+export function touchedBy(fact: Fact, cluster: Cluster): Fact[] {
+  if (!cluster.facts.has('AdmissionProbe')) return [];
+  if (fact.kind === 'AppProject') return lookUp(cluster, by.project(fact.name));
+  return fact.kind === 'AdmissionProbe' || fact.kind === 'Application' ? [fact] : [];
+}
+
+function isJudged({ namespace, name, uid }: ProbeFact, cluster: Cluster): boolean {
+  const app = factAt(cluster, 'Application', namespace, name);
+  return app !== undefined && app.uid === uid && !isOptedOut(app, cluster);
+}
+
+function answerFor(id: string, { cluster, settings, issueAt }: Context): Answer {
+  if (!settings.admissionProbe.enabled) return EXCLUDED;
+  const probes = lookUp<ProbeFact>(cluster, by.warning(id));
+  const members = probes.filter((probe) => isJudged(probe, cluster)).sort((a, b) => (a.name < b.name ? -1 : 1));
+  const firsts = members.flatMap(({ warnings }) => warnings.find((warning) => warning.id === id) ?? []);
+  const example = firsts[0]?.violations[0];
+  // Once it speaks, it does so until the last Application is fixed.
+  const fewest = issueAt(rollupKey(cluster.name, id)) ? 1 : FEWEST_IN_ROLLUP;
+  if (!example || members.length < fewest) return probes.length > 0 && members.length === 0 ? EXCLUDED : CLEAR;
+  const names = members.map(({ name }) => name);
+  return found({
+    reason: 'AdmissionWarning',
+    subject: { cluster: cluster.name, kind: 'Policy', namespace: '', name: example.policy || id },
+    traits: {},
+    onset: { at: firsts.reduce((earliest, { since }) => Math.min(earliest, since), Infinity), exact: false },
+    affected: members.length,
+    story: {
+      what: `${example.policy ? policyName(example) : 'An admission check'} has been giving warnings`,
+      why: ` about ${count(members.length, 'Application')}`,
+      action: 'Fix their manifests before the policy is enforced. "driftbell issues -o json" lists the resources.',
+      details: [`For example: ${violationLine(example)}`, `Affected: ${someOf(names, 8)}`],
+    },
+  });
+}
+
+/** A new policy can object to a whole fleet, and that is one message. */
+export const warningRollupJudge: Judge = {
+  name: 'warning-rollup',
+  concerns: (fact, cluster) =>
+    touchedBy(fact, cluster)
+      .map((each) =>
+        each.kind === 'AdmissionProbe' ? each : factAt(cluster, 'AdmissionProbe', each.namespace, each.name),
+      )
+      .flatMap((probe) => probe?.warnings ?? [])
+      .map(({ id }) => [cluster.name, id]),
+  judge: (id, context) => ({ verdicts: [{ key: rollupKey(context.cluster.name, id), ...answerFor(id, context) }] }),
+};

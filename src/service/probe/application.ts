@@ -1,0 +1,104 @@
+import type { Outcome, ProbeClient } from '../../cluster/probe.ts';
+import { entryRef, isListing } from '../../cluster/slim/listing.ts';
+import { fields, items, text, type Fields } from '../../cluster/slim/read.ts';
+import { scrub } from '../../cluster/slim/scrub.ts';
+import { privateValuesIn } from '../../cluster/slim/warnings.ts';
+import { failureOf } from '../../cluster/watch.ts';
+import type { ObjectFact, ResourceRef } from '../../model/facts.ts';
+import type { NotChecked } from '../../model/issue.ts';
+import { groupBy } from '../../model/multimap.ts';
+import type { ProbeResult, Warning } from '../../model/probe.ts';
+import { objectKey } from '../../model/resource.ts';
+import { subjectName } from '../../model/wording.ts';
+import { comesFromWebhook, mayBeSilenced, warningsAfter, type Answered } from '../../rules/warning/history.ts';
+
+const GAPS_KEPT = 20;
+
+export type Findings = Pick<ProbeResult, 'warnings' | 'gaps' | 'unsettled'>;
+
+type Visit = { client: ProbeClient; app: ObjectFact; confirmAfter: number };
+
+function managedResources(status: Fields): ResourceRef[] {
+  return items(status.resources)
+    .filter(isListing)
+    .map((entry) => entryRef(entry));
+}
+
+function gapAt(resource: ResourceRef, why: string, { app }: Visit): NotChecked {
+  return { what: `Admission warnings for ${subjectName(resource)} in ${app.cluster}`, why };
+}
+
+async function answered(
+  resource: ResourceRef,
+  { drawn, webhooksDown }: Outcome & { is: 'answered' },
+  before: Warning[],
+  visit: Visit,
+): Promise<Findings> {
+  const answer: Answered = { drawn };
+  let doubt = '';
+  if ([...drawn.values(), ...before.map(({ violations }) => violations)].some(comesFromWebhook)) {
+    try {
+      answer.down = await webhooksDown();
+      doubt = `these webhooks fail open and have no ready endpoint: ${answer.down.join(', ')}`;
+    } catch (error) {
+      doubt = `there is no telling whether the webhook is up: ${scrub(failureOf(error).why)}`;
+    }
+  }
+  const warnings = warningsAfter(before, resource, answer, { now: Date.now(), confirmAfter: visit.confirmAfter });
+  const isDoubted = before.some((warning) => !drawn.has(warning.id) && mayBeSilenced(warning, answer));
+  return {
+    warnings,
+    gaps: isDoubted ? [gapAt(resource, `a warning has stopped, but ${doubt}`, visit)] : [],
+    unsettled: isDoubted || warnings.some(({ cleanAt }) => cleanAt !== undefined) || undefined,
+  };
+}
+
+/** Only an answer changes a warning. */
+async function findingsOf(
+  resource: ResourceRef,
+  outcome: Outcome,
+  warnings: Warning[],
+  visit: Visit,
+): Promise<Findings> {
+  if (outcome.is === 'answered') return answered(resource, outcome, warnings, visit);
+  if (outcome.is === 'missing') {
+    return { warnings, gaps: warnings.length > 0 ? [gapAt(resource, 'it is missing from the cluster', visit)] : [] };
+  }
+  const wholeKind = {
+    what: `Admission warnings for the kind ${resource.kind} in ${visit.app.cluster}`,
+    why: outcome.why,
+  };
+  return {
+    warnings,
+    gaps: [outcome.is === 'skipped' ? wholeKind : gapAt(resource, outcome.why, visit)],
+    unsettled: outcome.is === 'failed' || undefined,
+  };
+}
+
+/** Probes each resource that an Application manages, and never throws. `before` is what earlier probes found. */
+export async function probeApplication(visit: Visit, before: Warning[]): Promise<Findings> {
+  const { client, app } = visit;
+  const unprobed = groupBy(before, ({ resource }) => objectKey(resource));
+  const parts: Findings[] = [];
+  try {
+    const object = await client.application(app.namespace, app.name);
+    const status = fields(object.status);
+    const helmValues = privateValuesIn(object.spec);
+    for (const resource of managedResources(status)) {
+      const outcome = await client.probe(resource, helmValues);
+      parts.push(await findingsOf(resource, outcome, unprobed.get(objectKey(resource)) ?? [], visit));
+      unprobed.delete(objectKey(resource));
+    }
+    // What is left has left the Application, unless a failed comparison has shortened the list.
+    if (['Synced', 'OutOfSync'].includes(text(fields(status.sync).status) ?? '')) unprobed.clear();
+  } catch (error) {
+    const why = `some probes failed: ${scrub(failureOf(error).why)}`;
+    parts.unshift({ warnings: [], gaps: [{ what: `Admission warnings in ${app.cluster}`, why }], unsettled: true });
+  }
+  const gaps = new Map(parts.flatMap((part) => part.gaps).map((gap) => [gap.what, gap]));
+  return {
+    warnings: [...parts.flatMap((part) => part.warnings), ...[...unprobed.values()].flat()],
+    gaps: [...gaps.values()].slice(0, GAPS_KEPT),
+    unsettled: parts.some((part) => part.unsettled) || undefined,
+  };
+}
