@@ -51,7 +51,7 @@ async function setUp({ onTestFinished }: TestContext) {
     redis,
     outlet,
     pass,
-    async set(name: string, changes: Partial<Issue> = {}) {
+    set: async (name: string, changes: Partial<Issue> = {}) => {
       const key = `prod/drift/Application/argocd/${name}`;
       const before = live.get(key);
       const subject = { ...sampleIssue().subject, name };
@@ -200,7 +200,7 @@ async function withReplica(context: TestContext) {
     ...rig,
     cutOff: link.blackhole,
     /** Kills the primary as soon as Driftbell has begun to wait for the replica. */
-    async crashDuring(work: () => Promise<unknown>) {
+    crashDuring: async (work: () => Promise<unknown>) => {
       link.blackhole();
       const outcome = work().then(
         () => 'done',

@@ -64,7 +64,7 @@ export function createWitness({ slack, mailpit, replicas }: World) {
   return {
     evidence,
     posts,
-    readSlack() {
+    readSlack: () => {
       for (const message of slack.messages) {
         if (!posts.has(message)) posts.set(message, { channel: message.channel, versions: [] });
         const { versions } = posts.get(message)!;

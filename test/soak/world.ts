@@ -30,7 +30,7 @@ export async function startWorld(own: (close: () => Promise<void>) => void) {
     owned(startMailpit()),
     startFakeSlack(),
   ]);
-  own(slack.stop);
+  own(() => slack.stop());
   const apiProxy = await owned(startProxy(cluster.port));
   const smtp = await owned(startSmtpFront(mailpit.smtpPort));
 
