@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
 import type { Role } from '../service/crew.ts';
 import { createLog } from '../service/log.ts';
@@ -9,6 +10,8 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
     return { config, log: createLog({ level: config.log.level, secrets: secretsOf(config) }) };
   }
 
+  // Left alone, V8 lets the heap reach four times its live size between collections.
+  setFlagsFromString('--heap-growing-percent=50');
   const setup = read();
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   // Signals take turns, so one that comes during the start or a reload is neither lost nor run beside it.

@@ -1,8 +1,5 @@
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { test, type TestContext } from 'vitest';
+import { test } from 'vitest';
 import { freePort } from '../../scripts/rig/ports.ts';
-import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { allowReading } from '../support/cluster.ts';
 import { runCli } from '../support/driftbell.ts';
 import { startFakeSlack } from '../support/fake-slack.ts';
@@ -11,12 +8,8 @@ import { waitFor } from '../support/wait.ts';
 
 const setStage = shareControlPlane();
 
-function configFile({ onTestFinished }: TestContext, config: object) {
-  const folder = scratchFolder('config');
-  onTestFinished(() => removeScratch(folder));
-  writeFileSync(join(folder, 'config.yaml'), JSON.stringify(config));
-  return join(folder, 'config.yaml');
-}
+const runWith = (config: object, ...args: string[]) =>
+  runCli(['--config', 'config.yaml', ...args], { files: { 'config.yaml': JSON.stringify(config) } });
 
 test.concurrent('explain says why each receiver was told, or was not', async (context) => {
   const { expect } = context;
@@ -61,15 +54,15 @@ test.concurrent('explain says why each receiver was told, or was not', async (co
 });
 
 test.concurrent('route test needs no server', async (context) => {
-  const config = configFile(context, {
+  const config = {
     receivers: { pay: { console: {} }, all: { console: {} } },
     routes: [
       { match: { severity: 'critical', labels: { team: 'pay*' } }, to: 'pay', continue: true },
       { match: { category: 'health' }, to: 'all' },
     ],
-  });
+  };
   const receivers = async (...words) => {
-    const { stdout, stderr } = await runCli(['--config', config, 'route', 'test', '-o', 'json', ...words]);
+    const { stdout, stderr } = await runWith(config, 'route', 'test', '-o', 'json', ...words);
     return stderr || JSON.parse(stdout).receivers;
   };
   context.expect(await receivers('reason=HealthDegraded', 'labels.team=payments')).toEqual(['pay', 'all']);
@@ -83,14 +76,14 @@ test.concurrent('doctor passes a sound set-up, and sends nothing', async (contex
   const { slack } = stage;
   const mail = await stage.startMail();
   await stage.store.config('SET', 'appendonly', 'yes');
-  const config = configFile(context, {
+  const config = {
     clusters: [{ kubeconfig: stage.cluster.writeKubeconfig() }],
     redis: { url: stage.redis.url },
     slack: { token: slack.token, appToken: slack.appToken, apiUrl: slack.apiUrl },
     email: { url: mail.smtpUrl, from: 'driftbell@example.com' },
     receivers: { chat: { slack: { channel: 'C0ALERTS' } }, hook: { webhook: { url: `${mail.webUrl}/hook` } } },
-  });
-  const { code, stdout } = await runCli(['--config', config, 'doctor']);
+  };
+  const { code, stdout } = await runWith(config, 'doctor');
   context.expect(stdout).toMatch(/\d\d checks: 0 failed, 0 warnings/);
   context.expect([code, slack.messages, await mail.messages()]).toEqual([0, [], []]);
 });
@@ -103,7 +96,7 @@ test.concurrent('doctor names the cure for each fault, and no secret', async (co
   await allowReading(stage.cluster, 'bob', ['applications.argoproj.io']);
   await stage.store.config('SET', 'maxmemory-policy', 'allkeys-lru', 'appendonly', 'no', 'save', '');
   const closed = `127.0.0.1:${await freePort()}`;
-  const config = configFile(context, {
+  const config = {
     clusters: [{ kubeconfig: stage.cluster.writeKubeconfig({ user: 'bob' }) }, { name: 'lost', kubeconfig: 'missing' }],
     redis: { url: stage.redis.url },
     slack: { token: slack.token, appToken: 'xapp-hunter2', apiUrl: slack.apiUrl },
@@ -112,8 +105,8 @@ test.concurrent('doctor names the cure for each fault, and no secret', async (co
       chat: { slack: { channel: 'C0OTHER' } },
       pager: { alertmanager: { url: `http://me:hunter2@${closed}` } },
     },
-  });
-  const { code, stdout } = await runCli(['--config', config, 'doctor', '-o', 'json']);
+  };
+  const { code, stdout } = await runWith(config, 'doctor', '-o', 'json');
   const cures = JSON.parse(stdout).checks.flatMap(({ name, status, cure }) =>
     status === 'failed' ? [[name, cure]] : [],
   );
