@@ -8,10 +8,22 @@ clusters:
     # kubeconfig: ~/.kube/config
     # context: prod
     # namespaces: [argocd, shop]
+  # A cluster that this Argo CD deploys to, with every URL and name that Applications use for it:
+  # - name: prod-eu
+  #   context: prod-eu
+  #   destinations: ['https://eu.example.com:6443', prod-eu]
 
 # Default: Driftbell starts its own redis-server, with its data in ~/.local/state/driftbell.
 redis:
-  # url: ${REDIS_URL}
+  # url: rediss://redis.example.com:6380/0
+  # password: ${REDIS_PASSWORD}
+
+# /healthz, /readyz and /metrics:
+# http: { listen: '127.0.0.1:9464' }
+
+# Fetched each minute for as long as Driftbell works, for a dead man's switch:
+# heartbeat:
+#   url: ${HEARTBEAT_URL}
 
 argocd:
   url: https://argocd.example.com # for links only
@@ -19,6 +31,7 @@ argocd:
 slack:
   token: ${SLACK_BOT_TOKEN}
   appToken: ${SLACK_APP_TOKEN} # buttons over Socket Mode, which needs no ingress
+  # allowedUsers: [U024BE7LH] # the only people whose clicks count
 
 email:
   url: smtp://localhost:1025
@@ -29,21 +42,46 @@ rules:
   OutOfSyncManual: { for: 4h, severity: warning }
   HelmOnlyWorkload: { enabled: false }
 
+# How long an issue must stay clear before it resolves:
+# resolveAfter: 5m
+
+# Workloads that may run outside GitOps:
+# coverage:
+#   exemptNamespaces: [sandbox, 'preview-*']
+
+# Finds admission warnings with dry runs. It needs the patch right, so read docs/policy.md first:
+# admissionProbe: { enabled: true }
+
 receivers:
   platform:
     slack: { channel: C0123456789 }
   payments:
     email: { to: [payments@example.com] }
+  # pager:
+  #   webhook: { url: 'https://hooks.example.com/driftbell', secret: '${WEBHOOK_SECRET}' }
+  # prometheus:
+  #   alertmanager: { url: 'http://alertmanager.monitoring:9093' }
 
 # The first match wins, unless it says continue. What matches nothing goes to the console.
 routes:
   - match: { severity: critical, project: [payments, 'billing-*'] }
     to: payments
     continue: true
+    # remindEvery: 30m
+    # escalate: { after: 1h, to: pager } # if no one has acknowledged it by then
   - to: platform
+    # mention: here
+    # quietHours: { from: '19:00', to: '08:00', timezone: Europe/Berlin, weekends: true } # criticals still go out
+
+# Past this many messages to one Slack or email receiver, the rest are folded into a summary:
+# storm: { after: 5, per: 1m }
+
+# The recipients that Argo CD's notifications.argoproj.io/subscribe annotations may name:
+# subscriptions: { slack: '*', email: '*@example.com' }
 
 digests:
   - to: payments
     schedule: '0 9 * * 1-5'
     timezone: Europe/Berlin
     match: { project: payments }
+    # skipWhenQuiet: true
