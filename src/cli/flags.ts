@@ -9,7 +9,7 @@ import { UserError } from '../model/user-error.ts';
 export function flagValue<Value>(flag: string, schema: z.ZodType<Value>, typed: unknown): Value {
   const result = schema.safeParse(typed);
   if (result.success) return result.data;
-  throw new UserError(`${flag}: ${result.error.issues[0]?.message}.`);
+  throw new UserError(`${flag}: ${result.error.issues[0]?.message.replace(/(?<!\?)$/, '.')}`);
 }
 
 export function checkNamespaceFlag(typed: string | undefined): void {

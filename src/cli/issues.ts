@@ -17,7 +17,7 @@ export async function issues(
   const ended = new Set(resolved.map(({ id }) => id));
   const all = [...[...engine.ledger.byKey.values()].filter(({ id }) => !ended.has(id)), ...resolved];
   printReport(
-    { issues: inNamespace(all, options.namespace), notChecked: notCheckedBy(engine), now: Date.now() },
+    { issues: inNamespace(all, options.namespace, engine.world), notChecked: notCheckedBy(engine), now: Date.now() },
     options,
   );
 }

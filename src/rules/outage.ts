@@ -6,15 +6,30 @@ import { count, someOf } from '../model/wording.ts';
 import { by, lookUp } from '../model/world.ts';
 import { explained } from './error-text.ts';
 import { isOptedOut } from './install.ts';
-import type { Context, Judge } from './judge.ts';
+import { subjectOf, type Context, type Judge } from './judge.ts';
 import { badSince, comparisonError } from './signals.ts';
 import { FEWEST_IN_ROLLUP } from './stale/rollup.ts';
 
 /** Applications notice that a host is back at their next comparison, which by default is at most this far off. */
 const RECOVERY_ROUND = 6 * 60_000;
 
-export function outageSubject(cluster: string, { kind, name }: Outage): Subject {
+function outageSubject(cluster: string, { kind, name }: Outage): Subject {
   return { cluster, kind, namespace: '', name };
+}
+
+/**
+ * The rollups that may speak for an Application, the one that it counts toward first. One whose outage changes stays
+ * under its open rollup while the next forms, and does not leave it for the repo server, which is also what a host
+ * that hangs looks like.
+ */
+export function outageKeys(app: ApplicationFact, { cluster, issueAt }: Context): string[] {
+  if (!app.outage) return [];
+  const own = issueKey('comparison', outageSubject(cluster.name, app.outage));
+  const issue = issueAt(issueKey('comparison', subjectOf(app)));
+  const earlier = issue?.coverKeys.map(issueAt).find((rollup) => rollup?.state === 'open' && rollup.key !== own);
+  if (!issue || !earlier) return [own];
+  const isUnbroken = issue.coverKeys[0] === earlier.key && (issue.clearSince ?? earlier.clearSince) === undefined;
+  return app.outage.name === REPO_SERVER && isUnbroken ? [earlier.key, own] : [own, earlier.key];
 }
 
 function actionFor({ kind, name }: Outage): string {
@@ -27,13 +42,16 @@ function actionFor({ kind, name }: Outage): string {
 
 function answerFor(outage: Outage, key: string, context: Context): Answer {
   const { cluster } = context;
-  const all = lookUp<ApplicationFact>(cluster, by.outage(outage)).filter((app) => !isOptedOut(app, cluster));
+  const all = lookUp<ApplicationFact>(cluster, by.outage(outage)).filter(
+    (app) => !isOptedOut(app, cluster) && outageKeys(app, context)[0] === key,
+  );
   const apps = all.filter((app) => canRead(cluster.sight, 'Application', app.namespace));
   if (apps.length < FEWEST_IN_ROLLUP) {
     // A member that has lost its error but has no verdict yet has not recovered.
-    const unrecovered = context.issuesCoveredBy(key).filter(({ clearSince }) => clearSince === undefined).length;
-    if (Math.max(all.length, unrecovered) >= FEWEST_IN_ROLLUP) return UNKNOWN;
-    return { answer: 'clear', settle: unrecovered > 0 ? RECOVERY_ROUND : 0 };
+    const unrecovered = context.issuesCoveredBy(key).filter(({ clearSince }) => clearSince === undefined);
+    const own = unrecovered.filter(({ coverKeys }) => coverKeys[0] === key);
+    if (Math.max(all.length, own.length) >= FEWEST_IN_ROLLUP) return UNKNOWN;
+    return { answer: 'clear', settle: unrecovered.length > 0 ? RECOVERY_ROUND : 0 };
   }
   apps.sort((a, b) => (a.name < b.name ? -1 : 1));
   const onsets = apps.flatMap((app) => badSince(app.stamps?.trails?.comparison) ?? []).sort((a, b) => a.at - b.at);

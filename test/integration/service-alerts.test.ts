@@ -55,6 +55,7 @@ test.concurrent(
       { key: rollup.key, state: 'open', firstSeen: new Date(rollup.firstSeen).toISOString(), affected: 2 },
       { key: drift.key, state: 'open', firstSeen: new Date(drift.firstSeen).toISOString(), firstSeenExact: true },
     ]);
+    expect(await driftbell.issues('-n', 'healed')).toMatchObject([{ key: rollup.key }]);
 
     await stage.api.patch(controller, {
       spec: { replicas: 1 },

@@ -86,3 +86,38 @@ test('an outage that turns into a bare Unknown has not recovered', () => {
   t.wait(HOUR);
   expect(withoutTimes(t)).toEqual(['post SourceUnreachable git.example.com']);
 });
+
+const TIMED_OUT = 'Failed to load target state: rpc error: code = DeadlineExceeded desc = context deadline exceeded';
+
+test('a host that now refuses and now hangs is one outage, and has not recovered', () => {
+  const { t, spread } = fleet(5);
+  for (const message of [GIT_DOWN, TIMED_OUT, GIT_DOWN, TIMED_OUT]) {
+    spread(failing(message), 3 * MINUTE);
+    t.wait(20 * MINUTE);
+  }
+  expect(withoutTimes(t)).toEqual(['post SourceUnreachable git.example.com']);
+  spread(WELL, MINUTE);
+  t.wait(HOUR);
+  expect(withoutTimes(t).slice(1)).toEqual(['recovered SourceUnreachable git.example.com']);
+});
+
+test('a host that hangs before its outage is due is still told', () => {
+  const { t, spread } = fleet(5);
+  spread(failing(GIT_DOWN), MINUTE);
+  spread(failing(TIMED_OUT), MINUTE);
+  t.wait(HOUR);
+  expect(withoutTimes(t)).toEqual(['post SourceUnreachable argocd-repo-server']);
+});
+
+test('Applications that pass from one outage to another are not announced singly on the way', () => {
+  const { t, spread } = fleet(5, { destination: { name: 'east' } });
+  spread(failing(GIT_DOWN), MINUTE);
+  t.wait(20 * MINUTE);
+  spread(failing(CLUSTER_DOWN), 3 * MINUTE);
+  t.wait(HOUR);
+  expect(withoutTimes(t)).toEqual([
+    'post SourceUnreachable git.example.com',
+    'post DestinationUnreachable east',
+    'recovered SourceUnreachable git.example.com',
+  ]);
+});

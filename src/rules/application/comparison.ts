@@ -1,10 +1,9 @@
 import type { ApplicationFact } from '../../model/facts.ts';
-import { issueKey } from '../../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../../model/verdict.ts';
 import { about } from '../about.ts';
 import { explained } from '../error-text.ts';
 import type { Context } from '../judge.ts';
-import { outageSubject } from '../outage.ts';
+import { outageKeys } from '../outage.ts';
 import { comparisonError, comparisonReading, reportedComparisonError } from '../signals.ts';
 import { falseSyncedLine } from './false-synced.ts';
 import { strippedFieldStory } from './stripped-field.ts';
@@ -18,14 +17,14 @@ const WORDING: Record<string, [what: string, action: string]> = {
   DeletionError: ['has been failing to delete', 'Fix the cause in the error; Argo CD keeps retrying.'],
 };
 
-export function judgeComparison(app: ApplicationFact, { cluster }: Context): Answer {
+export function judgeComparison(app: ApplicationFact, context: Context): Answer {
   const error = comparisonError(app);
   if (!error) return comparisonReading(app).signal === 'clear' ? CLEAR : UNKNOWN;
   const [what, action] = WORDING[error.type] ?? [
     `has been reporting ${error.type}`,
     "Search the application controller's logs for its name.",
   ];
-  const stripped = strippedFieldStory(app, error.message, cluster);
+  const stripped = strippedFieldStory(app, error.message, context.cluster);
   const story = { what: `${app.name} ${what}`, ...(stripped ?? { ...explained(error.message), action }) };
   if (!reportedComparisonError(app)) {
     story.details.unshift(falseSyncedLine(app));
@@ -35,6 +34,6 @@ export function judgeComparison(app: ApplicationFact, { cluster }: Context): Ans
     ...about(app),
     reason: stripped ? 'IgnoredFieldBreaksDiff' : (error.type as `${string}Error`),
     story,
-    coverKeys: app.outage ? [issueKey('comparison', outageSubject(cluster.name, app.outage))] : [],
+    coverKeys: outageKeys(app, context),
   });
 }
