@@ -13,8 +13,8 @@ const SAMPLE_EVERY = 5000;
 const LEVEL_FROM = 25_000;
 const TOTAL = 40_000;
 const MOST_GROWTH = 1.05;
-/** A family this small may come and go with the moment. */
-const NOISE = 50;
+/** What is left of the last wave, such as its evidence, may not have been tidied yet. */
+const NOISE = WAVE;
 const TIDY_MS = 11_000;
 
 const SIZE_COMMANDS = { hash: 'hlen', zset: 'zcard', set: 'scard', list: 'llen', stream: 'xlen', string: 'exists' };
