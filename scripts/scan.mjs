@@ -1,5 +1,5 @@
-import { build, ensurePackages, runDriftbell } from './setup/project.mjs';
+import { build, ensurePackages, runBuilt } from './setup/project.mjs';
 
 ensurePackages();
 build();
-await runDriftbell(['scan', ...process.argv.slice(2)]);
+await runBuilt(['scan', ...process.argv.slice(2)]);

@@ -1,4 +1,4 @@
-import { build, ensurePackages, runDriftbell } from './setup/project.mjs';
+import { build, ensurePackages, runBuilt } from './setup/project.mjs';
 import { fail } from './setup/shell.mjs';
 import { ensureRedis } from './setup/tools.mjs';
 
@@ -11,4 +11,4 @@ if (!ensureRedis() && !hasConfig) {
   fail('Install Redis ("sudo apt-get install redis-server" or "brew install redis"), or micromamba to get it for you.');
 }
 build();
-await runDriftbell(['run', ...args]);
+await runBuilt(['run', ...args]);

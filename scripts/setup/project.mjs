@@ -38,7 +38,7 @@ export function build() {
 }
 
 /** Runs the built program in this process, so that signals and the exit code are its own. */
-export async function runDriftbell(args) {
+export async function runBuilt(args) {
   const main = join(root, 'dist/cli/main.js');
   process.argv = [process.execPath, main, ...args];
   await import(pathToFileURL(main).href);

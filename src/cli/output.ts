@@ -1,3 +1,4 @@
+import { styleText } from 'node:util';
 import { getBorderCharacters, table } from 'table';
 import { plainLine } from '../channels/text.ts';
 
@@ -5,8 +6,7 @@ export type OutputFlags = { output: 'table' | 'json' };
 
 export type Screen = { width: number; colour: boolean };
 
-const STYLE_CODES = { bold: 1, dim: 2, red: 31, yellow: 33, cyan: 36 };
-export type Style = keyof typeof STYLE_CODES;
+export type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'cyan';
 
 const WIDTH = { least: 50, piped: 100, most: 120 };
 const PROGRESS_EVERY_MS = { terminal: 100, log: 2000 };
@@ -20,7 +20,7 @@ export function screenOf({ isTTY, columns }: { isTTY?: boolean; columns?: number
 }
 
 export function paint({ colour }: Screen, style: Style, text: string): string {
-  return colour ? `\u001b[${STYLE_CODES[style]}m${text}\u001b[0m` : text;
+  return colour ? styleText(style, text, { validateStream: false }) : text;
 }
 
 /** Makes the text safe to print, and breaks it at spaces only, so that names and URLs stay whole. */

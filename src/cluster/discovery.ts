@@ -31,7 +31,7 @@ export function splitApiVersion(apiVersion: string): { group: string; version: s
   return { group, version };
 }
 
-function rootOf(apiVersion: string): string {
+export function rootOf(apiVersion: string): string {
   return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
 }
 

@@ -1,5 +1,6 @@
 import type { Fact, WatchedKind, FluxKind, ObjectFact, Stamps, WorkloadKind } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
+import { rootOf } from './discovery.ts';
 import type { Source } from './list.ts';
 import { slimApplication } from './slim/application.ts';
 import { slimFlux } from './slim/flux.ts';
@@ -58,11 +59,10 @@ export type FeedSource = { kind: WatchedKind; namespace?: string; source: Source
 export function feedSources({ namespaces }: Pick<ClusterSettings, 'namespaces'>): FeedSource[] {
   return FACT_KINDS.flatMap((kind) => {
     const { apiVersion, plural, clusterScoped, fieldSelector } = KINDS[kind];
-    const root = apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
     return (namespaces && !clusterScoped ? namespaces : [undefined]).map((namespace) => ({
       kind,
       namespace,
-      source: { path: `${root}${namespace ? `/namespaces/${namespace}` : ''}/${plural}`, fieldSelector },
+      source: { path: `${rootOf(apiVersion)}${namespace ? `/namespaces/${namespace}` : ''}/${plural}`, fieldSelector },
     }));
   });
 }

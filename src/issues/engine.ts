@@ -1,6 +1,6 @@
 import type { EvidenceAnswer } from '../model/evidence.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
-import type { Issue, NotChecked } from '../model/issue.ts';
+import { distinctNotes, type Issue, type NotChecked } from '../model/issue.ts';
 import type { Settings, Silence } from '../model/settings.ts';
 import type { Trouble, Vitals } from '../model/vitals.ts';
 import { createWorld, setFact, type World } from '../model/world.ts';
@@ -113,6 +113,5 @@ export function learnTrouble({ vitals }: Engine, receiver: string, trouble?: Tro
 }
 
 export function notCheckedBy({ world, notes }: Engine): NotChecked[] {
-  const all = [...[...world.values()].flatMap(gapsInSight), ...[...notes.values()].flat()];
-  return [...new Map(all.map((note) => [`${note.what} ${note.why}`, note])).values()];
+  return distinctNotes([...[...world.values()].flatMap(gapsInSight), ...[...notes.values()].flat()]);
 }

@@ -89,6 +89,10 @@ export type Issue = Attention & {
 /** A `harmless` gap can hide nothing, as when a tool that the cluster does not use is not installed. */
 export type NotChecked = { what: string; why: string; harmless?: true };
 
+export function distinctNotes(notes: NotChecked[]): NotChecked[] {
+  return [...new Map(notes.map((note) => [`${note.what} ${note.why}`, note])).values()];
+}
+
 export function severityRank(severity: Severity): number {
   return SEVERITIES.indexOf(severity);
 }

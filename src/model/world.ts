@@ -5,7 +5,7 @@ import { factsUnder, file, unfile, type FactIndex } from './fact-index.ts';
 import { isFlux, isWorkload, namespacesOf, refOf } from './facts.ts';
 import type { ApplicationFact, Fact, FactKind, FactOf, ManagerFact, Outage, WorkloadFact } from './facts.ts';
 import type { ClusterSettings } from './settings.ts';
-import { NO_SIGHT, type Sight } from './sight.ts';
+import { canRead, NO_SIGHT, type Sight } from './sight.ts';
 
 /** All that is known about one cluster. */
 export type Cluster = ClusterSettings & {
@@ -128,6 +128,16 @@ export function factAt<Kind extends FactKind>(
   name: string,
 ): FactOf<Kind> | undefined {
   return cluster.facts.get(kind)?.get(refOf({ namespace, name })) as FactOf<Kind> | undefined;
+}
+
+/** As `factAt`, but undefined while the watch that keeps the fact current is not live. */
+export function liveFactAt<Kind extends FactKind>(
+  cluster: Cluster,
+  kind: Kind,
+  namespace: string,
+  name: string,
+): FactOf<Kind> | undefined {
+  return canRead(cluster.sight, kind, namespace) ? factAt(cluster, kind, namespace, name) : undefined;
 }
 
 export function factsOf<Kind extends FactKind>(cluster: Cluster, kind: Kind): Iterable<FactOf<Kind>> {

@@ -2,10 +2,9 @@ import { broadPartsOf } from '../diff/breadth.ts';
 import { refOf, type ApplicationFact, type ArgoConfigFact } from '../model/facts.ts';
 import { targetOf } from '../model/ignore-rule.ts';
 import { issueKey } from '../model/issue.ts';
-import { canRead } from '../model/sight.ts';
 import { CLEAR, EXCLUDED, found, type Answer, type Judgement } from '../model/verdict.ts';
 import { someOf } from '../model/wording.ts';
-import { by, factAt, lookUp } from '../model/world.ts';
+import { by, liveFactAt, lookUp } from '../model/world.ts';
 import { about } from './about.ts';
 import { isOptedOut } from './install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
@@ -35,7 +34,7 @@ function answerFor(fact: ApplicationFact | ArgoConfigFact): Answer {
 
 function judgeIgnores(target: string, { cluster }: Context): Judgement {
   const [kind, namespace = '', name = ''] = target.split('/') as ['Application' | 'ConfigMap', string?, string?];
-  const fact = canRead(cluster.sight, kind, namespace) && factAt(cluster, kind, namespace, name);
+  const fact = liveFactAt(cluster, kind, namespace, name);
   if (!fact) return { verdicts: [], otherwise: answerForMissing(cluster, kind, namespace) };
   if (fact.kind === 'Application' ? isOptedOut(fact, cluster) : fact.optedOut)
     return { verdicts: [], otherwise: EXCLUDED };

@@ -1,9 +1,8 @@
 import { isFlux, refOf, type FluxFact, type FluxKind } from '../model/facts.ts';
 import { issueKey } from '../model/issue.ts';
-import { canRead } from '../model/sight.ts';
 import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Judgement } from '../model/verdict.ts';
 import { subjectName } from '../model/wording.ts';
-import { factAt } from '../model/world.ts';
+import { factAt, liveFactAt } from '../model/world.ts';
 import { explained } from './error-text.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from './judge.ts';
 import { isEnabled } from './table.ts';
@@ -50,7 +49,7 @@ function judgeSuspension(object: FluxFact): Answer {
 function judgeFlux(target: string, context: Context): Judgement {
   const { cluster, settings } = context;
   const [kind, namespace = '', name = ''] = target.split('/') as [FluxKind, string?, string?];
-  const object = canRead(cluster.sight, kind, namespace) && factAt(cluster, kind, namespace, name);
+  const object = liveFactAt(cluster, kind, namespace, name);
   if (!object) return { verdicts: [], otherwise: answerForMissing(cluster, kind, namespace) };
   if (object.optedOut ?? factAt(cluster, 'Namespace', '', namespace)?.optedOut)
     return { verdicts: [], otherwise: EXCLUDED };

@@ -3,7 +3,7 @@ import { fields } from '../cluster/slim/read.ts';
 import { groupOf, type InputObject } from '../input/objects.ts';
 import { nothingUsable, readInputs } from '../input/read.ts';
 import { isManagerKind, type Fact, type WatchedKind } from '../model/facts.ts';
-import type { NotChecked } from '../model/issue.ts';
+import { distinctNotes, type NotChecked } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import type { Feed } from '../model/sight.ts';
 import { subjectName } from '../model/wording.ts';
@@ -103,6 +103,5 @@ export async function scanFiles(paths: string[], settings: Settings, now: number
   );
   const alone = { ...settings, clusters: [{ name, destinations }] };
   const report = await judgeSurveys([{ cluster: name, feeds, facts, read: saved.reader() }], alone, now, namespace);
-  const distinct = new Map([...notes, ...report.notChecked].map((note) => [`${note.what} ${note.why}`, note]));
-  return { ...report, notChecked: [...distinct.values()] };
+  return { ...report, notChecked: distinctNotes([...notes, ...report.notChecked]) };
 }

@@ -1,19 +1,20 @@
+import { styleText } from 'node:util';
 import type { Issue } from '../../model/issue.ts';
 import { attempt } from '../attempt.ts';
 import type { Channel, Message } from '../channel.ts';
 import { digestText } from '../digest-text.ts';
 import { issueLines } from '../issue-text.ts';
-import { acknowledgement, issueView, type Tone } from '../issue-view.ts';
+import { acknowledgement, issueView } from '../issue-view.ts';
 import { shortLine } from '../text.ts';
 
 export type ConsoleOptions = { write: (text: string) => void; color: boolean };
 
-const ANSI_COLORS: Record<Tone, number> = { critical: 31, warning: 33, info: 36, good: 32, neutral: 39 };
+const COLORS = { critical: 'red', warning: 'yellow', info: 'cyan', good: 'green', neutral: 'bold' } as const;
 
 export function consoleChannel({ write, color }: ConsoleOptions): Channel {
   function entry(issue: Issue, now: number, lines: string[]): string {
     const { tone, status, title } = issueView(issue, now);
-    const label = color ? `\x1b[1;${ANSI_COLORS[tone]}m${status}\x1b[0m` : status;
+    const label = color ? styleText(['bold', COLORS[tone]], status, { validateStream: false }) : status;
     const time = `${new Date(now).toISOString().slice(0, 19)}Z`;
     return `${time} ${label} ${title}\n${lines.map((line) => `  ${line}\n`).join('')}\n`;
   }

@@ -1,8 +1,7 @@
 import { refOf, type ApplicationFact, type Fact } from '../../model/facts.ts';
 import { issueKey, type Category } from '../../model/issue.ts';
-import { canRead } from '../../model/sight.ts';
 import { EXCLUDED, UNKNOWN, type Answer, type Judgement, type Verdict } from '../../model/verdict.ts';
-import { by, factAt, factsOf, lookUp, type Cluster, type World } from '../../model/world.ts';
+import { by, factAt, factsOf, liveFactAt, lookUp, type Cluster, type World } from '../../model/world.ts';
 import { installNamespaceOf, installNamespaces, isOptedOut } from '../install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from '../judge.ts';
 import { NO_STATUS } from '../not-checked.ts';
@@ -30,7 +29,7 @@ function freezerOf(app: ApplicationFact, { cluster, issueAt }: Context): string 
 function judgeApplication(target: string, context: Context): Judgement {
   const { cluster } = context;
   const [namespace = '', name = ''] = target.split('/');
-  const app = canRead(cluster.sight, 'Application', namespace) && factAt(cluster, 'Application', namespace, name);
+  const app = liveFactAt(cluster, 'Application', namespace, name);
   if (!app) return { verdicts: [], otherwise: answerForMissing(cluster, 'Application', namespace) };
   if (isOptedOut(app, cluster)) return { verdicts: [], otherwise: EXCLUDED };
 

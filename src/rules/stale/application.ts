@@ -1,9 +1,8 @@
 import type { ApplicationFact } from '../../model/facts.ts';
 import { issueKey, type Issue } from '../../model/issue.ts';
-import { canRead } from '../../model/sight.ts';
 import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN } from '../../model/verdict.ts';
 import type { Answer, Finding, Verdict } from '../../model/verdict.ts';
-import { factAt } from '../../model/world.ts';
+import { liveFactAt } from '../../model/world.ts';
 import { about } from '../about.ts';
 import { installNamespaceOf, isOptedOut } from '../install.ts';
 import { answerForMissing, subjectOf, type Context } from '../judge.ts';
@@ -57,7 +56,7 @@ export function judgeFormerlyStale(
 ): Answer {
   const { cluster, now } = context;
   const { namespace, name } = issue.subject;
-  const app = canRead(cluster.sight, 'Application', namespace) && factAt(cluster, 'Application', namespace, name);
+  const app = liveFactAt(cluster, 'Application', namespace, name);
   if (!app) return answerForMissing(cluster, 'Application', namespace);
   if (app.uid !== issue.uid) return DELETED;
   if (isOptedOut(app, cluster)) return EXCLUDED;

@@ -3,10 +3,9 @@ import { refOf, type ApplicationFact } from '../../model/facts.ts';
 import { issueKey, type NotChecked, type Story } from '../../model/issue.ts';
 import { groupBy } from '../../model/multimap.ts';
 import type { Warning } from '../../model/probe.ts';
-import { canRead } from '../../model/sight.ts';
 import { CLEAR, DELETED, EXCLUDED, found, type Judgement, type Verdict } from '../../model/verdict.ts';
 import { someOf, subjectName } from '../../model/wording.ts';
-import { factAt, type Cluster } from '../../model/world.ts';
+import { factAt, liveFactAt, type Cluster } from '../../model/world.ts';
 import { about } from '../about.ts';
 import { isOptedOut } from '../install.ts';
 import { answerForMissing, subjectOf, type Context, type Judge } from '../judge.ts';
@@ -52,7 +51,7 @@ function judgeWarnings(target: string, { cluster, settings, issuesInScope }: Con
   if (!settings.admissionProbe.enabled) return { verdicts: [], otherwise: EXCLUDED };
   if (target === PROGRESS) return { verdicts: [], notChecked: backlog(cluster) };
   const [namespace = '', name = ''] = target.split('/');
-  const app = canRead(cluster.sight, 'Application', namespace) && factAt(cluster, 'Application', namespace, name);
+  const app = liveFactAt(cluster, 'Application', namespace, name);
   if (!app) return { verdicts: [], otherwise: answerForMissing(cluster, 'Application', namespace) };
   if (isOptedOut(app, cluster)) return { verdicts: [], otherwise: EXCLUDED };
 
