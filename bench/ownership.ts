@@ -22,15 +22,13 @@ function fleet(workloads: number): Fact[] {
   return Array.from({ length: workloads / PER_APPLICATION }, (_, app) => {
     const members = Array.from({ length: PER_APPLICATION }, (_, index) => app * PER_APPLICATION + index);
     const isManaged = (member: number): boolean => member % STRAY_EVERY !== 0;
-    const resources = members
-      .filter(isManaged)
-      .map((member) => ({
-        group: 'apps',
-        kind: 'Deployment',
-        namespace: 'shop',
-        name: `web-${member}`,
-        status: 'Synced',
-      }));
+    const resources = members.filter(isManaged).map((member) => ({
+      group: 'apps',
+      kind: 'Deployment',
+      namespace: 'shop',
+      name: `web-${member}`,
+      status: 'Synced',
+    }));
     const application = {
       metadata: { name: `app-${app}`, namespace: 'argocd' },
       spec: { destination: { name: 'spoke', namespace: 'shop' } },
