@@ -4,7 +4,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import type { KubeConfig } from '@kubernetes/client-node';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
-import { decodeText } from '../config/decode.ts';
+import { decodeYaml } from '../config/decode.ts';
 import { UserError } from '../model/user-error.ts';
 
 const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
@@ -33,7 +33,7 @@ function completeUser(user: z.output<typeof User>, folder: string): void {
 function loadFile(into: KubeConfig, file: string): KubeConfig {
   const folder = dirname(resolve(file));
   try {
-    const content = KubeconfigFile.parse(parse(decodeText(readFileSync(file)), { logLevel: 'error' }) ?? {});
+    const content = KubeconfigFile.parse(parse(decodeYaml(readFileSync(file)), { logLevel: 'error' }) ?? {});
     for (const { user } of content.users ?? []) if (user) completeUser(user, folder);
     // As in kubectl, one broken entry does not spoil the other contexts.
     into.loadFromString(JSON.stringify(content), { onInvalidEntry: 'filter' });

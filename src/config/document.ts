@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { isAlias, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, parseDocument, Parser, visit } from 'yaml';
 import type { Document, ErrorCode } from 'yaml';
 import { UserError } from '../model/user-error.ts';
-import { decodeText } from './decode.ts';
+import { decodeYaml } from './decode.ts';
 import { redactor } from './redact.ts';
 
 const MAX_KIB = 256;
@@ -89,8 +89,7 @@ function offsetOf(document: Document, path: PropertyKey[]): number {
 }
 
 export function readDocument(file: string, env: NodeJS.ProcessEnv): ConfigDocument {
-  // The parser does not end a line at a lone CR, so a first comment would swallow the file.
-  const source = decodeText(readLimited(file)).replace(/\r\n?/g, '\n');
+  const source = decodeYaml(readLimited(file));
   if (isTooDeep(source)) throw new UserError(`${file}: nested too deeply; the limit is ${MAX_DEPTH} levels`);
   const lineCounter = new LineCounter();
   const lineOf = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line);

@@ -34,12 +34,14 @@ function termsByReceiver({ routes, subscribers }: Reach, escalating: Route[]): M
   return terms;
 }
 
-/** A receiver cannot be told of its own failure. If its routes lead nowhere else, every other receiver is. */
+/** A receiver's failure cannot be told in its own channel. If its routes lead nowhere else, every other receiver is. */
 function addFallback(terms: Map<string, Terms>, { reason, subject }: Issue, settings: Settings): void {
-  if (reason === 'DeliveryFailing') terms.delete(subject.name);
+  const idOf = (name: string): string => placeOf(name, settings) ?? name;
+  const isFailing = (name: string): boolean => reason === 'DeliveryFailing' && idOf(name) === idOf(subject.name);
+  for (const name of terms.keys()) if (isFailing(name)) terms.delete(name);
   if (terms.size > 0) return;
   const names = reason === 'DeliveryFailing' ? Object.keys(settings.receivers) : [CONSOLE_RECEIVER];
-  for (const name of names) if (name !== subject.name || name === CONSOLE_RECEIVER) terms.set(name, {});
+  for (const name of names) if (!isFailing(name) || name === CONSOLE_RECEIVER) terms.set(name, {});
 }
 
 /** Receivers that share a channel or a mailing list share one message: that of the first to be told. */

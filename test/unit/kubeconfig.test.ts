@@ -39,6 +39,11 @@ test('~/.kube/config is found, also as PowerShell saves it', async () => {
   expect((await connect({}, { HOME: join(folder, 'home') })).server).toBe('https://home.invalid');
 });
 
+test('lines may end in a lone CR', async () => {
+  const file = write('cr', `# mine${kubeconfig('cr')}`.replaceAll('\n', '\r'));
+  expect((await connect({ kubeconfig: file }, {})).server).toBe('https://cr.invalid');
+});
+
 test('with no kubeconfig there is no default address', async () => {
   await expect(connect({}, { HOME: folder })).rejects.toThrow(/^No kubeconfig at .*\.kube\/config/);
 });

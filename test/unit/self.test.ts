@@ -56,3 +56,12 @@ test('a failing receiver is reported to the others, and one failure long ago is 
   t.wait(HOUR);
   expect(t.told.map(({ to, issue }) => `${issue.subject.name} to ${to}`)).toEqual(['a to console', 'a to b']);
 });
+
+test('a failure is not reported only to another receiver of the same channel', () => {
+  const chat = { slack: { channel: 'C0ALERTS' } };
+  const slack = { token: 'xoxb-1', apiUrl: 'http://127.0.0.1:1/' };
+  const t = service({ slack, receivers: { a: chat, twin: chat }, routes: [{ to: ['a', 'twin'] }] });
+  learnTrouble(t.engine(), 'a', { since: START, failures: 1, retryAt: START, error: 'is_archived', permanent: true });
+  t.wait(HOUR);
+  expect(t.told.map(({ to }) => to)).toEqual(['console']);
+});
