@@ -68,7 +68,7 @@ export function slackChannel(options: SlackOptions): Channel {
     });
   }
 
-  const posting = { name: `post ${options.channel}`, every: 1000, burst: 3 };
+  const posting = { name: `post ${options.channel}`, every: 1100, burst: 3 };
   return {
     manner: 'edits',
     // Slack takes about one post a second in a channel, and 50 edits a minute in all: 10 at once and 40 more.
