@@ -75,6 +75,20 @@ async function recovery(stage: Stage): Promise<void> {
     await kubectl(stage, 'delete deployment debug -n shop');
   });
   await driftbell(stage, 'issues');
+  if (stage.slack) await untilClosedInSlack(stage);
+}
+
+/** Slack's edits can trail the terminal, and a demo that stopped first would leave an alert open there. */
+async function untilClosedInSlack({ driftbell: service }: Stage): Promise<void> {
+  const isClosed = (key: string): boolean => {
+    const logs = service.logs();
+    const since = logs.slice(logs.findLastIndex((entry) => entry.key === key && entry.resolution));
+    return since.some(({ receiver, id, action }) => receiver === 'chat' && action && id.startsWith(`${key}@`));
+  };
+  // If Slack refuses, the log says why, and is shown next.
+  await waitFor('the edits in Slack', () => [DRIFT, COVERAGE, STALE].every(isClosed), { timeout: 15_000 }).catch(
+    () => {},
+  );
 }
 
 /** A wrong Slack token or channel shows only in the log. */
