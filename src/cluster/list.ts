@@ -1,4 +1,5 @@
 import { STATUS_CODES } from 'node:http';
+import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { ApiServer } from './connect.ts';
 import { requestJson } from './request.ts';
@@ -34,20 +35,30 @@ async function isUninstalled(api: ApiServer, path: string, signal?: AbortSignal)
   return status === 404 || Served.safeParse(body).data?.resources.every(({ name }) => name !== plural) === true;
 }
 
+type List = z.output<typeof List>;
+
+async function readPage(api: ApiServer, source: Source, from: string | undefined, signal?: AbortSignal): Promise<List> {
+  const { path, fieldSelector, labelSelector } = source;
+  const query = { fieldSelector, labelSelector, limit: PAGE_SIZE, continue: from };
+  const { status, body } = await requestJson(api, { path, query, signal });
+  if (status === 403 && (await isUninstalled(api, path, signal))) throw new ApiError(404, undefined);
+  if (status !== 200) throw new ApiError(status, body);
+  // A proxy's login page must not pass for an empty list, which would say that everything was deleted.
+  const list = List.safeParse(body).data;
+  if (!list) throw new Error('the answer is not a Kubernetes list');
+  if (from && list.metadata.continue === from) throw new Error('the server sent the same page twice');
+  return list;
+}
+
 /** One consistent snapshot, page by page. It asks for no resourceVersion, as "0" makes the server ignore the limit. */
 export async function* listPages(api: ApiServer, source: Source, signal?: AbortSignal): AsyncGenerator<Page> {
-  const { path, fieldSelector, labelSelector } = source;
-  let next: string | undefined;
-  do {
-    const query = { fieldSelector, labelSelector, limit: PAGE_SIZE, continue: next };
-    const { status, body } = await requestJson(api, { path, query, signal });
-    if (status === 403 && (await isUninstalled(api, path, signal))) throw new ApiError(404, undefined);
-    if (status !== 200) throw new ApiError(status, body);
-    // A proxy's login page must not pass for an empty list, which would say that everything was deleted.
-    const list = List.safeParse(body).data;
-    if (!list) throw new Error('the answer is not a Kubernetes list');
-    if (next && list.metadata.continue === next) throw new Error('the server sent the same page twice');
-    next = list.metadata.continue;
-    yield { items: list.items ?? [], resourceVersion: list.metadata.resourceVersion };
-  } while (next);
+  let coming: Promise<List> | undefined = readPage(api, source, undefined, signal);
+  while (coming) {
+    const { items, metadata }: List = await coming;
+    // The server prepares the next page while the caller works on this one. A caller that stops never awaits it.
+    coming = metadata.continue ? readPage(api, source, metadata.continue, signal) : undefined;
+    coming?.catch(() => {});
+    if (coming) await setImmediate();
+    yield { items: items ?? [], resourceVersion: metadata.resourceVersion };
+  }
 }

@@ -9,8 +9,8 @@ import { watchdog } from './watchdog.ts';
 const SILENCE_MARGIN_MS = 5000;
 /** Ten times etcd's limit for one object, which leaves room for JSON's escapes. */
 const MAX_LINE_MIB = 16;
-/** How much is read ahead while the caller is busy. It becomes the next batch. */
-const READ_AHEAD_BYTES = 2 * 2 ** 20;
+/** How much is read ahead while the caller is busy. It becomes the next batch, and a small one dies young in the heap. */
+const READ_AHEAD_BYTES = 2 ** 19;
 const NEWLINE = 0x0a;
 
 export type Change = { deleted: boolean; object: unknown };

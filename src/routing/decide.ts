@@ -10,7 +10,7 @@ export type Shown = {
   storms?: string[];
   /** The part that must reach the reader at once. */
   status: string;
-  /** The part that may lag. */
+  /** The part that may lag. It is empty when no message shows it. */
   detail: string;
   at: number;
   /** The highest severity that the receiver was notified of, and when it was last notified. */
@@ -36,12 +36,12 @@ export type Decision =
 /** A growing rollup would otherwise be edited at every look, and Slack allows 50 edits a minute in all. */
 const DETAIL_EDIT_GAP = 10_000;
 
-export function appearanceOf(issue: Issue): Pick<Shown, 'status' | 'detail'> {
-  const { state, reason, severity, ack, snooze, silence, story, affected } = issue;
-  return {
-    status: JSON.stringify([state, reason, severity, ack?.by, snooze?.until]),
-    detail: state === 'resolved' ? '' : JSON.stringify([story, affected, silence?.until]),
-  };
+export function statusOf({ state, reason, severity, ack, snooze }: Issue): string {
+  return JSON.stringify([state, reason, severity, ack?.by, snooze?.until]);
+}
+
+function detailOf({ state, story, affected, silence }: Issue): string {
+  return state === 'resolved' ? '' : JSON.stringify([story, affected, silence?.until]);
 }
 
 /** What the receiver has been shown once a decision is carried out. A follow-up leaves the first message as it was. */
@@ -52,7 +52,7 @@ export function shownAfter(
   terms: Terms,
   now: number,
 ): Shown {
-  const looks = { ...appearanceOf(issue), at: now };
+  const looks = { status: statusOf(issue), detail: detailOf(issue), at: now };
   if (shown && decision.do === 'update') return { ...shown, ...looks };
   const notified =
     shown && severityRank(shown.notified) > severityRank(issue.severity) ? shown.notified : issue.severity;
@@ -97,10 +97,10 @@ export function decide(issue: Issue, shown: Shown | undefined, listener: Listene
   const followUp = nextFollowUp(issue, shown, terms);
   if (followUp)
     steps.push([Math.max(followUp[0], audible), followUp[1], audible > now ? 'quiet hours' : 'a reminder is due then']);
-  const { status, detail } = appearanceOf(issue);
   const isAudibleEnd = manner === 'batches' && issue.state === 'resolved';
-  if (status !== shown.status) steps.push([isAudibleEnd ? audible : now, { do: 'update' }, 'quiet hours']);
-  else if (detail !== shown.detail) steps.push([shown.at + DETAIL_EDIT_GAP, { do: 'update' }, 'edits are merged']);
+  if (statusOf(issue) !== shown.status) steps.push([isAudibleEnd ? audible : now, { do: 'update' }, 'quiet hours']);
+  else if (shown.detail !== '' && detailOf(issue) !== shown.detail)
+    steps.push([shown.at + DETAIL_EDIT_GAP, { do: 'update' }, 'edits are merged']);
   if (refreshEvery && issue.state === 'open')
     steps.push([shown.at + refreshEvery, { do: 'update' }, 'it is refreshed then']);
 

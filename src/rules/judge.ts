@@ -51,3 +51,8 @@ export function answerForMissing(cluster: Cluster, kind: FactKind, namespace: st
   if (state === undefined) return EXCLUDED;
   return state === 'live' ? DELETED : UNKNOWN;
 }
+
+/** Periodic judges share one grid, so that one job serves them all. */
+export function nextTick(now: number, period: number): number {
+  return (Math.floor(now / period) + 1) * period;
+}

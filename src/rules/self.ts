@@ -6,7 +6,7 @@ import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Judgement, type Verd
 import { someOf } from '../model/wording.ts';
 import type { Cluster } from '../model/world.ts';
 import { allowedSubscriber } from '../routing/subscriptions.ts';
-import type { Context, Judge } from './judge.ts';
+import { nextTick, type Context, type Judge } from './judge.ts';
 import { timerOf } from './table.ts';
 
 /** A new worker gives the watcher this long to show itself: a lease runs out in six seconds. */
@@ -106,7 +106,7 @@ function judgeSelf(_target: string, context: Context): Judgement {
       );
     }
   }
-  return { verdicts, otherwise: EXCLUDED, lookAt: now + LOOK_EVERY };
+  return { verdicts, otherwise: EXCLUDED, lookAt: nextTick(now, LOOK_EVERY) };
 }
 
 /** Driftbell's own faults. */

@@ -22,12 +22,18 @@ export type Sink = {
   heard(feed: LiveFeed, at: number): void;
 };
 
+const MOST_HELD = 500;
+
 export function createSink({ runtime: { redis, queues, log, tally }, lease, feeds, prober }: Term): Sink {
   const applications = feeds.filter(({ kind }) => kind === 'Application');
 
-  function send(news: Partial<Report>): Promise<void> {
+  /** Quiet writes wait for the next send, which the beat makes within a second. `heardAt` never gets ahead of them. */
+  const held: FactWrite[] = [];
+
+  async function send(news: Partial<Report>): Promise<void> {
     const times = applications.flatMap(({ feed, heardAt }) => (feed.state === 'live' ? (heardAt ?? []) : []));
-    return report(redis, lease, { ...news, heardAt: Math.min(Date.now(), ...times) });
+    const heardAt = Math.min(Date.now(), ...times);
+    await report(redis, lease, { ...news, heardAt, compared: held.splice(0) });
   }
 
   return {
@@ -40,7 +46,9 @@ export function createSink({ runtime: { redis, queues, log, tally }, lease, feed
       const { kind, feed } = live;
       live.steps++;
       if (writes.length === 0) return;
-      await send({ facts: { kind, writes } });
+      const mayWait = writes.every(({ quiet }) => quiet) && held.length + writes.length <= MOST_HELD;
+      if (mayWait) held.push(...writes);
+      else await send({ facts: { kind, writes } });
       count(tally, 'updates', writes.length);
       if (kind === 'Application') prober.notice(writes);
       if (feed.state === 'live' && writes.some(({ quiet }) => !quiet)) await queues.remind(EVALUATE);

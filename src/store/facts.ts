@@ -12,28 +12,38 @@ ${IF_HELD}
 ${BEAT}
 if ARGV[6] ~= '' then redis.call('HSET', '${keys.feeds}', ARGV[5], ARGV[6]) end
 local facts, compared = ARGV[7], ARGV[8]
-for i = 9, #ARGV, 2 do
+for i = 10, #ARGV, 2 do
   local ref, value = ARGV[i], ARGV[i + 1]
   putRow(tonumber(value) and compared or facts, ref, value)
-  if value == '' and compared ~= '' and redis.call('HEXISTS', '${keys.table('')}' .. compared, ref) == 1 then
+  if value == '' and ARGV[9] == 'Application' and redis.call('HEXISTS', '${keys.table('')}' .. compared, ref) == 1 then
     putRow(compared, ref, '')
   end
 end
 return 1`);
 
-export type Report = { heardAt: number; feeds?: Feed[]; facts?: { kind: FactKind; writes: FactWrite[] } };
+/** `compared` holds quiet writes from before `facts`. */
+export type Report = {
+  heardAt: number;
+  feeds?: Feed[];
+  compared?: FactWrite[];
+  facts?: { kind: FactKind; writes: FactWrite[] };
+};
 
 function valueOf({ fact, quiet }: FactWrite): string | number {
   if (!fact) return '';
-  return (quiet && fact.kind === 'Application' && fact.reconciledAt) || JSON.stringify(fact);
+  return quiet && fact.kind === 'Application' ? (fact.reconciledAt ?? 0) : JSON.stringify(fact);
 }
 
 /** Renews the lease and stores what the watcher has to say. Throws, storing nothing, if it has been deposed. */
-export async function report(redis: Redis, lease: Lease, { heardAt, feeds, facts }: Report): Promise<void> {
+export async function report(
+  redis: Redis,
+  lease: Lease,
+  { heardAt, feeds, facts, compared = [] }: Report,
+): Promise<void> {
   const args = [keys.lease(lease.cluster), holderOf(lease), Date.now(), heardAt];
   args.push(lease.cluster, feeds ? JSON.stringify(feeds) : '', facts ? factsTable(lease.cluster, facts.kind) : '');
-  args.push(facts?.kind === 'Application' ? comparedTable(lease.cluster) : '');
-  for (const each of facts?.writes ?? []) args.push(each.ref, valueOf(each));
+  args.push(comparedTable(lease.cluster), facts?.kind ?? '');
+  for (const each of [...compared, ...(facts?.writes ?? [])]) args.push(each.ref, valueOf(each));
   if (!(await write(redis, args))) throw new Error('the lease has passed to another watcher');
 }
 

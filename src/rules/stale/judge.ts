@@ -8,7 +8,7 @@ import type { Answer, Judgement, Verdict } from '../../model/verdict.ts';
 import { count, someOf } from '../../model/wording.ts';
 import { factsOf } from '../../model/world.ts';
 import { installIn, installNamespaceOf, installNamespaces, isOptedOut, type Install } from '../install.ts';
-import type { Context, Judge } from '../judge.ts';
+import { nextTick, type Context, type Judge } from '../judge.ts';
 import { isEnabled } from '../table.ts';
 import { idleApplication, judgeFormerlyStale, staleApplication } from './application.ts';
 import { stalenessOf, type Staleness } from './cadence.ts';
@@ -19,7 +19,7 @@ import { quorumOf, rollupOnset, tally, thawing, type Tally } from './rollup.ts';
 /** Ageing sends no event, so staleness is the one thing that is judged on a period. */
 const LOOK_EVERY = 2000;
 /** A larger fleet is judged less often, so that this takes the same small share of a core. */
-const MS_PER_APPLICATION = 0.4;
+const APPLICATIONS_PER_STEP = 5000;
 
 function staleNames({ stale }: Tally): string[] {
   return [`Stale: ${someOf(stale.map(({ name }) => name).sort(), 8)}`];
@@ -149,7 +149,7 @@ function judgeStaleness(_target: string, context: Context): Judgement {
   return {
     verdicts: isPartial ? verdicts.filter(({ answer }) => answer === 'found') : verdicts,
     notChecked,
-    lookAt: now + Math.max(LOOK_EVERY, Math.round(all.length * MS_PER_APPLICATION)),
+    lookAt: nextTick(now, LOOK_EVERY * (1 + Math.floor(all.length / APPLICATIONS_PER_STEP))),
   };
 }
 

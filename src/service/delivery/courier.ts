@@ -17,6 +17,13 @@ const LONGEST_BACKOFF = 30_000;
 /** A refusal that only a person can cure is tried again rarely, to notice the cure. */
 const PERMANENT_RETRY = 60_000;
 
+/** A summary is read whole, so a large one is left alone for a time after each reading: 3 s for 10,000 members. */
+const LARGE_SUMMARY = 200;
+const REST_PER_MEMBER = 0.3;
+
+/** Until when each large summary is left alone. */
+type Rests = Map<string, number>;
+
 function troubleAfter({ message, failure }: DeliveryError, earlier: Trouble | undefined, now: number): Trouble {
   const failures = (earlier?.failures ?? 0) + 1;
   const permanent = failure.kind === 'permanent' || undefined;
@@ -36,7 +43,7 @@ function troubleAfterRefusal(refused: string, earlier: Trouble | undefined, now:
 }
 
 /** Folds storms and settles what needs no message. Returns what is left to send, most urgent first. */
-async function prepare(outlet: Outlet, now: number): Promise<Step[]> {
+async function prepare(outlet: Outlet, rests: Rests, now: number): Promise<{ steps: Step[]; isResting: boolean }> {
   const debts = await readDebts(outlet, now);
   const stepOf = (debt: Debt): Step => ({ debt, decision: decisionOn(outlet, debt, now) });
   const singles = debts.filter(({ id }) => !isStormId(id)).map(stepOf);
@@ -48,8 +55,17 @@ async function prepare(outlet: Outlet, now: number): Promise<Step[]> {
   await reviseDeliveries(outlet.runtime.redis, outlet.receiver, idle);
 
   const summaryIds = new Set([...debts.map(({ id }) => id).filter(isStormId), ...storms]);
-  const summaries = await Promise.all([...summaryIds].map((id) => readSummary(outlet, id)));
-  return [...left.filter((step) => !isIdle(step)), ...summaries.map(stepOf)].sort(byUrgency);
+  for (const [id, until] of rests) if (until <= now) rests.delete(id);
+  const summaries = await Promise.all(
+    [...summaryIds].filter((id) => !rests.has(id)).map((id) => readSummary(outlet, id)),
+  );
+  for (const { id, members } of summaries) {
+    if (members && members.size > LARGE_SUMMARY) rests.set(id, now + members.size * REST_PER_MEMBER);
+  }
+  return {
+    steps: [...left.filter((step) => !isIdle(step)), ...summaries.map(stepOf)].sort(byUrgency),
+    isResting: singles.length === 0 && summaries.length < summaryIds.size,
+  };
 }
 
 /** Records a failed send, and returns the earliest time for the next pass. */
@@ -78,11 +94,11 @@ async function afterFailure(
 }
 
 /** Returns the earliest time for the next pass. */
-async function pass(outlet: Outlet): Promise<number> {
+async function pass(outlet: Outlet, rests: Rests): Promise<number> {
   const { runtime, receiver } = outlet;
   let trouble = await readTrouble(runtime.redis, receiver);
   if (trouble && Date.now() < trouble.retryAt) return trouble.retryAt;
-  const steps = await prepare(outlet, Date.now());
+  const { steps, isResting } = await prepare(outlet, rests, Date.now());
   const preparedAt = Date.now();
   const blocks = new Map<Call | 'skip' | 'wait', number>();
   let isAnyPaid = false;
@@ -102,14 +118,16 @@ async function pass(outlet: Outlet): Promise<number> {
       return afterFailure(outlet, debt, error, trouble);
     }
   }
-  return isAnyPaid || blocks.size === 0 ? 0 : Math.min(...blocks.values());
+  const waits = [...blocks.values(), ...(isResting ? rests.values() : [])];
+  return isAnyPaid || waits.length === 0 ? 0 : Math.ceil(Math.min(...waits));
 }
 
 /** The delivery job of one receiver: pay what is owed, most urgent first. Each receiver fails alone. */
 export function createCourier(runtime: Runtime, target: Target, channel: Channel): () => Promise<void> {
   const outlet = { runtime, receiver: target.name, channel };
+  const rests: Rests = new Map();
   return async () => {
-    const notBefore = await pass(outlet);
+    const notBefore = await pass(outlet, rests);
     await runtime.queues.remind(target, Math.max(notBefore, await nextDueAt(runtime.redis, target.name)));
   };
 }

@@ -1,6 +1,6 @@
 import type { Issue } from '../../model/issue.ts';
 import type { Lane } from '../../model/storm.ts';
-import { appearanceOf } from '../../routing/decide.ts';
+import { statusOf } from '../../routing/decide.ts';
 import {
   allowanceOf,
   foldedOf,
@@ -44,7 +44,8 @@ function absorb(plan: Plan, { debt, decision, issue }: IssueStep, joining?: stri
   const shown = shownOnce(outlet, debt, decision, now);
   const storms = [...new Set([...(shown.storms ?? []), ...(joining ? [joining] : [])])];
   // A batch is sent once, so only a summary that can be edited is remembered.
-  const next = { ...shown, ...(!shown.ref && appearanceOf(issue)), storms: manner === 'edits' ? storms : undefined };
+  const looks = !shown.ref && { status: statusOf(issue), detail: '' };
+  const next = { ...shown, ...looks, storms: manner === 'edits' ? storms : undefined };
   let delivery: Delivery = { ...debt.delivery, shown: next };
   if (joining) delivery = withOutcome(delivery, { at: now, did: 'folded into a storm summary' });
   plan.revisions.push(resting(debt, delivery, decisionOn(outlet, { ...debt, delivery }, now)));
