@@ -74,12 +74,13 @@ export function startLine(apps: number, ours: Run, bare: Run): Line {
   };
 }
 
-export function* idleLines(apps: number, { ms, cpu, requests, readyAt }: Idle): Generator<Line> {
+export function* idleLines(apps: number, { ms, cpu, requests, readyAt }: Idle, bare: Idle): Generator<Line> {
   const toPercent = 100_000 / ms;
   yield {
     measure: `Idle, ${figure(apps)} Applications, share of a core`,
     ours: itemised(cpu, '%', toPercent),
-    ratio: (total(cpu) * toPercent) / 5,
+    beside: `bare watcher ${itemised(bare.cpu, '%', 100_000 / bare.ms)}`,
+    ratio: total(cpu) / ms / (total(bare.cpu) / bare.ms),
     target: 'under 5%',
     met: total(cpu) * toPercent < 5,
   };

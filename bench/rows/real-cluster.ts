@@ -53,11 +53,10 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
 
   const stopChurn = cluster.startChurn();
   await sleep(SETTLE_MS);
-  const bare = await run('bare watcher', ({ apiUrl, token }) =>
-    startBare(kubeconfigs.others, { slack: apiUrl, token }),
-  );
-  const setup = { label: `real-${apps}`, kubeconfig: kubeconfigs.driftbell, nodeFlags };
   const idles = isLargest && rows.includes('idle');
+  const startsBare = ({ apiUrl, token }: FakeSlack) => startBare(kubeconfigs.others, { slack: apiUrl, token });
+  const bare = await run('bare watcher', startsBare, idles);
+  const setup = { label: `real-${apps}`, kubeconfig: kubeconfigs.driftbell, nodeFlags };
   const ours = await run('Driftbell', (slack) => startDriftbell({ ...setup, config: eachDriftToSlack(slack) }), idles);
   const notifiers: Run[] = [];
   const others: Run[] = [];
@@ -74,7 +73,7 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
   if (rows.includes('latency')) yield* latencyLines(apps, ours, bare, [...notifiers, ...others]);
   if (rows.includes('memory')) yield* memoryLines(apps, ours, notifiers, others);
   if (rows.includes('start') && isLargest) yield startLine(apps, ours, bare);
-  if (ours.idle) yield* idleLines(apps, ours.idle);
+  if (ours.idle && bare.idle) yield* idleLines(apps, ours.idle, bare.idle);
   yield {
     measure: `Churn during the runs at ${figure(apps)}`,
     ours: `${figure(churn)} writes/s`,
