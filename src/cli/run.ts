@@ -11,7 +11,7 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
   }
 
   // Left alone, V8 lets the heap reach four times its live size between collections.
-  setFlagsFromString('--heap-growing-percent=50');
+  setFlagsFromString('--heap-growing-percent=35');
   const setup = read();
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   // Signals take turns, so one that comes during the start or a reload is neither lost nor run beside it.

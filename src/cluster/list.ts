@@ -2,10 +2,10 @@ import { STATUS_CODES } from 'node:http';
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { ApiServer } from './connect.ts';
-import { requestJson } from './request.ts';
+import { requestJson, TooLarge, type ApiResponse } from './request.ts';
 
-/** About 2 MB of usual Applications. At etcd's limit of 1.5 MiB each, a page still fits a response's 256 MiB. */
-const PAGE_SIZE = 150;
+/** Each page costs the API server a pass over what is left. A small one fits a response even at etcd's 1.5 MiB each. */
+const PAGE_SIZES = { usual: 500, small: 150 };
 
 export type Source = { path: string; fieldSelector?: string; labelSelector?: string };
 export type Page = { items: unknown[]; resourceVersion: string };
@@ -39,8 +39,12 @@ type List = z.output<typeof List>;
 
 async function readPage(api: ApiServer, source: Source, from: string | undefined, signal?: AbortSignal): Promise<List> {
   const { path, fieldSelector, labelSelector } = source;
-  const query = { fieldSelector, labelSelector, limit: PAGE_SIZE, continue: from };
-  const { status, body } = await requestJson(api, { path, query, signal });
+  const ask = (limit: number): Promise<ApiResponse> =>
+    requestJson(api, { path, query: { fieldSelector, labelSelector, limit, continue: from }, signal });
+  const { status, body } = await ask(PAGE_SIZES.usual).catch((error: unknown) => {
+    if (error instanceof TooLarge) return ask(PAGE_SIZES.small);
+    throw error;
+  });
   if (status === 403 && (await isUninstalled(api, path, signal))) throw new ApiError(404, undefined);
   if (status !== 200) throw new ApiError(status, body);
   // A proxy's login page must not pass for an empty list, which would say that everything was deleted.

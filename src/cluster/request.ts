@@ -23,6 +23,8 @@ export type ApiRequest = {
 /** `body` is the text itself when that is not JSON, as with a proxy's error page. */
 export type ApiResponse = { status: number; body: unknown; warnings: string[] };
 
+export class TooLarge extends Error {}
+
 /** A credential plugin can hang, and cannot be cancelled. */
 function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {
@@ -71,7 +73,7 @@ export async function readBody(response: http.IncomingMessage): Promise<unknown>
   let size = 0;
   for await (const chunk of response as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > MAX_BODY_MIB * 2 ** 20) throw new Error(`the answer is larger than ${MAX_BODY_MIB} MiB`);
+    if (size > MAX_BODY_MIB * 2 ** 20) throw new TooLarge(`the answer is larger than ${MAX_BODY_MIB} MiB`);
     chunks.push(chunk);
   }
   const text = Buffer.concat(chunks).toString();

@@ -26,6 +26,7 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
   const { config, redis, queues, log } = runtime;
   const sendDueDigests = createDigestClock(runtime);
   let mirror = createMirror(config, Date.now());
+  let timerAt: number | undefined;
   // The server that we reconnect to may have lost writes, and the watcher may have died meanwhile.
   const startAgain = (): void => void (mirror = createMirror(config, Date.now()));
   redis.on('ready', startAgain);
@@ -55,7 +56,10 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
       onStored(engine);
     }
     if (hasWork(engine)) return queues.remind(EVALUATE);
-    await queues.remind(EVALUATE, Math.min(engine.agenda.earliest, await sendDueDigests(engine, now)));
+    const next = Math.min(engine.agenda.earliest, await sendDueDigests(engine, now));
+    // The same timer is not set twice. If it is lost, the sweep comes instead.
+    if (next !== timerAt || next <= Date.now()) await queues.remind(EVALUATE, next);
+    timerAt = next;
   }
 
   // If the queue is emptied under a running job, a second can start. They must not share the mirror.

@@ -46,12 +46,13 @@ export function createSink({ runtime: { redis, queues, log, tally }, lease, feed
       const { kind, feed } = live;
       live.steps++;
       if (writes.length === 0) return;
-      const mayWait = writes.every(({ quiet }) => quiet) && held.length + writes.length <= MOST_HELD;
-      if (mayWait) held.push(...writes);
-      else await send({ facts: { kind, writes } });
+      const isQuiet = writes.every(({ quiet }) => quiet);
+      const isNews = !isQuiet && feed.state === 'live';
+      if (isQuiet && held.length + writes.length <= MOST_HELD) held.push(...writes);
+      // Both go down one connection in this order, so the reminder need not wait for the write's answer.
+      else await Promise.all([send({ facts: { kind, writes } }), isNews && queues.remind(EVALUATE)]);
       count(tally, 'updates', writes.length);
       if (kind === 'Application') prober.notice(writes);
-      if (feed.state === 'live' && writes.some(({ quiet }) => !quiet)) await queues.remind(EVALUATE);
     },
     async setState(live, state, why) {
       const { feed } = live;
