@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { afterAll, describe, expect, test, type TestContext } from 'vitest';
 import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { connect } from '../../src/cluster/connect.ts';
+import { listPages } from '../../src/cluster/list.ts';
 import { requestJson } from '../../src/cluster/request.ts';
 import { backoffMs } from '../../src/cluster/watch.ts';
 import { startFollower } from '../support/follower.ts';
@@ -41,6 +42,16 @@ contexts: [{ name: a, context: { cluster: a } }]`,
 
 const serveWatch = (context: TestContext, answer: Answer) =>
   serve(context, (response, query) => (query.has('watch') ? answer(response, query) : response.end(EMPTY_LIST)));
+
+test('a page that is too large to read is asked for again in smaller parts', async (context) => {
+  const limits: string[] = [];
+  const kubeconfig = await serve(context, (response, query) => {
+    limits.push(query.get('limit')!);
+    response.end(limits.length === 1 ? Buffer.alloc(257 * 2 ** 20, ' ') : EMPTY_LIST);
+  });
+  const { value } = await listPages(await connect({ kubeconfig }), source).next();
+  expect([value, limits]).toEqual([{ items: [], resourceVersion: '1' }, ['500', '150']]);
+});
 
 describe.concurrent('a broken answer', () => {
   test.for([
