@@ -46,13 +46,13 @@ test('Flux alone is enough', async () => {
   await cluster.api.delete(kustomization);
 });
 
-describe('with 202 Applications and a controller that is down', () => {
+describe('with 512 Applications and a controller that is down', () => {
   beforeAll(async () => {
     await cluster.installArgoCrds();
     await cluster.api.create(controllerStatefulSet({ ready: 0 }));
     await cluster.api.create(application('mine', { namespace: 'team', sync: 'OutOfSync', automated: {} }));
     await cluster.api.create(application('zz-last', { sync: 'OutOfSync' }));
-    await Promise.all(Array.from({ length: 200 }, (_, index) => cluster.api.create(application(`app-${index}`))));
+    await Promise.all(Array.from({ length: 510 }, (_, index) => cluster.api.create(application(`app-${index}`))));
   });
 
   test.concurrent('every page is judged, with progress on stderr alone', async () => {
@@ -60,8 +60,8 @@ describe('with 202 Applications and a controller that is down', () => {
     expect(code).toBe(1);
     expect(stdout).toMatch(/^critical +\w+ +GitOpsControllerStalled/m);
     expect(stdout).toContain('Covers: 1 OutOfSyncManual');
-    expect(stdout).toContain('Scanned 202 Applications');
-    expect(stderr).toBe('Listing Applications in default: 202 so far\n');
+    expect(stdout).toContain('Scanned 512 Applications');
+    expect(stderr).toBe('Listing Applications in default: 512 so far\n');
   });
 
   test.concurrent('-n keeps the stalled controller above a namespace with no issue of its own', async () => {

@@ -28,12 +28,12 @@ async function proxied({ onTestFinished }: TestContext) {
 describe.concurrent('while the API server runs', () => {
   test('a long list comes in pages, and rounds go on over one connection with no relist', async (context) => {
     await cluster.api.create(configMap('paged', 'first'));
-    await Promise.all(Array.from({ length: 160 }, (_, n) => cluster.api.create(configMap('paged', `n${n}`))));
+    await Promise.all(Array.from({ length: 510 }, (_, n) => cluster.api.create(configMap('paged', `n${n}`))));
     const { proxy, kubeconfig } = await proxied(context);
     const seen = await startFollower(context, kubeconfig, configMaps('paged'));
     await waitFor('quiet rounds', () => seen.heard.at(-1)! - seen.heard[0]! >= 2000);
     await cluster.api.delete(configMap('paged', 'first'));
-    await waitFor('the deletion', () => seen.objects.size === 160);
+    await waitFor('the deletion', () => seen.objects.size === 510);
     expect(seen).toMatchObject({ lists: 1, pages: 2, failures: [] });
     expect(proxy.connections().total).toBe(1);
     seen.stop();
