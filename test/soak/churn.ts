@@ -73,6 +73,9 @@ for (let issues = WAVE; issues <= TOTAL; issues += WAVE) {
   await wave(issues - WAVE);
   if (issues % SAMPLE_EVERY !== 0) continue;
   await sleep(TIDY_MS);
+  // Evidence is tidied only every 30 s, so the last waves' rows linger. In the end none may be left.
+  const isTidied = async () => (await redis.keys('driftbell:evidence*')).length === 0;
+  if (issues === TOTAL) await waitFor('all evidence to be tidied', isTidied, { timeout: 70_000, interval: 1000 });
   for (const [family, size] of Object.entries(await sample())) (table[family] ??= {})[issues] = size;
   console.error(`${issues} issues: ${table['used_memory, KiB'][issues]} KiB`);
 }
