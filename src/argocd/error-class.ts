@@ -6,6 +6,9 @@ import { upToDenial } from './policy-text.ts';
 
 const TEXT_WITHHELD = '(text withheld)';
 
+/** Unlike a timeout, this error would come back at every attempt. */
+export const INVALID_IN_DIFF = /serverSideDiff error: .* is invalid: /;
+
 /** The first that matches wins. */
 const CLASSES: [RegExp, string][] = [
   [/conversion webhook/, 'a conversion webhook failed'],
@@ -68,8 +71,7 @@ export function classOf(message: string): string {
   if (message === '' || isStatus(message)) return message;
   const [refusal] = upToDenial(message).match(REFUSAL) ?? [];
   if (refusal) return `${refusal.startsWith('violates') ? 'a pod is forbidden: ' : ''}${refusal} ${TEXT_WITHHELD}`;
-  if (/serverSideDiff error: .* is invalid: /.test(message))
-    return `serverSideDiff error: a resource is invalid: ${TEXT_WITHHELD}`;
+  if (INVALID_IN_DIFF.test(message)) return `serverSideDiff error: a resource is invalid: ${TEXT_WITHHELD}`;
   const phrase = CLASSES.find(([pattern]) => pattern.test(message))?.[1] ?? 'an error';
   const called = CALLED.map((pattern) => pattern.exec(message)?.[1]).find(Boolean);
   return `${phrase}${called ? `, on calling ${called}` : ''} ${TEXT_WITHHELD}`;

@@ -1,3 +1,4 @@
+import { anyOf } from '../lib/regexp.ts';
 import type { Description } from '../model/issue.ts';
 import { kustomizeCause } from './kustomize-text.ts';
 import { bothEndsOf, headOf, withoutRepeats } from './scrub.ts';
@@ -7,12 +8,8 @@ import { EARLIER } from './tool-output.ts';
 
 const LONGEST_CAUSE = 260;
 
-function anyOf(...patterns: RegExp[]): RegExp {
-  return new RegExp(patterns.map(({ source }) => source).join('|'), 'g');
-}
-
 /** The layers that Argo CD wraps around a cause. They say nothing about it. */
-const WRAPPING = anyOf(
+const WRAPPING = anyOf([
   /rpc error: code = \w+ desc = |plugin sidecar failed\. /,
   /(?:ComparisonError|Failed to load (?:target|live) state|Manifest generation error \(cached\)): /,
   /(?:failed to generate manifests? (?:for source \d+ of \d+|in \S{1,253})|error generating manifests(?: in cmp)?): /,
@@ -21,7 +18,7 @@ const WRAPPING = anyOf(
   /(?:error calculating (?:server side|structured merge) diff|serverSideDiff error): /,
   /error running server side apply in dryrun mode for resource \S{1,320}: /,
   /(?:Failed (?:last )?sync attempt to \S{1,500}|one or more [a-z ]{1,60}(?: \(dry run\))?, reason|error when patching): /,
-);
+]);
 
 const COMMAND = /^(?:`[^`]{1,80}`|[\w. -]{1,80}) failed(?: exit status \d+)?: /;
 
@@ -112,11 +109,15 @@ function failureOnTheWay(error: string): string | undefined {
   return ofProxy && `the proxy cannot be reached: ${ofProxy}`;
 }
 
+function withoutToolWrappers(error: string): string {
+  const [command = ''] = COMMAND.exec(error) ?? [];
+  return failureOnTheWay(error) || command + rewritten(kustomizeCause(error.slice(command.length)), SHORTER);
+}
+
 /** An error without the layers that Argo CD and the tools wrap around it. Equal causes read alike here. */
 export function withoutWrappers(message: string | undefined): string {
   const [error = ''] = unwrapped(message ?? '').split(EARLIER);
-  const [command = ''] = COMMAND.exec(error) ?? [];
-  return failureOnTheWay(error) || command + rewritten(kustomizeCause(error.slice(command.length)), SHORTER);
+  return withoutToolWrappers(error);
 }
 
 /** A file, an address, a field or a quoted name. */
@@ -151,7 +152,7 @@ function gistOf(cause: string): string {
 /** The cause for the summary, and as details what that leaves out. */
 export function explained(message: string | undefined): Required<Pick<Description, 'why' | 'details'>> {
   const [whole = '', earlier] = unwrapped(message ?? '').split(EARLIER);
-  const error = withoutWrappers(message);
+  const error = withoutToolWrappers(whole);
   const innermost = rewritten(error, STEPS) || error;
   // What a chart gives to `fail` is prose, which starts with the fault and goes on with advice.
   const cause =

@@ -1,3 +1,4 @@
+import { anyOf } from '../lib/regexp.ts';
 import { isOrdinary } from './ordinary-words.ts';
 import { urlCredentialsIn } from './supplied-values.ts';
 import { CUT } from './value-mask.ts';
@@ -156,16 +157,14 @@ function endOfLiteral(message: string, start: number): number {
 }
 
 /** Braces that hold no data of an object. */
-const HARMLESS = new RegExp(
+const HARMLESS = anyOf(
   [
     /\{\}|(?<=["'])\{\{?(?=["'] )/,
     // A variable, a template's action, a count in a pattern
     /(?<=\$)\{\w{1,80}\}|\{\{-? ?(?:\.[\w.]{1,80}|end|else) ?-?\}\}|\{\d{1,3}(?:,\d{0,3})?\}/,
     // An RBAC rule, an Application's destination
     /\{APIGroups:[^{}]{1,500}\}|(?<=destination )\{[^{}]{1,500}\}/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
+  ],
   'y',
 );
 /** The body of an HTTP error. */

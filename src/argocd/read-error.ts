@@ -7,7 +7,7 @@ import { classOf } from './error-class.ts';
 import { signaturesOf } from './error-signature.ts';
 import { scrubPolicyText, upToDenial } from './policy-text.ts';
 import { bothEndsOf, partToRead, scrub } from './scrub.ts';
-import { suppliedBy, type Supplied } from './supplied-values.ts';
+import { suppliedBy } from './supplied-values.ts';
 import { CUT, valueMask, type Mask } from './value-mask.ts';
 
 const VIOLATIONS_KEPT = 5;
@@ -36,23 +36,26 @@ function scrubError(raw: string, mask: Mask): string {
   return bothEndsOf(`${scrub(lead, mask)} ${lines.join('; ')}`.trim());
 }
 
-/** Most objects have no error, so their values are never indexed. */
-function lazyMask(supplied: () => Supplied): Mask {
+type Masks = { message: Mask; signature?: Mask };
+
+/** A signature keeps the settings. Otherwise it would depend on which words of an error the object happens to supply. */
+function masksOf(object: Fields): Masks {
+  const { values, names } = suppliedBy(object);
+  const message = valueMask({ values, names });
+  const secrets = values.filter(({ isSetting }) => !isSetting);
+  if (secrets.length === values.length) return { message };
   let indexed: Mask | undefined;
-  return (text) => (indexed ??= valueMask(supplied()))(text);
+  return { message, signature: (text) => (indexed ??= valueMask({ values: secrets, names }))(text) };
 }
 
 export function errorReader(object: Fields, mode: ErrorTextMode = 'scrubbed'): ErrorReader {
-  const mask = lazyMask(() => suppliedBy(object));
-  // A signature keeps the settings. Otherwise it would depend on which words of an error the object happens to supply.
-  const signatureMask = lazyMask(() => {
-    const { values, names } = suppliedBy(object);
-    return { values: values.filter(({ isSetting }) => !isSetting), names };
-  });
+  // Most objects have no error, so their values are never indexed.
+  let masks: Masks | undefined;
+  const mask: Mask = (text) => (masks ??= masksOf(object)).message(text);
   const withholds = mode === 'withheld';
   const read = (raw: unknown, context = ''): ErrorText => {
     const message = typeof raw === 'string' && raw !== '' ? scrubError(raw, mask) : '';
-    const signed = message.includes(CUT) ? scrubError(String(raw), signatureMask) : message;
+    const signed = masks?.signature && message.includes(CUT) ? scrubError(String(raw), masks.signature) : message;
     const signatures = message ? signaturesOf(`${signed} ${context}`.trim(), object) : undefined;
     return { message: withholds ? classOf(message) : message, signatures };
   };

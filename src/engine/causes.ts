@@ -1,5 +1,5 @@
 import { MINUTE } from '../lib/time.ts';
-import { wasRouted, worseOf, type Issue, type Staged } from '../model/issue.ts';
+import { isFiring, wasRouted, worseOf, type Issue, type Staged } from '../model/issue.ts';
 import { definitionOf } from '../rules/registry.ts';
 import { issuesUnder, possibleCauses, type IssueIndex } from './issue-index.ts';
 
@@ -49,10 +49,6 @@ export function membersOf(issue: Issue, issueIndex: IssueIndex): Issue[] {
   return issuesUnder(issueIndex, 'byCause', issue.key)
     .filter((member) => parentOf(member, issueIndex)?.key === issue.key)
     .flatMap((member) => [member, ...membersOf(member, issueIndex)]);
-}
-
-function isFiring(issue: Issue): boolean {
-  return issue.state === 'open' && issue.clearSince === undefined;
 }
 
 /** Until when one of these causes, none of which is firing, may still be expected to open. */

@@ -107,8 +107,10 @@ export type ApplicationFact = ObjectFact & {
   applicationSet?: string;
   /** The Applications and ApplicationSets that it deploys, as `Kind/namespace/name`. */
   children?: string[];
-  /** The source hydrator's operation, unless that succeeded. `type` is its phase. */
-  /** Applications that write to one branch are hydrated together. `blockedBy` is the one whose error stopped this one. */
+  /**
+   * The source hydrator's operation, unless that succeeded. `type` is its phase. Applications that write to one branch
+   * are hydrated together, and `blockedBy` is the one whose error stopped this one.
+   */
   hydration?: Condition & { source?: Source; blockedBy?: string };
   /** The receivers that its subscribe annotations name. */
   subscribers?: string[];

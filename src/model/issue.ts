@@ -195,6 +195,10 @@ export function receiversToUpdate({ receivers, previous, state }: Issue): string
   return previous && state !== 'pending' ? [...new Set([...receivers, ...previous.receivers])] : receivers;
 }
 
+export function isFiring(issue: Issue): boolean {
+  return issue.state === 'open' && issue.clearSince === undefined;
+}
+
 /** It has been given to a receiver, so people know of it or soon will. */
 export function wasRouted({ receivers }: Issue): boolean {
   return receivers.length > 0;

@@ -1,5 +1,13 @@
 import { isMuted, notifyOptionsFor, type NotifyOptions } from '../model/acknowledgement.ts';
-import { isSameSubject, wasRouted, withEntry, type Issue, type Matchable, type Staged } from '../model/issue.ts';
+import {
+  isFiring,
+  isSameSubject,
+  wasRouted,
+  withEntry,
+  type Issue,
+  type Matchable,
+  type Staged,
+} from '../model/issue.ts';
 import { CONSOLE_RECEIVER, receiverNamed, type Route, type Settings } from '../model/settings.ts';
 import { definitionOf, isRollup } from '../rules/registry.ts';
 import { membersThatRoute } from './members.ts';
@@ -111,8 +119,7 @@ function withUnmutedReceivers(issue: Issue, context: AssignContext): Issue {
   if (issue.silence && isRollup(issue)) return issue;
   const members = context.members.filter(
     (member) =>
-      member.state === 'open' &&
-      member.clearSince === undefined &&
+      isFiring(member) &&
       member.severity !== 'info' &&
       !wasRouted(member) &&
       !member.snooze &&

@@ -1,3 +1,4 @@
+import { INVALID_IN_DIFF } from '../../argocd/error-class.ts';
 import { MINUTE } from '../../lib/time.ts';
 import type { ApplicationFact, FactHistory, Masked } from '../../model/facts.ts';
 import { badSince, type Transitions } from '../../model/transitions.ts';
@@ -5,9 +6,6 @@ import type { Observation } from '../kind.ts';
 import { withoutSpells, withReading, withTransition } from '../transitions.ts';
 import { healsAfter } from './self-heal.ts';
 import { failureStands, hasFailedOperation, isRunning, reportedComparisonError, reportedRefusal } from './signals.ts';
-
-/** Unlike a timeout, this error would come back at every attempt. */
-const INVALID_IN_DIFF = /serverSideDiff error: .* is invalid: /;
 
 function sharedAfter({ shared, sync }: ApplicationFact, before: string[] | undefined): string[] | undefined {
   const kept = sync === 'Unknown' ? before : undefined;

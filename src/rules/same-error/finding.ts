@@ -7,8 +7,8 @@ import type { Context } from '../rule.ts';
 import type { Candidate } from './members.ts';
 
 function shared<Member>(members: Member[], valueOf: (member: Member) => string | undefined): string | undefined {
-  const [first, other] = new Set(members.map(valueOf));
-  return other === undefined && members.every((member) => valueOf(member) === first) ? first : undefined;
+  const [first, ...others] = new Set(members.map(valueOf));
+  return others.length === 0 ? first : undefined;
 }
 
 function memberName({ subject, description: { resource } }: Issue | Finding): string {
