@@ -1,5 +1,5 @@
 import { CronExpressionParser } from 'cron-parser';
-import { fitsAny } from '../lib/glob.ts';
+import { fitsGoGlob } from '../lib/go-glob.ts';
 import { factAt, type Cluster } from '../model/cluster.ts';
 import type { ApplicationFact, SyncWindow } from '../model/facts.ts';
 import { selects } from '../model/selector.ts';
@@ -46,7 +46,9 @@ function appliesTo({ applications, namespaces, clusters, andOperator }: SyncWind
   ];
   const results = tests
     .filter(([globs]) => globs.length > 0)
-    .map(([globs, values]) => values.some((value) => fitsAny(globs, value)));
+    .map(([globs, values]) =>
+      values.some((value) => value !== undefined && globs.some((glob) => fitsGoGlob(glob, value))),
+    );
   return results.includes(true) && !(andOperator && results.includes(false));
 }
 

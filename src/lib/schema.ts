@@ -1,14 +1,12 @@
 import { CronExpressionParser } from 'cron-parser';
 import { closest, distance } from 'fastest-levenshtein';
 import parseDuration from 'parse-duration';
-import picomatch from 'picomatch';
 import { z } from 'zod';
+import { fitsAny, isGlob, MAX_GLOB_LENGTH } from './glob.ts';
 import { DAY } from './time.ts';
 
 // Schemas for config values. Every scalar arrives as the text that was typed, or as null when nothing was. Each error
 // message is printed after the key's path, and quotes the value only if it cannot be a secret.
-
-const MAX_GLOB_LENGTH = 512;
 
 // parse-duration skips what it does not know, so "1h30x" would pass as 1h without this.
 const DURATION = /^(\d+(\.\d+)? ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ?)+$/;
@@ -89,6 +87,7 @@ export const namespace = text.regex(
 
 function globProblem(value: string): string | undefined {
   if (value.length > MAX_GLOB_LENGTH) return `is longer than ${MAX_GLOB_LENGTH} characters`;
+  if (!isGlob(value)) return 'is not a glob that Driftbell can match; use *, ?, [a-z] and {a,b}';
   return value.includes(',') && !value.includes('{') ? 'write several values as a list: [a, b]' : undefined;
 }
 
@@ -99,7 +98,7 @@ export function globOver(noun: string, words: readonly string[]): z.ZodString {
   return checked(
     (value) =>
       globProblem(value) ??
-      (words.some((word) => picomatch.isMatch(word, value)) ? undefined : unknownWord(noun, value, words)),
+      (words.some((word) => fitsAny([value], word)) ? undefined : unknownWord(noun, value, words)),
   );
 }
 

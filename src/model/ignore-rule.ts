@@ -1,4 +1,4 @@
-import { fitsAny } from '../lib/glob.ts';
+import { fitsGoGlob } from '../lib/go-glob.ts';
 import type { ResourceRef } from './facts.ts';
 
 /** One entry of `ignoreDifferences`. Group and kind are globs; an absent name or namespace fits all. */
@@ -13,17 +13,12 @@ export type IgnoreRule = {
   from: 'Application' | 'argocd-cm';
 };
 
-/** Few rules hold a real glob, and compiling one costs more than evaluating an Application. */
-function fits(glob: string, value: string): boolean {
-  return glob === value || glob === '*' || (/[*?[{]/.test(glob) && fitsAny([glob], value));
-}
-
 /** As in Argo CD, a blank group is the core group, and a blank kind fits nothing. */
 export function appliesTo(rule: IgnoreRule, { group, kind, namespace, name }: ResourceRef): boolean {
   return (
-    fits(rule.group, group) &&
+    fitsGoGlob(rule.group, group) &&
     rule.kind !== '' &&
-    fits(rule.kind, kind) &&
+    fitsGoGlob(rule.kind, kind) &&
     (rule.name ?? name) === name &&
     (rule.namespace ?? namespace) === namespace
   );

@@ -3,13 +3,20 @@ import { destinationName } from '../model/destination.ts';
 import type { Matchable } from '../model/issue.ts';
 import { MATCH_KEYS, type Matcher } from '../model/settings.ts';
 
+/** A server's URL, in any spelling and with or without `!`, stands for the name of that destination. */
+function withNameOf(destination: string | undefined, globs: string[]): string[] {
+  return globs.map((glob) => {
+    const server = glob.replace(/^!/, '');
+    return destinationName({ server }) === destination ? glob.replace(server, () => destination) : glob;
+  });
+}
+
 export function matches(matcher: Matcher, { severity, reason, category, subject, routingLabels }: Matchable): boolean {
   const values = { severity, reason, category, ...subject, ...routingLabels };
-  const namesDestination = (server: string): boolean => destinationName({ server }) === routingLabels.destination;
   return (
     MATCH_KEYS.every((key) => {
       const globs = matcher[key];
-      return !globs || fitsAny(globs, values[key]) || (key === 'destination' && globs.some(namesDestination));
+      return !globs || fitsAny(key === 'destination' ? withNameOf(values[key], globs) : globs, values[key]);
     }) &&
     Object.entries(matcher.labels ?? {}).every(
       ([label, globs]) =>
