@@ -12,44 +12,63 @@ import { noSuchIssue, type App } from './app.ts';
 type IssueRefs = { keys: string[] } | { ids: string[] };
 
 const BATCH = 1000;
+/** Each retry of one issue means that another writer changed it within one round trip. */
+const MOST_CONFLICTS = 20;
 
-async function actOnBatch(
-  { redis }: App,
+/** A batch is stored whole or not at all, so after a conflict it is halved, and a busy issue holds up only itself. */
+async function storeBatch(
+  redis: App['redis'],
   keys: string[],
   fits: (issue: Issue) => boolean,
   apply: (issue: Issue) => Issue,
 ): Promise<Issue[]> {
-  for (;;) {
+  for (let conflicts = 0; conflicts < MOST_CONFLICTS; conflicts++) {
     const results = (await liveIssues(redis, keys)).filter(fits).map((before) => {
       const after = apply(before);
       return { key: before.key, before, live: after === before ? before : { ...after, version: before.version + 1 } };
     });
     const changes: Change[] = results.filter(({ before, live }) => live !== before);
-    if (changes.length > 0 && !(await commitChanges(redis, changes))) continue;
-    await untilReplicated(redis);
-    return results.map(({ live }) => live);
+    if (changes.length === 0 || (await commitChanges(redis, changes))) return results.map(({ live }) => live);
+    if (keys.length === 1) continue;
+    const halves = [keys.slice(0, keys.length >> 1), keys.slice(keys.length >> 1)];
+    return (await Promise.all(halves.map((half) => storeBatch(redis, half, fits, apply)))).flat();
   }
+  throw new Error(`${keys[0]} changed during each of ${MOST_CONFLICTS} tries`);
 }
 
-/** Applies a person's action, and returns the live issues that it was aimed at, as they then are. */
-export async function act(app: App, refs: IssueRefs, action: Action, actor: Actor): Promise<Issue[]> {
+/**
+ * Stores a person's action on the Redis primary, and returns the live issues that it was aimed at, as they then are.
+ * Storing it again with the same `now` changes nothing.
+ */
+export async function storeAction(
+  { redis }: App,
+  refs: IssueRefs,
+  action: Action,
+  actor: Actor,
+  now: number,
+): Promise<Issue[]> {
   const ids = 'ids' in refs && new Set(refs.ids);
   const keys = 'ids' in refs ? [...new Set(refs.ids.map(keyOfOccurrence))] : refs.keys;
   const fits = ({ id }: Issue): boolean => !ids || ids.has(id);
-  const now = Date.now();
+  const apply = (issue: Issue): Issue => applyAction(issue, action, actor, now);
   const issues: Issue[] = [];
   for (let start = 0; start < keys.length; start += BATCH) {
-    issues.push(
-      ...(await actOnBatch(app, keys.slice(start, start + BATCH), fits, (issue) =>
-        applyAction(issue, action, actor, now),
-      )),
-    );
+    issues.push(...(await storeBatch(redis, keys.slice(start, start + BATCH), fits, apply)));
   }
-  // The action is stored, and the workers find what it made due even if these jobs are lost.
-  await enqueueReceivers(
-    app,
-    issues.flatMap(({ receivers }) => receivers),
-  ).catch(() => {});
+  return issues;
+}
+
+/** Never rejects: the workers find what an action made due even if these jobs are lost. */
+export async function enqueueUpdates(app: App, issues: Issue[]): Promise<void> {
+  const names = issues.flatMap(({ receivers }) => receivers);
+  await enqueueReceivers(app, names).catch(() => {});
+}
+
+/** Stores a person's action so that a failover keeps it, and has the messages updated. */
+export async function act(app: App, refs: IssueRefs, action: Action, actor: Actor): Promise<Issue[]> {
+  const issues = await storeAction(app, refs, action, actor, Date.now());
+  await untilReplicated(app.redis);
+  await enqueueUpdates(app, issues);
   return issues;
 }
 
@@ -60,7 +79,7 @@ export async function actOnKey(app: App, key: string, action: Action, actor: Act
   return issue;
 }
 
-/** Acts on what a message is about: one occurrence, or every member of a summary. */
-export async function actOnMessage(app: App, id: string, action: Action, actor: Actor): Promise<Issue[]> {
-  return act(app, { ids: isSummaryId(id) ? await memberIds(app.redis, id) : [id] }, action, actor);
+/** What a message is about: one occurrence, or every member of a summary. */
+export async function issuesOfMessage({ redis }: App, id: string): Promise<IssueRefs> {
+  return { ids: isSummaryId(id) ? await memberIds(redis, id) : [id] };
 }

@@ -14,6 +14,7 @@ export function applyAction(issue: Issue, action: Action, actor: Actor, now: num
     return issue.ack ? issue : did('acknowledged', { ack: acknowledgement, renotify: undefined });
   if (action.do === 'unack') return issue.ack ? did('undid the acknowledgement', { ack: undefined }) : issue;
   if (action.for === 0) return issue.snooze ? did('ended the snooze', { snooze: undefined }) : issue;
+  if (issue.snooze?.at === now && issue.snooze.until === now + action.for) return issue;
   const snooze = { ...acknowledgement, until: now + action.for };
   return did(`snoozed it for ${formatAge(action.for)}`, { snooze, renotify: undefined });
 }

@@ -31,15 +31,6 @@ export async function clickRoute(runtime: Runtime): Promise<Handler> {
   };
 }
 
-async function listenToSlack(runtime: Runtime): Promise<{ stop(): Promise<void> } | undefined> {
-  const slack = sectionOf(runtime.config, slackModule);
-  if (!slack?.appToken) return undefined;
-  const { listenForClicks } = await import('../server/slack/socket.ts');
-  const { onClick } = await import('../server/slack/handle-click.ts');
-  const { appToken, apiUrl } = slack;
-  return listenForClicks({ appToken, apiUrl, log: runtime.log, onClick: (click) => onClick(runtime, click) });
-}
-
 /** `apis` has the clusters to watch. If it rejects, it leaves nothing running. */
 export async function startInstance(
   { health, ...shared }: Omit<Runtime, 'queues' | 'signal'> & { health: Health },
@@ -53,11 +44,10 @@ export async function startInstance(
   const runtime: Runtime = { ...shared, queues: openQueues(redis, config.redis, log), signal: stopping.signal };
   const watchers: Watcher[] = [];
   let workers: Workers | undefined;
-  let clicks: Awaited<ReturnType<typeof listenToSlack>>;
 
   async function stop(): Promise<void> {
     stopping.abort();
-    const parts = [...watchers.map(({ done }) => done), workers?.done, clicks?.stop(), runtime.queues.close()];
+    const parts = [...watchers.map(({ done }) => done), workers?.done, runtime.queues.close()];
     await Promise.allSettled(parts.filter((part) => part !== undefined));
     await workers?.closeChannels();
   }
@@ -65,10 +55,7 @@ export async function startInstance(
   try {
     const onSignedClick = await clickRoute(runtime);
     watchers.push(...startWatchers(runtime, apis));
-    if (role !== 'watcher') {
-      workers = await startWorkers(runtime, health);
-      clicks = await listenToSlack(runtime);
-    }
+    if (role !== 'watcher') workers = await startWorkers(runtime, health);
     return { runtime, health, watchers, workers, onSignedClick, stop };
   } catch (error) {
     void stop();

@@ -10,6 +10,7 @@ import { repeat } from '../runtime/runtime.ts';
 import { handlersOf } from '../server/endpoints.ts';
 import { CHECK_EVERY, checkHealth, createHealth } from '../server/health.ts';
 import { listen } from '../server/http.ts';
+import { createClicks } from '../server/slack/clicks.ts';
 import { startEmbedded, type EmbeddedRedis } from '../store/embedded.ts';
 import { openStore } from '../store/meta.ts';
 import { startInstance, type Instance, type Role } from './instance.ts';
@@ -66,6 +67,8 @@ async function serve(
     log,
   );
   instance = await startInstance({ ...setup, redis, counters, health }, role, apis);
+  const clicks = createClicks(redis, role !== 'watcher');
+  await clicks.follow(instance.runtime);
   void repeat(CHECK_EVERY, stopping.signal, () => checkHealth(health, instance.runtime, instance.watchers));
   log().info({ role, listen: listener.address() }, 'started');
 
@@ -86,6 +89,7 @@ async function serve(
       throw error;
     }
     retired = Promise.all([retired, old.stop()]);
+    await clicks.follow(instance.runtime);
   }
 
   return {
@@ -104,7 +108,7 @@ async function serve(
       log().info('stopping');
       stopping.abort();
       listener.close();
-      await Promise.race([Promise.all([retired, instance.stop()]), sleep(GRACE_MS)]);
+      await Promise.race([Promise.all([retired, instance.stop(), clicks.stop()]), sleep(GRACE_MS)]);
       redis.disconnect();
       await embedded?.stop();
       log().info('stopped');

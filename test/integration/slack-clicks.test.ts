@@ -41,7 +41,7 @@ describe('Socket Mode', { timeout: 30_000 }, () => {
     const listener = listenForClicks({
       appToken: slack.appToken,
       apiUrl: slack.apiUrl,
-      log: pino({ level: 'trace' }, { write: (line) => logs.push(line) }),
+      log: () => pino({ level: 'trace' }, { write: (line) => logs.push(line) }),
       onClick: async (click) => {
         await store();
         clicks.push(click);

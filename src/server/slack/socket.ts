@@ -4,12 +4,16 @@ import { slackFailure } from '../../channels/slack/api.ts';
 import { parseClick, type Click } from './parse-click.ts';
 import { SocketConnection } from './socket-connection.ts';
 
-type ListenOptions = { appToken: string; apiUrl: string; onClick: (click: Click) => Promise<void>; log: Logger };
+/** `log` gives the log of the current configuration, which hides that one's secrets. */
+type ListenOptions = { appToken: string; apiUrl: string; onClick: (click: Click) => Promise<void>; log: () => Logger };
 
 type Envelope = { body: unknown; ack: () => Promise<void> };
 
 const FIRST_WAIT_MS = 250;
-const LONGEST_WAIT_MS = 30_000;
+/** Slack does not send a click again, so each second without a connection can lose one. */
+const LONGEST_WAIT_MS = 5000;
+/** For a refusal that only a person can mend, such as a revoked token. */
+const LONGEST_WAIT_IF_REFUSED_MS = 30_000;
 /** Ten seconds to ask for a URL, and five for Slack's hello message on it. */
 const CONNECT_MS = 15_000;
 /** Slack waits no longer for the answer to a click. */
@@ -21,6 +25,11 @@ export function listenForClicks({ appToken, apiUrl, onClick, log }: ListenOption
   const connections = new Set<SocketConnection>();
   const answering = new Set<Promise<void>>();
 
+  /** Also waits for the clicks that arrive meanwhile, since no answer can follow a hang-up. */
+  async function untilAnswered(): Promise<void> {
+    while (answering.size > 0) await Promise.all(answering);
+  }
+
   /** Slack shows the user an error for an unanswered click, which is right when it was not stored. */
   async function answer({ body, ack }: Envelope): Promise<void> {
     try {
@@ -28,7 +37,7 @@ export function listenForClicks({ appToken, apiUrl, onClick, log }: ListenOption
       if (click) await onClick(click);
       await ack();
     } catch (err) {
-      log.warn({ err }, 'A Slack click was not answered');
+      log().warn({ err }, 'A Slack click was not answered');
     }
   }
 
@@ -40,8 +49,8 @@ export function listenForClicks({ appToken, apiUrl, onClick, log }: ListenOption
       );
   }
 
-  /** Returns when a new connection is needed. A retiring one stays open until its replacement is. */
-  async function serve(): Promise<void> {
+  /** Returns how long it lasted, when a new connection is needed. A retiring one stays open until its replacement is. */
+  async function serve(): Promise<number> {
     const connection = new SocketConnection(appToken, apiUrl, stopping.signal);
     connections.add(connection);
     connection.on('interactive', (envelope: Envelope) => {
@@ -55,30 +64,34 @@ export function listenForClicks({ appToken, apiUrl, onClick, log }: ListenOption
       await hangUp(connection);
       throw error;
     }
-    log.info('Listening for Slack clicks over Socket Mode');
-    await within(ANSWER_MS, Promise.all(answering));
+    log().info('Listening for Slack clicks over Socket Mode');
+    const openedAt = performance.now();
+    await within(ANSWER_MS, untilAnswered());
     await Promise.all([...connections].filter((older) => older !== connection).map(hangUp));
     await spent;
+    return performance.now() - openedAt;
   }
 
   async function keepConnected(): Promise<void> {
     let backoff = FIRST_WAIT_MS;
     while (!stopping.signal.aborted) {
-      const began = Date.now();
-      let askedToWait = 0;
+      let [askedToWait, longestWait] = [0, LONGEST_WAIT_MS];
       try {
-        await serve();
-        // Only a connection that lasted resets the backoff, or one that drops at once would make a tight loop.
-        if (Date.now() - began > LONGEST_WAIT_MS) backoff = FIRST_WAIT_MS;
+        // Only a connection that lasted is replaced at once, or one that drops at once would make a tight loop.
+        if ((await serve()) > LONGEST_WAIT_MS) {
+          backoff = FIRST_WAIT_MS;
+          continue;
+        }
       } catch (error) {
         if (stopping.signal.aborted) return;
         const { message, failure } = slackFailure('apps.connections.open', error);
         if (failure.kind === 'throttled') askedToWait = failure.retryAfterMs;
-        log.warn({ cause: message }, 'Slack buttons do not work until Socket Mode connects; trying again');
+        if (failure.kind === 'permanent') longestWait = LONGEST_WAIT_IF_REFUSED_MS;
+        log().warn({ cause: message }, 'Slack buttons do not work until Socket Mode connects; trying again');
       }
       const wait = Math.max(askedToWait, backoff * (0.5 + Math.random() / 2));
       await sleep(wait, undefined, { signal: stopping.signal }).catch(() => {});
-      backoff = Math.min(backoff * 2, LONGEST_WAIT_MS);
+      backoff = Math.min(backoff * 2, longestWait);
     }
   }
 
@@ -86,7 +99,7 @@ export function listenForClicks({ appToken, apiUrl, onClick, log }: ListenOption
   return {
     async stop() {
       stopping.abort();
-      await within(ANSWER_MS, Promise.all(answering));
+      await within(ANSWER_MS, untilAnswered());
       await Promise.all([...connections].map(hangUp));
       await running;
     },
