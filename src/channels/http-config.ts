@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { secretsOfUrl } from '../lib/redact.ts';
-import { text } from '../lib/schema.ts';
+import { flag, text } from '../lib/schema.ts';
 
 type HttpReceiver = { url: string | string[]; secret?: string; headers?: Record<string, string> };
 
@@ -22,6 +22,10 @@ export const headersSchema = z.preprocess(
   },
   z.record(z.string(), text.regex(/^[ -~]+$/, 'must be plain ASCII')),
 );
+
+/** These receivers are mostly inside the network, so they are reached directly unless they ask for the proxy. */
+export const proxySchema = flag.optional();
+export const PROXY_KEY: [string, string] = ['`false`', 'Whether to go through [the proxy](connecting.md#proxies).'];
 
 /** A short value under a plain name, such as `X-Env: prod`, would mask that word in every log line. */
 function isSecretHeader([name, value]: [string, string]): boolean {

@@ -3,7 +3,13 @@ import { DeliveryError } from './channel.ts';
 import { httpRequest, TIMEOUT_MS, wasNeverSent } from './http.ts';
 
 /** `name` stands for the endpoint in errors and names its rate limit, since the URL may be a secret. */
-export type Endpoint = { name: string; url: string; headers?: Record<string, string>; timeoutMs?: number };
+export type Endpoint = {
+  name: string;
+  url: string;
+  headers?: Record<string, string>;
+  timeoutMs?: number;
+  proxy?: boolean;
+};
 
 /** An answer is read only to keep its connection for the next request. */
 const MOST_ANSWER_BYTES = 65_536;
@@ -19,6 +25,7 @@ export async function postJson(
   const headers = { 'content-type': 'application/json', ...endpoint.headers, ...ownHeaders };
   const answer = await httpRequest(url, {
     method: 'POST',
+    proxy: endpoint.proxy,
     headers,
     body,
     signal: AbortSignal.timeout(timeoutMs),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { channelNamed, CHANNELS } from '../channels/registry.ts';
+import { WATCHED_KINDS } from '../kinds/index.ts';
 import {
   cron,
   duration,
@@ -37,6 +38,7 @@ const Cluster = mapping({
   namespaces: listOf(namespace)
     .transform((names) => [...new Set(names)])
     .optional(),
+  revokedKinds: listOf(oneOf('kind', WATCHED_KINDS)).optional(),
   destinations: z.preprocess((value) => (typeof value === 'string' ? [value] : (value ?? [])), z.array(text)),
 });
 

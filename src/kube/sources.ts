@@ -4,10 +4,14 @@ import type { ClusterSettings } from '../model/settings.ts';
 import { rootOf } from './discovery.ts';
 import type { ListSource } from './list.ts';
 
-export type WatchSource = { kind: WatchedKind; namespace?: string; source: ListSource };
+/** `isRevoked` means that the config expects the kind to be refused. */
+export type WatchSource = { kind: WatchedKind; namespace?: string; source: ListSource; isRevoked?: boolean };
 
 /** One list and watch for each kind, or for each kind and namespace when only some namespaces are watched. */
-export function watchSources({ namespaces }: Pick<ClusterSettings, 'namespaces'>): WatchSource[] {
+export function watchSources({
+  namespaces,
+  revokedKinds,
+}: Pick<ClusterSettings, 'namespaces' | 'revokedKinds'>): WatchSource[] {
   return WATCHED_KINDS.flatMap((kind) => {
     const { apiVersion, olderApiVersions, plural, clusterScoped, fieldSelector } = KINDS[kind];
     return (namespaces && !clusterScoped ? namespaces : [undefined]).map((namespace) => {
@@ -16,6 +20,7 @@ export function watchSources({ namespaces }: Pick<ClusterSettings, 'namespaces'>
       return {
         kind,
         namespace,
+        isRevoked: revokedKinds?.includes(kind),
         source: { path: pathOf(apiVersion), olderPaths: olderApiVersions?.map(pathOf), fieldSelector },
       };
     });

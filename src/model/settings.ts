@@ -40,6 +40,8 @@ export type ClusterSettings = {
   name: string;
   /** Absent means all. */
   namespaces?: string[];
+  /** Kinds that were taken away on purpose, so that losing them is not blindness. */
+  revokedKinds?: string[];
   /** The server URLs and names that Argo CD knows this cluster by. */
   destinations: string[];
 };

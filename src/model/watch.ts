@@ -14,6 +14,8 @@ export type Watch = {
   state: WatchState;
   since: number;
   why?: string;
+  /** This watcher or an earlier one could read these objects, so a refusal now is blindness. */
+  hasListed?: true;
   /** It stands for saved files, so an object that is not among them may still exist. */
   isPartial?: true;
 };

@@ -11,7 +11,6 @@ function stateAfter({ kind }: WatchFailure, hasListed: boolean, factCount: numbe
 
 export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchHandlers {
   const { tracker } = watch;
-  let hasListed = false;
   let listedFrom = 0;
   return {
     listStarted() {
@@ -29,7 +28,7 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
       );
     },
     async listEnded() {
-      hasListed = true;
+      watch.watch.hasListed = true;
       await factWriter.write(watch, tracker.listEnded(Date.now()));
       factWriter.provedAlive(watch, listedFrom);
       await factWriter.setState(watch, 'live');
@@ -45,7 +44,7 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
     },
     provedAlive: (at) => factWriter.provedAlive(watch, at),
     failed(failure) {
-      const state = stateAfter(failure, hasListed, tracker.size());
+      const state = stateAfter(failure, watch.watch.hasListed === true && !watch.isRevoked, tracker.size());
       return factWriter.setState(watch, state, state === 'absent' ? undefined : failure.why);
     },
   };

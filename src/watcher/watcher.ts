@@ -6,13 +6,15 @@ import { watchSources } from '../kube/sources.ts';
 import { follow } from '../kube/watch.ts';
 import { refOf, type FactWrite } from '../model/facts.ts';
 import type { ClusterSettings, ErrorTextMode } from '../model/settings.ts';
+import type { Watch } from '../model/watch.ts';
 import { repeat, type Runtime } from '../runtime/runtime.ts';
 import { storedFacts, storedWatches } from '../store/facts.ts';
-import { releaseLease, RENEW_EVERY, takeLease } from '../store/lease.ts';
+import { releaseLease, RENEW_EVERY, takeLease, type Lease } from '../store/lease.ts';
 import { serveEvidence } from './evidence/serve.ts';
 import { createFactWriter, type FactWriter, type HeldLease, type RunningWatch } from './fact-writer.ts';
 import { handlersFor } from './handlers.ts';
 import { createProber } from './probe/prober.ts';
+import { recallWatches } from './recall-watch.ts';
 
 export type Watcher = {
   cluster: string;
@@ -27,15 +29,25 @@ export type Watcher = {
 const USUAL_WATCH_SECONDS = 30;
 const TRY_LEASE_EVERY = 500;
 
+/** The leases that this process holds. In a reload, the old watcher still has its own when the new one first asks. */
+const heldHere = new Set<Lease>();
+/** By cluster, what this process last watched, for when Redis comes back empty. */
+const lastWatches = new Map<string, Watch[]>();
+
 function createWatches(cluster: ClusterSettings, errorText: ErrorTextMode): RunningWatch[] {
-  return watchSources(cluster).map(({ kind, namespace, source }) => ({
-    kind,
-    namespace,
-    source,
+  return watchSources(cluster).map((wanted) => ({
+    ...wanted,
     steps: 0,
-    tracker: createTracker(cluster.name, kind, errorText),
-    watch: { kind, namespace, state: 'listing', since: Date.now() },
+    tracker: createTracker(cluster.name, wanted.kind, errorText),
+    watch: { kind: wanted.kind, namespace: wanted.namespace, state: 'listing', since: Date.now() },
   }));
+}
+
+async function recallStates({ runtime, lease: { cluster }, watches }: HeldLease): Promise<void> {
+  const stored = await storedWatches(runtime.redis, cluster);
+  const states = watches.map(({ watch }) => watch);
+  recallWatches(states, stored.length > 0 ? stored : (lastWatches.get(cluster) ?? []));
+  lastWatches.set(cluster, states);
 }
 
 /** Picks up where the last watcher stopped, and drops what it stored of namespaces that are no longer watched. */
@@ -64,13 +76,9 @@ async function recall(
  * read but not stored.
  */
 async function serve(held: HeldLease, api: ApiServer, apis: Map<string, ApiServer>, lost: AbortSignal): Promise<void> {
-  const { runtime, lease, watches } = held;
+  const { runtime, watches } = held;
   const factWriter = createFactWriter(held);
-  // A watch that was blind before a restart keeps the time since which it has been blind.
-  for (const old of await storedWatches(runtime.redis, lease.cluster)) {
-    const same = watches.find(({ kind, namespace }) => kind === old.kind && namespace === old.namespace);
-    if (same && old.state === 'blind') same.watch.since = old.since;
-  }
+  await recallStates(held);
   await factWriter.send({ watches: watches.map(({ watch }) => watch) });
   await recall(held, factWriter);
 
@@ -108,12 +116,14 @@ export function startWatcher(
 
   async function tryToWatch(): Promise<void> {
     const lease = { cluster: cluster.name, process, attempt: ++leaseAttempts };
+    const isHeldHere = [...heldHere].some((held) => held.cluster === cluster.name);
     const outcome = await takeLease(redis, lease);
     if (!outcome.taken) {
       // The holder may be the process that this one replaces, killed a moment ago.
-      role = outcome.renewedAt > startedAt ? 'standby' : 'none';
+      role = !isHeldHere && outcome.renewedAt > startedAt ? 'standby' : 'none';
       return;
     }
+    heldHere.add(lease);
     log.info({ cluster: cluster.name, server: api.server }, 'watching');
     const watches = (role = createWatches(cluster, runtime.config.errorText));
     // The server that we reconnect to may have lost writes that our trackers take for stored, yet kept the lease.
@@ -132,7 +142,7 @@ export function startWatcher(
     }
     redis.off('close', onClose);
     role = 'none';
-    await releaseLease(redis, lease);
+    await releaseLease(redis, lease).finally(() => heldHere.delete(lease));
   }
 
   return {

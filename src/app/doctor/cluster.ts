@@ -38,7 +38,7 @@ async function checkWatch(api: ApiServer, cluster: Config['clusters'][number], w
     if (kind === 'unreachable') return failed(name, why, 'Check the API server, and any proxy in front of it.');
     const verb = why.includes('cannot watch') ? 'watch' : 'list';
     const cure = `Grant get, list and watch on ${resource}${place || ' in all namespaces, or name some under clusters[].namespaces'}.`;
-    if (optional) return warning(name, `may not ${verb}, so they are not checked`, cure);
+    if (optional || watch.isRevoked) return warning(name, `may not ${verb}, so they are not checked`, cure);
     if (!clusterScoped) return failed(name, `may not ${verb}`, cure);
     const lack = `may not ${verb}, so opting a Namespace out has no effect`;
     return (cluster.namespaces ? warning : failed)(name, lack, `Grant list and watch on ${resource} in a ClusterRole.`);

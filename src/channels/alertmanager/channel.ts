@@ -8,6 +8,7 @@ type AlertmanagerOptions = {
   receiver: string;
   url: string[];
   headers?: Record<string, string>;
+  proxy?: boolean;
   refreshEvery: number;
   argocdUrl?: string;
 };
@@ -19,9 +20,16 @@ function alertsUrl(base: string): string {
   return url.href;
 }
 
-export function alertmanagerChannel({ receiver, url, headers, refreshEvery, argocdUrl }: AlertmanagerOptions): Channel {
+export function alertmanagerChannel({
+  receiver,
+  url,
+  headers,
+  proxy,
+  refreshEvery,
+  argocdUrl,
+}: AlertmanagerOptions): Channel {
   const name = `Alertmanager ${receiver}`;
-  const peers = peersAt(url.map((base) => ({ name, url: alertsUrl(base), headers })));
+  const peers = peersAt(url.map((base) => ({ name, url: alertsUrl(base), headers, proxy })));
   /** By occurrence, the alerts that a failed attempt may have raised. No ref records them, but they must end too. */
   const inDoubt = new Map<string, Raised>();
 
@@ -50,10 +58,15 @@ export function alertmanagerChannel({ receiver, url, headers, refreshEvery, argo
 }
 
 /** An empty list proves the address and the credentials, and raises nothing. */
-export function checkPeer(receiver: string, url: string, headers?: Record<string, string>): Promise<Check> {
+export function checkPeer(
+  receiver: string,
+  url: string,
+  headers?: Record<string, string>,
+  proxy = false,
+): Promise<Check> {
   const name = `${receiver}: Alertmanager`;
   const { host } = new URL(url);
-  return postJson({ name: host, url: alertsUrl(url), headers }, '[]').then(
+  return postJson({ name: host, url: alertsUrl(url), headers, proxy }, '[]').then(
     () => ok(name, `${host} took an empty list of alerts`),
     ({ message }: Error) => failed(name, message, 'Check its URL and credentials.'),
   );

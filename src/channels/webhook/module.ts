@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { endpointUrl, mapping, text } from '../../lib/schema.ts';
 import { failed, ok, type Check } from '../../model/check.ts';
 import { httpRequest } from '../http.ts';
-import { headersSchema, secretsOfEndpoint } from '../http-config.ts';
+import { headersSchema, PROXY_KEY, proxySchema, secretsOfEndpoint } from '../http-config.ts';
 import type { ChannelModule } from '../module.ts';
 
 const secret = text.refine(
@@ -10,13 +10,18 @@ const secret = text.refine(
   'must be base64 after "whsec_"; make one with: echo whsec_$(openssl rand -base64 32)',
 );
 
-const Options = mapping({ url: endpointUrl, secret: secret.optional(), headers: headersSchema.optional() });
+const Options = mapping({
+  url: endpointUrl,
+  secret: secret.optional(),
+  headers: headersSchema.optional(),
+  proxy: proxySchema,
+});
 
 /** Any answer will do, since only an event that could page someone would prove more. */
-async function checkWebhook(receiver: string, url: string): Promise<Check> {
+async function checkWebhook(receiver: string, { url, proxy = false }: z.output<typeof Options>): Promise<Check> {
   const name = `${receiver}: webhook`;
   try {
-    (await httpRequest(new URL(url).origin, { method: 'HEAD' })).destroy();
+    (await httpRequest(new URL(url).origin, { method: 'HEAD', proxy })).destroy();
     return ok(name, 'its server answers; no event was sent');
   } catch (error) {
     return failed(name, `cannot connect (${(error as NodeJS.ErrnoException).code})`, 'Check its URL and the network.');
@@ -30,12 +35,13 @@ export const webhookModule: ChannelModule<z.output<typeof Options>> = {
     url: ['required', 'Where each event is posted. See [Receivers](receivers.md).'],
     secret: ['unsigned', 'The signing secret.'],
     'headers.<name>': ['none', 'A header to add.'],
+    proxy: PROXY_KEY,
   },
   capabilities: { canEdit: true, summarises: false, takesDigests: true },
   secrets: secretsOfEndpoint,
   async open(options, { receiver, argocdUrl }) {
     const { webhookChannel } = await import('./channel.ts');
-    return webhookChannel({ ...options, receiver, argocdUrl });
+    return webhookChannel({ ...options, proxy: options.proxy ?? false, receiver, argocdUrl });
   },
-  check: (receivers) => Promise.all(receivers.map(([receiver, { url }]) => checkWebhook(receiver, url))),
+  check: (receivers) => Promise.all(receivers.map(([receiver, options]) => checkWebhook(receiver, options))),
 };
