@@ -2,5 +2,7 @@
 export { alertmanagerModule } from './alertmanager/module.ts';
 export { consoleModule } from './console/module.ts';
 export { emailModule } from './email/module.ts';
+export { msteamsModule } from './msteams/module.ts';
+export { pagerdutyModule } from './pagerduty/module.ts';
 export { slackModule } from './slack/module.ts';
 export { webhookModule } from './webhook/module.ts';

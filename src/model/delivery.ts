@@ -33,6 +33,8 @@ export type Delivery = {
   alone?: true;
   /** The later occurrence that has taken over its message. Nothing more is sent for this one. */
   continuedBy?: string;
+  /** For an incident: when the latest trigger was begun, and the latest before it that was never confirmed. */
+  trigger?: { at: number; unconfirmedAt?: number };
   history?: DeliveryEvent[];
 };
 
@@ -48,6 +50,8 @@ export type Capabilities = {
   takesDigests: boolean;
   /** A problem that comes back continues its earlier message. Otherwise each occurrence is sent as new. */
   hasThreads?: true;
+  /** A post opens an incident that pages until it is acknowledged or resolved. See notify/incidents.ts. */
+  hasIncidents?: true;
 };
 
 const HISTORY_LENGTH = 8;

@@ -7,6 +7,7 @@ import { isDigestId, readDigest } from '../store/digests.ts';
 import { occurrences } from '../store/issues.ts';
 import { readSummaryMembers } from '../store/summaries.ts';
 import { decide, lastSentAfter } from './decide.ts';
+import { incidentSteps } from './incidents.ts';
 import type { Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
 import { decideSummary, mentionsOf, summaryFrom, summarySentAfter, worstMembers } from './summary.ts';
@@ -40,6 +41,7 @@ export function pendingIssue(
     },
     record: (lastSent, decision, now) => lastSentAfter(issue, lastSent, decision, notifyOptions, now),
     mentions: () => (isOpen && !issue.ack ? notifyOptions.mention : undefined),
+    ...(capabilities.hasIncidents && incidentSteps(issue, options)),
   };
 }
 

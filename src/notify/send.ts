@@ -6,6 +6,7 @@ import { untilReplicated } from '../store/replicas.ts';
 import { closeSummary } from '../store/summaries.ts';
 import { countDelivery, timeFirstMessage } from './counting.ts';
 import type { Decision } from './decide.ts';
+import { withTrigger } from './incidents.ts';
 import { rescheduled, updateOf, type Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
 
@@ -106,6 +107,8 @@ async function attempted<Result>(
   nextSent: LastSent,
   send: () => Promise<Result>,
 ): Promise<Result> {
+  if (receiver.capabilities.hasIncidents && pending.isOpen)
+    await writeAhead(receiver, pending, withTrigger(pending.delivery, nextSent), now);
   if (!receiver.channel.find) return send();
   const attempt = { deliveryId, at: now, settlesAt: now + IN_FLIGHT_MS, nextSent };
   await writeAhead(receiver, pending, { ...pending.delivery, attempt }, now);

@@ -6,7 +6,7 @@ const PASSWORD = 'canary-url-password';
 const MAILBOX = 'someone@example.com';
 const HEADER = 'canary-header-value';
 
-export type Wanted = { port: number; path?: string; values?: Record<string, unknown> };
+export type Wanted = { port: number; path?: string; pathSecrets?: string[]; values?: Record<string, unknown> };
 
 /** The keys of a mapping, also from behind a default or a transform. Undefined for any other schema. */
 export function shapeOf(schema): Record<string, any> | undefined {
@@ -19,11 +19,13 @@ export function shapeOf(schema): Record<string, any> | undefined {
  * `given` is what a user would write: every URL, every secret and every required key. `secrets` are the secrets in
  * it, known by the names of their keys, and `hasUrl` says whether anything points at the port.
  */
-export function optionsFor(where: string, schema, { port, path = '/hook', values = {} }: Wanted) {
+export function optionsFor(where: string, schema, { port, path = '/hook', pathSecrets, values = {} }: Wanted) {
   const urls = ['http', 'smtp'].flatMap((scheme) =>
-    [`user:${PASSWORD}@`, ''].map((credentials) => `${scheme}://${credentials}127.0.0.1:${port}${path}`),
+    (pathSecrets ? [''] : [`user:${PASSWORD}@`, '']).map(
+      (credentials) => `${scheme}://${credentials}127.0.0.1:${port}${path}`,
+    ),
   );
-  const secrets: string[] = [];
+  const secrets = [...(pathSecrets ?? [])];
   let hasUrl = false;
 
   function cannot(what): never {

@@ -6,6 +6,8 @@ import { vi } from 'vitest';
 import { startAlertmanager } from '../../scripts/rig/alertmanager.ts';
 import { startMailpit } from '../../scripts/rig/mailpit.ts';
 import { freePort } from '../../scripts/rig/ports.ts';
+import { startFakeTeams } from './fake-msteams.ts';
+import { startFakePagerDuty } from './fake-pagerduty.ts';
 import { startFakeSlack } from './fake-slack.ts';
 
 type Listening = { port: number; close: () => any };
@@ -16,6 +18,8 @@ export type Destination = Listening & {
   /** The path of the channel's URLs, and values for keys, where made-up ones will not do. */
   path?: string;
   values?: Record<string, unknown>;
+  /** The credentials in `path`. A URL that has them is given no password. */
+  pathSecrets?: string[];
 };
 
 export type SetUp = {
@@ -102,6 +106,22 @@ export const SET_UPS: Record<string, SetUp> = {
     async start() {
       const { smtpPort, messages, close } = await startMailpit();
       return { port: smtpPort, path: '', shown: messages, close };
+    },
+  },
+  msteams: {
+    ...HOOK,
+    async start() {
+      const { port, urlOf, cards, close } = await startFakeTeams();
+      const { pathname, search, searchParams } = new URL(urlOf());
+      const pathSecrets = searchParams.getAll('sig');
+      return { port, path: pathname + search, pathSecrets, shown: () => [...cards], close };
+    },
+  },
+  pagerduty: {
+    ...HOOK,
+    async start() {
+      const { port, incidents, close } = await startFakePagerDuty();
+      return { port, path: '', shown: () => structuredClone(incidents), close };
     },
   },
   slack: {
