@@ -1,0 +1,40 @@
+import type { Fields } from '../lib/fields.ts';
+import type { Reason, Severity } from './issue.ts';
+import type { Transitions } from './transitions.ts';
+
+export const CUSTOM_CATEGORY = 'custom';
+
+/** Whether an expression holds for an object. `error` quotes nothing from the object. */
+export type Verdict = boolean | { error: string };
+
+export type Expression = {
+  source: string;
+  /** Its verdict may depend on the object's status. */
+  readsStatus: boolean;
+  /** Never throws, and its cost is bounded. */
+  test(object: Fields): Verdict;
+};
+
+/** A rule from the configuration. */
+export type CustomCheck = {
+  name: Reason;
+  kind: string;
+  when: Expression;
+  /** A hash of the name and the expression, which ties a stored verdict to the question that it answers. */
+  version: string;
+  for: number;
+  severity: Severity;
+  summary?: string;
+  action?: string;
+};
+
+/** `foundBy` is the version of the rule that last found the problem. */
+export type VerdictHistory = { transitions: Transitions; foundBy?: string; error?: string };
+
+/** All that is stored of what the custom rules said about an object. */
+export type Verdicts = {
+  /** The versions of the rules that were evaluated, with spaces between. One string serves every object of a kind. */
+  versions: string;
+  /** By name. A rule that has only ever been clear has no entry. */
+  rules?: Partial<Record<Reason, VerdictHistory>>;
+};

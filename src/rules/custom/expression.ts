@@ -1,0 +1,79 @@
+import type { ParseResult } from '@marcbachmann/cel-js';
+import { shortLine } from '../../lib/text.ts';
+import type { Expression, Verdict } from '../../model/custom-rule.ts';
+import { ExpressionError, MOST_STEPS, TOO_COSTLY } from './cost.ts';
+import { createEnvironment, type Environment, type Libraries } from './environment.ts';
+import { rewrite, type Survey } from './rewrite.ts';
+
+const LONGEST_EXPRESSION = 4096;
+const LARGEST_PATTERN = 2000;
+const LIMITS = { maxDepth: 64, maxAstNodes: 500 };
+
+type LibraryError = { code?: string; summary?: string; message: string; range?: { start: number } };
+
+/** The library's own messages quote the object's values, so only their codes are read. */
+const FAILURES: [codes: RegExp, why: string][] = [
+  [/overload|^invalid_(logical|condition|comprehension|list)/, 'an operator or a function got a value of the wrong type'],
+  [/_conversion_error$|^invalid_(timestamp|duration)$/, 'a value cannot be converted'],
+  [/_by_zero$/, 'it divides by zero'],
+  [/^numeric_overflow$/, 'a number is too large'],
+  [/^index_out_of_range$/, 'an index is out of range'],
+  [/^optional_value_missing$/, 'value() was called on a field that is not set'],
+];
+
+function whyFailed(error: unknown): string {
+  if (error instanceof ExpressionError) return shortLine(error.message, 300);
+  const { code = '' } = error as LibraryError;
+  return FAILURES.find(([codes]) => codes.test(code))?.[1] ?? 'the expression cannot be evaluated';
+}
+
+function verdictOf(program: ParseResult, object: unknown, { budget }: Environment): Verdict {
+  budget.left = MOST_STEPS;
+  try {
+    const value: unknown = program({ object });
+    return typeof value === 'boolean' ? value : { error: 'its result is neither true nor false' };
+  } catch (error) {
+    return { error: whyFailed(budget.left < 0 ? TOO_COSTLY : error) };
+  }
+}
+
+function mistakeOf({ code, summary, message }: LibraryError): string {
+  const said = shortLine((summary ?? message).replaceAll('__', ''), 200);
+  return code === 'unknown_variable' ? `${said}; a field starts with "object.", and text needs quotes` : said;
+}
+
+function addPattern(source: string, { patterns }: Environment, { re2 }: Libraries): void {
+  const pattern = re2().RE2JS.compile(source);
+  if (pattern.programSize() > LARGEST_PATTERN) throw new ExpressionError('a pattern repeats too much; shorten it');
+  patterns.set(source, pattern);
+}
+
+/** Returns a function that compiles an expression, or says what is wrong with it. */
+export function expressionCompiler(libraries: Libraries): (source: string) => Expression | { mistake: string } {
+  const parser = new libraries.cel.Environment({ enableOptionalTypes: true, limits: LIMITS });
+
+  function compile(source: string, parsed: ParseResult): Expression {
+    const survey: Survey = { steps: 0, readsStatus: false, patterns: [] };
+    const program = environment.cel.parse(rewrite(parsed.ast, survey));
+    const { error, type } = program.check();
+    if (error) throw error;
+    if (type !== 'bool' && type !== 'dyn') throw new ExpressionError(`must be true or false, but its type is ${type}`);
+    for (const pattern of survey.patterns) addPattern(pattern, environment, libraries);
+    return { source, readsStatus: survey.readsStatus, test: (object) => verdictOf(program, object, environment) };
+  }
+
+  const environment = createEnvironment(libraries);
+  return (source) => {
+    if (source.length > LONGEST_EXPRESSION) return { mistake: `is longer than ${LONGEST_EXPRESSION} characters` };
+    let parsed: ParseResult | undefined;
+    try {
+      parsed = parser.parse(source);
+      return compile(source, parsed);
+    } catch (error) {
+      // A later error's place is one in the rewritten text.
+      const at = parsed ? undefined : (error as LibraryError).range?.start;
+      const mistake = mistakeOf(error as LibraryError);
+      return { mistake: at === undefined ? mistake : `is not valid CEL at character ${at + 1}: ${mistake}` };
+    }
+  };
+}
