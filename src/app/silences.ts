@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { duration, text } from '../lib/schema.ts';
+import { utcTime } from '../lib/time.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { Actor } from '../model/acknowledgement.ts';
 import type { Silence } from '../model/settings.ts';
+import { windowWithId, withMaintenance } from '../routing/maintenance.ts';
 import { matches } from '../routing/match.ts';
 import { readSilences, setSilence } from '../store/rows.ts';
 import { snapshot, type App } from './app.ts';
@@ -12,15 +14,17 @@ const MOST_SILENCES = 500;
 export const SilenceComment = text.max(500, 'is longer than 500 characters');
 export const SilenceDuration = duration.refine((ms) => ms > 0, 'must be above 0s');
 
-type SilenceRequest = Actor & Pick<Silence, 'match' | 'comment'> & { for: number };
+type SilenceRequest = Actor & Pick<Silence, 'match' | 'comment' | 'start'> & { for: number };
 
 /** `matched` counts the pending and open issues that it matches now. */
 export async function addSilence(
   app: App,
-  { match, comment, by, via, for: lasts }: SilenceRequest,
+  { match, comment, by, via, start, for: lasts }: SilenceRequest,
 ): Promise<{ silence: Silence; matched: number }> {
   const at = Date.now();
-  const silence = { id: randomBytes(4).toString('hex'), match, comment, by, via, at, until: at + lasts };
+  const until = (start ?? at) + lasts;
+  if (until <= at) throw new UserError(`The silence would have ended at ${utcTime(until)}. Give a later --start.`);
+  const silence = { id: randomBytes(4).toString('hex'), match, comment, by, via, at, start, until };
   const { issueIndex, silences } = await snapshot(app);
   if (silences.size >= MOST_SILENCES)
     throw new UserError(`There are ${MOST_SILENCES} silences already. Remove some first.`);
@@ -29,11 +33,15 @@ export async function addSilence(
 }
 
 /** Those in force, the first to end first. */
-export async function listSilences({ redis }: App): Promise<Silence[]> {
-  return (await readSilences(redis)).filter(({ until }) => until > Date.now()).sort((a, b) => a.until - b.until);
+export async function listSilences({ redis, config }: App): Promise<Silence[]> {
+  const now = Date.now();
+  return withMaintenance(await readSilences(redis), config, now)
+    .filter(({ until }) => until > now)
+    .sort((a, b) => a.until - b.until);
 }
 
-export async function removeSilence({ redis }: App, id: string): Promise<Silence> {
+export async function removeSilence({ redis, config }: App, id: string): Promise<Silence> {
+  if (windowWithId(id, config)) throw new UserError(`${id} is a window in the configuration. Remove it there.`);
   const silence = (await readSilences(redis)).find((each) => each.id === id);
   if (!silence) throw new UserError(`No silence has the ID ${id}. "driftbell silence list" shows them.`);
   await setSilence(redis, id, undefined);

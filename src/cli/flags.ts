@@ -1,5 +1,5 @@
 import { userInfo } from 'node:os';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { MatchSchema } from '../config/routing.ts';
 import { groupBy } from '../lib/multimap.ts';
 import { namespace } from '../lib/schema.ts';
@@ -15,6 +15,20 @@ export function flagValue<Value>(flag: string, schema: z.ZodType<Value>, typed: 
   const result = schema.safeParse(typed);
   if (result.success) return result.data;
   throw new UserError(`${flag}: ${result.error.issues[0]?.message.replace(/(?<!\?)$/, '.')}`);
+}
+
+/** Without a zone, the same command would give another answer on another machine. */
+export function timeFlag(flag: string, typed: string): number {
+  const time = z.iso.datetime({ offset: true }).safeParse(
+    typed
+      .trim()
+      .toUpperCase()
+      .replace(' ', 'T')
+      .replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00')
+      .replace(/([+-]\d\d)(\d\d)$/, '$1:$2'),
+  );
+  if (time.success) return Date.parse(time.data);
+  throw new UserError(`${flag} "${typed}" is not a date, time and zone. Write it like 2026-03-02T09:00:00Z.`);
 }
 
 export function checkNamespaceFlag(typed: string | undefined): void {

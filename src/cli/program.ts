@@ -93,6 +93,7 @@ function addOnCallCommands(program: Command): void {
     .command('add [matcher...]')
     .description('add a silence; a matcher is KEY=GLOB, such as project=payments or labels.team=shop')
     .option('--match <matcher...>', 'more matchers')
+    .option('--start <time>', 'when it begins, such as 2026-03-02T22:00Z (default: now)')
     .requiredOption('--for <duration>', 'such as 4h')
     .requiredOption('--comment <text>', 'why, for whoever finds it')
     .addOption(actor())
@@ -100,7 +101,7 @@ function addOnCallCommands(program: Command): void {
     .action(lazily(async () => (await import('./silence.ts')).silenceAdd));
   silence
     .command('list')
-    .description('list the silences in force')
+    .description('list the silences and maintenance windows, in force or to come')
     .addOption(output())
     .action(lazily(async () => (await import('./silence.ts')).silenceList));
   silence

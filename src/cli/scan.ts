@@ -1,33 +1,17 @@
-import { z } from 'zod';
 import type { IssueList } from '../app/issue-list.ts';
 import { scanFiles } from '../app/scan/files.ts';
 import { scanClusters } from '../app/scan/live.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { plural } from '../lib/text.ts';
-import { UserError } from '../lib/user-error.ts';
 import { severityRank, type Severity } from '../model/issue.ts';
 import { definitionOf } from '../rules/registry.ts';
-import { checkNamespaceFlag } from './flags.ts';
+import { checkNamespaceFlag, timeFlag } from './flags.ts';
 import { printReport } from './issue-report.ts';
 import { progressLine, type OutputFlags } from './output.ts';
 
 type ScanFlags = ConfigFlags &
   OutputFlags & { filename?: string[]; namespace?: string; at?: string; failOn?: Severity };
-
-/** Without a zone, the same command would give another answer on another machine. */
-function parseTime(typed: string): number {
-  const time = z.iso.datetime({ offset: true }).safeParse(
-    typed
-      .trim()
-      .toUpperCase()
-      .replace(' ', 'T')
-      .replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00')
-      .replace(/([+-]\d\d)(\d\d)$/, '$1:$2'),
-  );
-  if (time.success) return Date.parse(time.data);
-  throw new UserError(`--at "${typed}" is not a date, time and zone. Write it like 2026-03-02T09:00:00Z.`);
-}
 
 async function scanLive(config: Config, now: number, namespace: string | undefined): Promise<IssueList> {
   const line = progressLine();
@@ -45,7 +29,7 @@ async function scanLive(config: Config, now: number, namespace: string | undefin
 export async function scan(options: ScanFlags): Promise<void> {
   const { filename: paths, namespace, at, failOn } = options;
   checkNamespaceFlag(namespace);
-  const now = at === undefined ? Date.now() : parseTime(at);
+  const now = at === undefined ? Date.now() : timeFlag('--at', at);
   const config = loadConfig(options);
   const report = await (paths ? scanFiles(paths, config, now, namespace) : scanLive(config, now, namespace));
   printReport(report, options, config.argocd.url);

@@ -4,15 +4,16 @@ import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import { count } from '../lib/text.ts';
 import { utcTime } from '../lib/time.ts';
 import { UserError } from '../lib/user-error.ts';
+import { scheduleText } from '../routing/maintenance.ts';
 import { matcherText } from '../routing/match.ts';
 import { silenceJson } from '../views/json.ts';
-import { actorOf, flagValue, matcherOf, type ActorFlags } from './flags.ts';
+import { actorOf, flagValue, matcherOf, timeFlag, type ActorFlags } from './flags.ts';
 import { print, printJson, tableText, type OutputFlags } from './output.ts';
 
 type Flags = ConfigFlags & OutputFlags;
 
 export async function silenceAdd(
-  options: Flags & ActorFlags & { for: string; comment: string; match?: string[] },
+  options: Flags & ActorFlags & { start?: string; for: string; comment: string; match?: string[] },
   ...words: string[]
 ): Promise<void> {
   const typed = [...words, ...(options.match ?? [])];
@@ -22,25 +23,29 @@ export async function silenceAdd(
     match: matcherOf(typed),
     comment: flagValue('--comment', SilenceComment, options.comment),
     ...actorOf(options),
+    start: options.start === undefined ? undefined : timeFlag('--start', options.start),
     for: flagValue('--for', SilenceDuration, options.for),
   };
   const { silence, matched } = await addSilence(await openApp(loadConfig(options)), request);
-  if (options.output === 'json') printJson({ ...silenceJson(silence), matched });
-  else
-    print(`Silence ${silence.id} holds until ${utcTime(silence.until)}, and matches ${count(matched, 'issue')} now.`);
+  if (options.output === 'json') return printJson({ ...silenceJson(silence), matched });
+  const from = silence.start === undefined ? '' : ` from ${utcTime(silence.start)}`;
+  print(
+    `Silence ${silence.id} holds${from} until ${utcTime(silence.until)}, and matches ${count(matched, 'issue')} now.`,
+  );
 }
 
 export async function silenceList(options: Flags): Promise<void> {
   const silences = await listSilences(await openApp(loadConfig(options)));
   if (options.output === 'json') return printJson({ silences: silences.map(silenceJson) });
-  const rows = silences.map(({ id, until, by, match, comment }) => [
+  const rows = silences.map(({ id, at, start = at, until, by, match, comment, window }) => [
     id,
+    utcTime(start),
     utcTime(until),
     by,
-    matcherText(match),
-    comment,
+    matcherText(match) || 'everything',
+    [comment, window && `(${scheduleText(window)})`].filter(Boolean).join(' '),
   ]);
-  print(rows.length > 0 ? tableText([['ID', 'UNTIL', 'BY', 'MATCH', 'COMMENT'], ...rows]) : 'No silences.');
+  print(rows.length > 0 ? tableText([['ID', 'FROM', 'UNTIL', 'BY', 'MATCH', 'COMMENT'], ...rows]) : 'No silences.');
 }
 
 export async function silenceRemove(options: Flags, id: string): Promise<void> {

@@ -26,6 +26,7 @@ import { SEVERITIES } from '../model/issue.ts';
 import { CONSOLE_RECEIVER, ERROR_TEXT_MODES } from '../model/settings.ts';
 import { REASONS } from '../rules/registry.ts';
 import { BUILT_IN_RECEIVERS, CHANNEL_SECTIONS, ReceiverSchema, sectionOf, SubscriptionsSchema } from './channels.ts';
+import { MaintenanceSchema } from './maintenance.ts';
 import { RedisSection } from './redis.ts';
 import { MatchSchema, RouteSchema, StormSchema } from './routing.ts';
 
@@ -98,6 +99,7 @@ const Sections = mapping({
   receivers: orEmpty(z.record(nameSchema, orEmpty(ReceiverSchema, {})), {}),
   routes: orEmpty(z.array(RouteSchema), []),
   digests: orEmpty(z.array(Digest), []),
+  maintenance: MaintenanceSchema,
   log: orEmpty(mapping({ level: oneOf('level', LOG_LEVELS).default('info') }), {}),
 });
 type Sections = z.output<typeof Sections>;

@@ -3,6 +3,7 @@ import type { Change, Issue, Staged } from '../model/issue.ts';
 import { EXCLUDED, type Evaluation, type Result } from '../model/result.ts';
 import type { Silence } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
+import { withMaintenance } from '../routing/maintenance.ts';
 import { isRollup, RULES } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
 import { membersOf } from './causes.ts';
@@ -155,7 +156,8 @@ export function evaluate(engine: Engine, now: number, stages: Stage[], budget = 
   engine.globalInputs = globalInputs;
   enqueueDue(engine.workQueue, now);
 
-  const current: Run = { engine, now, stages, silences: [...engine.silences.values()], changes: new Map() };
+  const silences = withMaintenance(engine.silences.values(), engine.settings, now);
+  const current: Run = { engine, now, stages, silences, changes: new Map() };
   let left = budget;
   while (left > 0 && hasWork(engine)) {
     for (const rule of RULES) {

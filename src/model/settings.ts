@@ -29,8 +29,27 @@ export type Route = {
   quietHours?: QuietHours;
 };
 
+/** A silence that recurs. `schedule` is in cron's syntax. */
+export type MaintenanceWindow = {
+  match: Matcher;
+  schedule: string;
+  duration: number;
+  timezone: string;
+  comment?: string;
+};
+
 /** Keeps the issues that it matches from being announced. */
-export type Silence = Actor & { id: string; match: Matcher; comment: string; at: number; until: number };
+export type Silence = Actor & {
+  id: string;
+  match: Matcher;
+  comment: string;
+  at: number;
+  /** Absent if it began when it was added. */
+  start?: number;
+  until: number;
+  /** The window of which it is one run. Such a silence is never stored. */
+  window?: MaintenanceWindow;
+};
 
 export type StormLimit = { after: number; per: number };
 
@@ -75,6 +94,7 @@ export type Settings = {
   errorText: ErrorTextMode;
   admissionProbe: ProbeSettings;
   routes: Route[];
+  maintenance: MaintenanceWindow[];
   receivers: Record<string, ReceiverSettings>;
   ackExpiresAfter?: number;
   /** By channel. */

@@ -15,11 +15,16 @@ export function asAbout(
   return { severity, reason, category, subject, routingLabels };
 }
 
+export function hasBegun({ start = 0 }: Silence, now: number): boolean {
+  return start <= now;
+}
+
 /** Of the silences in force that match, the one that ends last. */
 export function silenceOn(issue: Matchable, silences: Silence[], now: number): Silence | undefined {
   let longest: Silence | undefined;
   for (const silence of silences) {
-    if (silence.until > (longest?.until ?? now) && matches(silence.match, issue)) longest = silence;
+    if (silence.until > (longest?.until ?? now) && hasBegun(silence, now) && matches(silence.match, issue))
+      longest = silence;
   }
   return longest;
 }
@@ -40,10 +45,23 @@ function silenced(issue: Issue, members: Issue[], silences: Silence[], now: numb
   const routing = membersThatRoute(issue, members);
   const longest =
     silenceOn(issue, silences, now) ?? silenceOnAll(issue, routing.length > 0 ? routing : members, silences, now);
-  if (longest?.id === issue.silence?.id) return issue;
+  if (longest?.id === issue.silence?.id && longest?.until === issue.silence?.until) return issue;
   if (!longest) return withEntry({ ...issue, silence: undefined }, { at: now, what: 'silence ended' });
-  const { id, until, by, via } = longest;
-  return withEntry({ ...issue, silence: { id, until } }, { at: now, by, via, what: `silenced it with ${id}` });
+  const { id, until, by, via, window } = longest;
+  const next = { ...issue, silence: { id, until } };
+  if (id === issue.silence?.id) return next;
+  return withEntry(next, {
+    at: now,
+    ...(window ? { what: `silenced by ${id}` } : { by, via, what: `silenced it with ${id}` }),
+  });
+}
+
+/** Nothing is stored when a silence begins or a window ends, and either may concern an issue through its members. */
+function nextScheduledChange(silences: Silence[], now: number): number {
+  let next = Infinity;
+  for (const { start, until } of silences)
+    if (start !== undefined && until > now) next = Math.min(next, start > now ? start : until);
+  return next;
 }
 
 export function applySilences(
@@ -51,5 +69,5 @@ export function applySilences(
   { members, silences, now }: { members: Issue[]; silences: Silence[]; now: number },
 ): Staged {
   const next = silenced(issue, members, silences, now);
-  return { issue: next, evaluateAt: next.silence?.until };
+  return { issue: next, evaluateAt: Math.min(next.silence?.until ?? Infinity, nextScheduledChange(silences, now)) };
 }

@@ -67,6 +67,16 @@ export function issueJson(issue: Issue, now: number, argocdUrl?: string): Record
   };
 }
 
-export function silenceJson({ id, match, comment, by, at, until }: Silence): object {
-  return { id, match, comment, by, at: new Date(at), until: new Date(until) };
+export function silenceJson({ id, match, comment, by, at, start = at, until, window }: Silence): object {
+  const recurs = window && { schedule: window.schedule, timezone: window.timezone };
+  return {
+    id,
+    match,
+    comment,
+    by,
+    at: new Date(window ? start : at),
+    start: new Date(start),
+    until: new Date(until),
+    ...recurs,
+  };
 }

@@ -5,6 +5,7 @@ import { formatAge, utcTime } from '../../lib/time.ts';
 import type { TimelineEntry } from '../../model/acknowledgement.ts';
 import type { DeliveryEvent } from '../../model/delivery.ts';
 import { wasRouted, type Issue } from '../../model/issue.ts';
+import { silenceName } from '../../routing/maintenance.ts';
 import { receiverNamed } from '../../model/settings.ts';
 import { pendingIssue } from '../../notify/load.ts';
 import { openReceiver } from '../../notify/receivers.ts';
@@ -29,7 +30,7 @@ type Sources = { redis: Redis; config: Config; engine: Engine; now: number };
 
 function whyOf(
   { state, severity, coveredBy, frozenBy, snooze, silence, receivers }: Issue,
-  { issueIndex }: Engine,
+  { issueIndex, settings }: Engine,
 ): string {
   const told = receivers.length > 0 ? `It was routed to ${receivers.join(', ')}` : 'No one has been told';
   const cause = coveredBy === undefined ? undefined : issueIndex.byKey.get(coveredBy);
@@ -37,7 +38,7 @@ function whyOf(
     return `${told}. It is covered by ${coveredBy}, of which no one has been told either.`;
   if (coveredBy) return `${told}. It is covered by ${coveredBy}, which is sent in its place.`;
   if (state === 'pending') return `${told}: ${frozenBy ? `it waits under ${frozenBy}` : 'it is still pending'}.`;
-  if (silence) return `${told}. Silence ${silence.id} holds until ${utcTime(silence.until)}.`;
+  if (silence) return `${told}. ${silenceName(silence.id, settings)} holds until ${utcTime(silence.until)}.`;
   if (snooze) return `${told}. ${personName(snooze)} snoozed it until ${utcTime(snooze.until)}.`;
   return severity === 'info' ? `${told}: an info issue goes only to the digest.` : `${told}.`;
 }

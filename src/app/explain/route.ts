@@ -4,6 +4,7 @@ import { formatAge } from '../../lib/time.ts';
 import type { Issue, Matchable } from '../../model/issue.ts';
 import { receiverNamed, type Route, type Settings } from '../../model/settings.ts';
 import { receiversOf, type Routable } from '../../routing/assign.ts';
+import { withMaintenance } from '../../routing/maintenance.ts';
 import { matcherText } from '../../routing/match.ts';
 import { membersThatRoute } from '../../routing/members.ts';
 import { matchRoutes, type RoutingContext } from '../../routing/routes.ts';
@@ -61,5 +62,11 @@ export function routeOfIssue(
   now: number,
 ): RouteReport {
   const members = issue.state === 'resolved' ? [] : membersThatRoute(issue, membersOf(issue, issueIndex));
-  return routeReport(issue, { members, cache, settings, silences: [...silences.values()], now });
+  return routeReport(issue, {
+    members,
+    cache,
+    settings,
+    silences: withMaintenance(silences.values(), settings, now),
+    now,
+  });
 }

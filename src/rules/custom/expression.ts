@@ -13,7 +13,10 @@ type LibraryError = { code?: string; summary?: string; message: string; range?: 
 
 /** The library's own messages quote the object's values, so only their codes are read. */
 const FAILURES: [codes: RegExp, why: string][] = [
-  [/overload|^invalid_(logical|condition|comprehension|list)/, 'an operator or a function got a value of the wrong type'],
+  [
+    /overload|^invalid_(logical|condition|comprehension|list)/,
+    'an operator or a function got a value of the wrong type',
+  ],
   [/_conversion_error$|^invalid_(timestamp|duration)$/, 'a value cannot be converted'],
   [/_by_zero$/, 'it divides by zero'],
   [/^numeric_overflow$/, 'a number is too large'],

@@ -13,7 +13,17 @@ const LOOPS = ['all', 'exists', 'exists_one', 'filter', 'map'];
 /** They do not look inside their operands. */
 const FREE_METHODS = ['bind', 'hasValue', 'value', 'or', 'orValue'];
 
-const OBJECT_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status', 'operation', 'data', 'binaryData', 'immutable'];
+const OBJECT_FIELDS = [
+  'apiVersion',
+  'kind',
+  'metadata',
+  'spec',
+  'status',
+  'operation',
+  'data',
+  'binaryData',
+  'immutable',
+];
 const METADATA_FIELDS = [
   ...['name', 'generateName', 'namespace', 'uid', 'resourceVersion', 'generation', 'labels', 'annotations'],
   ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds'],

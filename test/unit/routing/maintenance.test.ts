@@ -1,0 +1,69 @@
+import { expect, test } from 'vitest';
+import { ConfigFile } from '../../../src/config/schema.ts';
+import { applySilence } from '../../../src/engine/engine.ts';
+import { withMaintenance } from '../../../src/routing/maintenance.ts';
+import { app, drifting, OUT, SYNCED } from '../../support/on-call.ts';
+import { HOUR, MINUTE, START } from '../../support/timeline.ts';
+
+// Simulated time starts at 09:00 UTC, which is 10:00 in Berlin.
+const AT_ELEVEN = { match: { name: 'b' }, schedule: '0 11 * * *', duration: '2h', timezone: 'Europe/Berlin' };
+
+test('what is still open when a window ends is told then, and what came and went in it never', () => {
+  const t = drifting({}, { maintenance: [{ ...AT_ELEVEN, match: { name: ['b', 'c'] } }] });
+  t.put(app('c'), app('d'));
+  t.wait(70 * MINUTE);
+  for (const name of ['b', 'c', 'd']) t.status(name, OUT);
+  t.wait(30 * MINUTE);
+  expect(t.issues().find(({ subject }) => subject.name === 'b')?.silence).toEqual({
+    id: 'maintenance[0]',
+    until: START + 3 * HOUR,
+  });
+  t.status('c', SYNCED);
+  t.restartWorker();
+  t.wait(2 * HOUR);
+  expect(t.heard()).toEqual(['0m post OutOfSyncManual a', '70m post OutOfSyncManual d', '180m post OutOfSyncManual b']);
+});
+
+test('a window holds back the reminders of an issue that was open before it, each time that it recurs', () => {
+  const t = drifting({ remindEvery: '50m' }, { maintenance: [{ schedule: '30 9,12 * * *', duration: '2h' }] });
+  t.wait(7 * HOUR);
+  expect(t.heard().map((line) => line.split(' ', 2).join(' '))).toEqual(['0m post', '200m followUp', '380m followUp']);
+});
+
+test('runs that never stop overlapping leave no gap in which an issue is told', () => {
+  const t = drifting({}, { maintenance: [{ ...AT_ELEVEN, schedule: '* * * * *', duration: '1m' }] });
+  t.status('b', OUT);
+  t.wait(2 * HOUR);
+  expect(t.heard()).toEqual(['0m post OutOfSyncManual a']);
+  const { silence, timeline } = t.issues().find(({ subject }) => subject.name === 'b')!;
+  expect(silence?.until).toBeGreaterThan(t.now());
+  expect(timeline).toHaveLength(1);
+});
+
+test('a silence that starts later mutes nothing before then, and begins with no other change', () => {
+  const t = drifting();
+  const times = { at: START, start: START + HOUR, until: START + 2 * HOUR };
+  applySilence(t.engine(), 's', { id: 's', match: { name: ['*'] }, comment: 'move', by: 'dana', via: 'cli', ...times });
+  t.status('b', OUT);
+  t.stopWatching();
+  t.wait(61 * MINUTE);
+  expect(t.issues().map(({ silence }) => silence?.id)).toEqual(['s', 's']);
+  t.relist();
+  t.put(app('c'));
+  t.status('c', OUT);
+  t.wait(2 * HOUR);
+  expect(t.heard()).toEqual(['0m post OutOfSyncManual a', '0m post OutOfSyncManual b', '120m post OutOfSyncManual c']);
+});
+
+test.each([
+  ['in the skipped hour', '2026-03-29T01:45Z', '2026-03-29T01:30Z', '2026-03-29T02:30Z'],
+  ['in the repeated hour', '2026-10-25T01:15Z', '2026-10-25T00:30Z', '2026-10-25T01:30Z'],
+  ['not again in the repeated hour', '2026-10-25T01:45Z', '2026-11-01T01:30Z', '2026-11-01T02:30Z'],
+])('a process that starts in a window finds its start %s, and its full length', (_, now, start, until) => {
+  const settings = ConfigFile.parse({
+    maintenance: [{ schedule: '30 2 * * 0', duration: '1h', timezone: 'Europe/Berlin' }],
+  });
+  expect(withMaintenance([], settings, Date.parse(now))).toMatchObject([
+    { start: Date.parse(start), until: Date.parse(until) },
+  ]);
+});
