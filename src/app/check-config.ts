@@ -1,16 +1,18 @@
 import type { Config } from '../config/schema.ts';
 import { CONSOLE_RECEIVER } from '../model/settings.ts';
+import { templateWarnings } from './preview.ts';
 
 /** What a valid configuration holds, and what in it is probably a mistake. */
-export function checkConfig({ clusters, receivers, routes, digests }: Config): {
+export function checkConfig(config: Config): {
   counts: Record<string, number>;
   warnings: string[];
 } {
+  const { clusters, receivers, routes, digests } = config;
   const names = Object.keys(receivers).filter((name) => name !== CONSOLE_RECEIVER);
   const used = new Set(
     [...routes, ...routes.flatMap(({ escalate }) => escalate ?? []), ...digests].flatMap(({ to }) => to),
   );
   const warnings = names.filter((name) => !used.has(name)).map((name) => `No route or digest names receiver ${name}.`);
   const counts = { cluster: clusters.length, receiver: names.length, route: routes.length, digest: digests.length };
-  return { counts, warnings };
+  return { counts, warnings: [...warnings, ...templateWarnings(config)] };
 }

@@ -4,6 +4,7 @@ import type { RateLimit } from '../model/delivery.ts';
 import type { Digest } from '../model/digest.ts';
 import type { Issue } from '../model/issue.ts';
 import type { StormSummary } from '../model/summary.ts';
+import type { Custom } from '../model/template.ts';
 
 export type Content =
   { kind: 'issue'; issue: Issue } | { kind: 'summary'; summary: StormSummary } | { kind: 'digest'; digest: Digest };
@@ -15,6 +16,8 @@ export type Message = {
   /** The same on every attempt at one delivery, so that a channel can recognise its own earlier try. */
   deliveryId: string;
   content: Content;
+  /** For an issue, what the configured links and the receiver's template give. Pass it to `issueView`. */
+  custom?: Custom;
   /** Whom to mention, where the channel can. */
   mention?: string[];
   /** Set on a reminder, which a channel may show less prominently. */

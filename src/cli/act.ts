@@ -6,8 +6,8 @@ import { plainLine } from '../lib/text.ts';
 import { utcTime } from '../lib/time.ts';
 import type { Action } from '../model/acknowledgement.ts';
 import type { Issue } from '../model/issue.ts';
+import { linkedIssueJson } from '../views/custom.ts';
 import { takenBy } from '../views/issue.ts';
-import { issueJson } from '../views/json.ts';
 import { actorOf, flagValue, type ActorFlags } from './flags.ts';
 import { print, printJson, type OutputFlags } from './output.ts';
 
@@ -22,7 +22,7 @@ async function actOn(options: Flags, key: string, action: Action): Promise<void>
   const config = loadConfig(options);
   const actor = actorOf(options);
   const issue = await actOnKey(await openApp(config), key, action, actor);
-  if (options.output === 'json') printJson(issueJson(issue, Date.now(), config.argocd.url));
+  if (options.output === 'json') printJson(linkedIssueJson(issue, Date.now(), config));
   else print(plainLine(`${key} is ${outcomeOf(issue, action)}.`));
 }
 

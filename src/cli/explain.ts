@@ -63,7 +63,7 @@ export async function explainCommand(
   if (options.output === 'json')
     return printJson({
       objects,
-      issues: explanations.map((each) => explanationJson(each, now, config.argocd.url)),
+      issues: explanations.map((each) => explanationJson(each, now, config)),
       notChecked,
     });
   const screen = screenOf(process.stdout, process.env);

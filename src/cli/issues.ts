@@ -8,5 +8,5 @@ export async function issues(
   options: ConfigFlags & OutputFlags & { namespace?: string; all?: boolean },
 ): Promise<void> {
   const config = loadConfig(options);
-  printReport(await listIssues(await openApp(config), options), options, config.argocd.url);
+  printReport(await listIssues(await openApp(config), options), options, config);
 }

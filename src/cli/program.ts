@@ -127,6 +127,14 @@ function addDiagnosticCommands(program: Command): void {
     .addOption(output())
     .action(lazily(async () => (await import('./route-test.ts')).routeTest));
   program
+    .command('template')
+    .description('work with the templates')
+    .command('preview [name]')
+    .description('show the message that a template and the links give; nothing is sent')
+    .option('--issue <key>', 'a stored issue (default: an example, open and then resolved)')
+    .addOption(output())
+    .action(lazily(async () => (await import('./template.ts')).templatePreview));
+  program
     .command('doctor')
     .description('test every connection and permission, sending no alert')
     .addOption(output())

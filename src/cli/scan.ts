@@ -32,7 +32,7 @@ export async function scan(options: ScanFlags): Promise<void> {
   const now = at === undefined ? Date.now() : timeFlag('--at', at);
   const config = loadConfig(options);
   const report = await (paths ? scanFiles(paths, config, now, namespace) : scanLive(config, now, namespace));
-  printReport(report, options, config.argocd.url);
+  printReport(report, options, config);
 
   const looksOld = report.issues.some(({ reason }) => definitionOf(reason).isFromAge);
   if (paths && at === undefined && looksOld) {

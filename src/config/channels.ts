@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { ChannelModule } from '../channels/module.ts';
 import { channelNamed, CHANNELS } from '../channels/registry.ts';
-import { glob, listOf, mapping, orEmpty } from '../lib/schema.ts';
+import { glob, listOf, mapping, orEmpty, text } from '../lib/schema.ts';
 import { CONSOLE_RECEIVER, type ReceiverSettings, type Settings, type Subscription } from '../model/settings.ts';
 
 // The parts of the schema that follow from the list of channels.
@@ -19,18 +19,20 @@ function keysFor<Value>(
   return Object.fromEntries(channels.map((channel) => [channel.name, schemaOf(channel).optional()]));
 }
 
-export const ReceiverSchema = mapping(keysFor(CHANNELS, ({ schema }) => orEmpty(schema, {}))).transform(
-  (given, context) => {
-    const [only, another] = CHANNELS.filter(({ name }) => given[name]);
-    if (only && !another) return receiverOf(only, given[only.name]);
-    const choice = `${names.slice(0, -1).join(', ')} or ${names.at(-1)}`;
-    context.addIssue({
-      code: 'custom',
-      message: `needs exactly one of ${choice}; for two channels, make two receivers`,
-    });
-    return z.NEVER;
-  },
-);
+export const ReceiverSchema = mapping({
+  ...keysFor(CHANNELS, ({ schema }) => orEmpty(schema, {})),
+  template: text.optional(),
+}).transform(({ template, ...rest }, context): ReceiverSettings => {
+  const given: Record<string, unknown> = rest;
+  const [only, another] = CHANNELS.filter(({ name }) => given[name]);
+  if (only && !another) return { ...receiverOf(only, given[only.name]), ...(template && { template }) };
+  const choice = `${names.slice(0, -1).join(', ')} or ${names.at(-1)}`;
+  context.addIssue({
+    code: 'custom',
+    message: `needs exactly one of ${choice}; for two channels, make two receivers`,
+  });
+  return z.NEVER;
+});
 
 export const BUILT_IN_RECEIVERS = { [CONSOLE_RECEIVER]: receiverOf(channelNamed('console'), {}) };
 

@@ -29,6 +29,7 @@ import { BUILT_IN_RECEIVERS, CHANNEL_SECTIONS, ReceiverSchema, sectionOf, Subscr
 import { MaintenanceSchema } from './maintenance.ts';
 import { RedisSection } from './redis.ts';
 import { MatchSchema, RouteSchema, StormSchema } from './routing.ts';
+import { LinksSchema, TemplatesSchema, unknownTemplate } from './templates.ts';
 
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as const;
 
@@ -96,6 +97,8 @@ const Sections = mapping({
   storm: orEmpty(StormSchema, {}),
   subscriptions: orEmpty(SubscriptionsSchema, {}),
   admissionProbe: orEmpty(AdmissionProbe, {}),
+  links: orEmpty(LinksSchema, []),
+  templates: orEmpty(TemplatesSchema, {}),
   receivers: orEmpty(z.record(nameSchema, orEmpty(ReceiverSchema, {})), {}),
   routes: orEmpty(z.array(RouteSchema), []),
   digests: orEmpty(z.array(Digest), []),
@@ -115,6 +118,8 @@ function* brokenReferences(config: Sections): Generator<[path: PropertyKey[], me
     const channel = channelNamed(receiver.channel);
     if (name === CONSOLE_RECEIVER && channel.name !== 'console')
       yield [['receivers', name], 'is built in; choose another name'];
+    const noTemplate = unknownTemplate(receiver.template, config.templates);
+    if (noTemplate) yield [['receivers', name, 'template'], noTemplate];
     if (channel.section && !sectionOf(config, channel)) {
       yield [
         ['receivers', name, channel.name],

@@ -2,6 +2,7 @@ import { fitsAny } from '../lib/glob.ts';
 import type { Actor, QuietHours } from './acknowledgement.ts';
 import type { Reason, Severity } from './issue.ts';
 import type { ProbeSettings } from './probe.ts';
+import type { LinkTemplate, MessageTemplate } from './template.ts';
 
 export const MATCH_KEYS = [
   'severity',
@@ -73,7 +74,7 @@ export type CoverageSettings = {
 };
 
 /** `options` and `address` are as the channel's module describes them. */
-export type ReceiverSettings = { channel: string; options: unknown; address?: string };
+export type ReceiverSettings = { channel: string; options: unknown; address?: string; template?: string };
 
 /** The recipients in one channel that Argo CD's subscribe annotations may name, as globs. */
 export type Subscription = { allowed: string[]; receiverFor(recipient: string): ReceiverSettings };
@@ -97,6 +98,8 @@ export type Settings = {
   maintenance: MaintenanceWindow[];
   receivers: Record<string, ReceiverSettings>;
   ackExpiresAfter?: number;
+  links?: LinkTemplate[];
+  templates?: Record<string, MessageTemplate>;
   /** By channel. */
   subscriptions: Partial<Record<string, Subscription>>;
 };

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import type { Channel } from '../channels/channel.ts';
 import { channelNamed } from '../channels/registry.ts';
 import { sectionOf } from '../config/channels.ts';
@@ -7,6 +8,7 @@ import { receiverNamed } from '../model/settings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { exchangeAddresses } from '../store/addresses.ts';
 import type { JobKey, Queues } from '../store/queues.ts';
+import { customised } from './customise.ts';
 
 /** An open channel to one receiver. */
 export type Receiver = {
@@ -21,12 +23,12 @@ export type Receiver = {
 };
 
 /** Loads only the client that the receiver needs. */
-export async function openReceiver(config: Config, name: string): Promise<Omit<Receiver, 'runtime'>> {
+export async function openReceiver(config: Config, name: string, log?: Logger): Promise<Omit<Receiver, 'runtime'>> {
   const settings = receiverNamed(config, name);
   if (!settings) throw new Error(`there is no receiver ${name}`);
   const module = channelNamed(settings.channel);
   const context = { receiver: name, section: sectionOf(config, module), argocdUrl: config.argocd.url };
-  const channel = await module.open(settings.options, context);
+  const channel = customised(await module.open(settings.options, context), name, config, log);
   return { name, queue: module.name, channel, capabilities: module.capabilities, readAgainAt: new Map() };
 }
 

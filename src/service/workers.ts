@@ -37,7 +37,7 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
   const receivers = new Map<string, Promise<Receiver>>();
 
   function receiverOf(name: string): Promise<Receiver> {
-    const receiver = receivers.get(name) ?? openReceiver(config, name).then((opened) => ({ ...opened, runtime }));
+    const receiver = receivers.get(name) ?? openReceiver(config, name, log).then((opened) => ({ ...opened, runtime }));
     receivers.set(name, receiver);
     return receiver;
   }

@@ -3,6 +3,7 @@ import { formatAge, utcTime } from '../lib/time.ts';
 import type { Actor } from '../model/acknowledgement.ts';
 import type { Issue, Resolution, Severity } from '../model/issue.ts';
 import { subjectName } from '../model/resource.ts';
+import type { Custom, Link } from '../model/template.ts';
 import { destinationText, originFields, originLine } from './origin.ts';
 
 export type Tone = Severity | 'good' | 'neutral';
@@ -16,6 +17,14 @@ export type IssueView = {
   /** The reason and the subject's name. */
   title: string;
   summary: string;
+  /** What a subject line or a notification shows after the status: the template's title, or else the summary. */
+  headline: string;
+  /** A template's body, the only string of several lines. It is shown in place of the summary. */
+  body?: string;
+  /** Says that a template or a link failed. */
+  problem?: string;
+  /** The configured links. */
+  links: Link[];
   facts: Field[];
   /** The destination and source that are among the facts, for a list that gives an issue only a line or two. */
   origin?: string;
@@ -39,13 +48,28 @@ export const ENDINGS: Record<Resolution, string> = {
   replaced: 'replaced by another issue',
 };
 
-export function issueView(issue: Issue, now: number): IssueView {
+/** No template changes the status or the key, so that an ending always reads as one. */
+export function issueView(issue: Issue, now: number, custom: Custom = { links: [] }): IssueView {
+  const { title, body, links, problem } = custom;
+  const summary = shortLine(summaryOf(issue, now), 600);
+  return {
+    ...statusOf(issue),
+    title: title ?? shortLine(`${issue.reason} · ${nameOf(issue)}`, 120),
+    summary,
+    headline: title ?? summary,
+    links,
+    problem,
+    ...(body === undefined ? standardBody(issue) : { body, facts: [], times: [], details: [] }),
+    key: shortLine(issue.key, 500),
+  };
+}
+
+function standardBody(
+  issue: Issue,
+): Pick<IssueView, 'facts' | 'origin' | 'times' | 'action' | 'details' | 'detailsLead'> {
   const ended = issue.state === 'resolved';
   const details = detailsOf(issue);
   return {
-    ...statusOf(issue),
-    title: shortLine(`${issue.reason} · ${nameOf(issue)}`, 120),
-    summary: shortLine(summaryOf(issue, now), 600),
     facts: factsOf(issue),
     origin: originLine(issue),
     times: [
@@ -55,7 +79,6 @@ export function issueView(issue: Issue, now: number): IssueView {
     action: ended ? undefined : shortLine(issue.description.action, 600),
     details,
     detailsLead: ended && details.length > 0 ? 'While it was open:' : undefined,
-    key: shortLine(issue.key, 500),
   };
 }
 
@@ -150,6 +173,8 @@ export function issueLines(view: IssueView, link?: string): string[] {
     ...(view.detailsLead ? [view.detailsLead] : []),
     ...view.details.map((line) => `- ${line}`),
     ...(link ? [`Argo CD: ${link}`] : []),
+    ...view.links.map(({ text, url }) => `${text}: ${url}`),
+    ...(view.problem ? [view.problem] : []),
     `Key: ${view.key}`,
   ];
 }

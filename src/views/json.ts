@@ -1,6 +1,7 @@
 import type { Evidence } from '../model/evidence.ts';
 import type { Issue } from '../model/issue.ts';
 import type { Silence } from '../model/settings.ts';
+import type { Link } from '../model/template.ts';
 import { issueLink } from './argocd-link.ts';
 import { summaryOf } from './issue.ts';
 import { destinationOf, sourcesOf } from './origin.ts';
@@ -36,7 +37,7 @@ function originJson(issue: Issue): object {
 }
 
 /** The public form of an issue. Its fields are promised to scripts. */
-export function issueJson(issue: Issue, now: number, argocdUrl?: string): Record<string, unknown> {
+export function issueJson(issue: Issue, now: number, argocdUrl?: string, links: Link[] = []): Record<string, unknown> {
   const { key, category, reason, severity, state, subject, firstSeenExact, affected, ack, routingLabels } = issue;
   const link = issueLink(argocdUrl, issue);
   return {
@@ -53,7 +54,7 @@ export function issueJson(issue: Issue, now: number, argocdUrl?: string): Record
     action: issue.description.action,
     details: issue.description.details ?? [],
     evidence: issue.description.evidence ? evidenceJson(issue.description.evidence) : null,
-    links: link ? [{ text: 'Open in Argo CD', url: link }] : [],
+    links: [...(link ? [{ text: 'Open in Argo CD', url: link }] : []), ...links],
     firstSeen: iso(issue.firstSeen),
     firstSeenExact,
     affected,

@@ -91,3 +91,39 @@ test.concurrent('a renamed receiver closes its earlier message, and posts no sec
   await stage.untilMessage('shop', 'Resolved');
   expect(stage.headlines()).toEqual(['Resolved: OutOfSyncManual · shop', 'Warning: OutOfSyncManual · search']);
 });
+
+test.concurrent(
+  'each receiver gets its own template and the links, and a failing template loses nothing',
+  async (context) => {
+    const stage = await setStage(context);
+    const hook = stage.own(await startHookServer());
+    await stage.addApp('shop', { sync: 'OutOfSync' });
+    const driftbell = await stage.run({
+      links: [{ text: 'Runbook', url: 'https://wiki.example.com/{{ issue.reason }}' }],
+      templates: {
+        short: { title: 'Look · {{ issue.subject.name }}', body: 'It is {{ issue.state }}' },
+        broken: { body: '{% for i in (1..999999999) %}x{% endfor %}' },
+      },
+      receivers: {
+        chat: { slack: { channel: 'C0ALERTS' }, template: 'short' },
+        hook: { webhook: { url: hook.url }, template: 'broken' },
+      },
+      routes: [{ to: ['chat', 'hook'] }],
+    });
+    const runbook = { text: 'Runbook', url: 'https://wiki.example.com/OutOfSyncManual' };
+    expect(JSON.stringify((await stage.untilMessage('shop', 'It is open')).blocks)).toContain(runbook.url);
+    const { body } = await waitFor('the event', () => hook.requests[0]);
+    expect(body).toMatchObject({
+      issue: { links: [runbook] },
+      message: { body: null, problem: expect.stringContaining('Template broken failed') },
+    });
+    expect(driftbell.stderr()).toContain('template failed');
+    expect(JSON.parse((await driftbell.cli('issues', '-o', 'json')).stdout).issues[0].links).toEqual([runbook]);
+    const preview = await driftbell.cli('template', 'preview', 'short', '--issue', stage.driftKey('shop'));
+    expect(preview.stdout).toContain(`Warning: Look · shop\nIt is open\nRunbook: ${runbook.url}`);
+
+    await stage.sync('shop');
+    await stage.untilMessage('shop', 'It is resolved');
+    expect(stage.headlines()).toEqual(['Resolved: Look · shop']);
+  },
+);

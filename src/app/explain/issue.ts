@@ -11,7 +11,7 @@ import { pendingIssue } from '../../notify/load.ts';
 import { openReceiver } from '../../notify/receivers.ts';
 import { readDeliveries } from '../../store/deliveries.ts';
 import { personName } from '../../views/issue.ts';
-import { issueJson } from '../../views/json.ts';
+import { linkedIssueJson } from '../../views/custom.ts';
 import { routeOfIssue, type RouteReport } from './route.ts';
 
 type DeliveryReport = { receiver: string; next: string; history: DeliveryEvent[] };
@@ -98,11 +98,11 @@ export async function explainIssue(issue: Issue, sources: Sources): Promise<Expl
 export function explanationJson(
   { issue, why, timer, route, deliveries, timeline }: Explanation,
   now: number,
-  argocdUrl: string | undefined,
+  config: Config,
 ): object {
   const dated = <Entry extends { at: number }>(entry: Entry): object => ({ ...entry, at: new Date(entry.at) });
   return {
-    ...issueJson(issue, now, argocdUrl),
+    ...linkedIssueJson(issue, now, config),
     why,
     timer: { dueAt: new Date(issue.dueAt), text: timer },
     route,

@@ -1,6 +1,7 @@
 import { capitalised, shortLine } from '../../lib/text.ts';
 import { DAY } from '../../lib/time.ts';
 import { severityRank, type Issue, type Severity } from '../../model/issue.ts';
+import type { Custom } from '../../model/template.ts';
 import { issueLink } from '../../views/argocd-link.ts';
 import { acknowledgementLine, issueView } from '../../views/issue.ts';
 import { destinationText, originFields, sourcesOf } from '../../views/origin.ts';
@@ -47,8 +48,14 @@ export function raisedFor(issue: Issue, earlier: Raised | undefined): Raised {
   return { labels, severities: hasRisen ? [...severities, issue.severity] : severities };
 }
 
-export function alertsOf(issue: Issue, { labels, severities }: Raised, now: number, argocdUrl?: string): Alert[] {
-  const view = issueView(issue, now);
+export function alertsOf(
+  issue: Issue,
+  { labels, severities }: Raised,
+  now: number,
+  argocdUrl?: string,
+  custom?: Custom,
+): Alert[] {
+  const view = issueView(issue, now, custom);
   const endsAt =
     issue.state === 'resolved'
       ? Math.min(issue.clearSince ?? issue.resolvedAt ?? now, now - CLOCK_SKEW_MS)
@@ -56,8 +63,10 @@ export function alertsOf(issue: Issue, { labels, severities }: Raised, now: numb
   const [source] = sourcesOf(issue);
   const origin = originFields(issue).map(({ label, value }) => `${label}: ${value}`);
   const annotations = given({
-    summary: view.summary,
-    description: [view.action ?? view.status, ...view.details, ...origin].join('\n'),
+    summary: view.headline,
+    description: view.body ?? [view.action ?? view.status, ...view.details, ...origin].join('\n'),
+    links: view.links.map(({ text, url }) => `${text}: ${url}`).join('\n'),
+    template_error: view.problem,
     reason: shortLine(issue.reason, 200),
     destination: destinationText(issue),
     repository: shortLine(source?.repoURL ?? '', 1000),

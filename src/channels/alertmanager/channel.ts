@@ -34,7 +34,7 @@ export function alertmanagerChannel({
   const inDoubt = new Map<string, Raised>();
 
   /** A new alert pages, so a `quiet` send adds none: the issue may have got worse while silenced or in quiet hours. */
-  async function send({ content, now }: Message, ref?: MessageRef, quiet = false): Promise<MessageRef> {
+  async function send({ content, custom, now }: Message, ref?: MessageRef, quiet = false): Promise<MessageRef> {
     if (content.kind !== 'issue') throw new DeliveryError(`${name} takes only issues`, { kind: 'permanent' });
     const { issue } = content;
     const stored = ref?.raised === undefined ? undefined : (JSON.parse(ref.raised) as Raised);
@@ -42,7 +42,7 @@ export function alertmanagerChannel({
     const raised = quiet && earlier && issue.state === 'open' ? earlier : raisedFor(issue, earlier);
     const next = { raised: JSON.stringify(raised) };
     if (next.raised !== ref?.raised) inDoubt.set(issue.id, raised);
-    await peers.send(alertsOf(issue, raised, now, argocdUrl), issue.state === 'resolved');
+    await peers.send(alertsOf(issue, raised, now, argocdUrl, custom), issue.state === 'resolved');
     inDoubt.delete(issue.id);
     return next;
   }

@@ -1,8 +1,7 @@
 import { styleText } from 'node:util';
 import { shortLine } from '../../lib/text.ts';
-import type { Issue } from '../../model/issue.ts';
 import { digestText } from '../../views/digest-text.ts';
-import { acknowledgementLine, issueLines, issueView } from '../../views/issue.ts';
+import { acknowledgementLine, issueLines, issueView, type IssueView } from '../../views/issue.ts';
 import { attempt, type Channel, type Message } from '../channel.ts';
 
 type ConsoleOptions = { write: (text: string) => void; color: boolean };
@@ -10,19 +9,23 @@ type ConsoleOptions = { write: (text: string) => void; color: boolean };
 const COLORS = { critical: 'red', warning: 'yellow', info: 'cyan', good: 'green', neutral: 'bold' } as const;
 
 export function consoleChannel({ write, color }: ConsoleOptions): Channel {
-  function entry(issue: Issue, now: number, lines: string[]): string {
-    const { tone, status, title } = issueView(issue, now);
+  function entry({ tone, status, title }: IssueView, now: number, lines: string[]): string {
     const label = color ? styleText(['bold', COLORS[tone]], status, { validateStream: false }) : status;
     const time = `${new Date(now).toISOString().slice(0, 19)}Z`;
     return `${time} ${label} ${title}\n${lines.map((line) => `  ${line}\n`).join('')}\n`;
   }
 
-  function inFull({ content, now }: Message, note?: string): string {
+  function inFull({ content, custom, now }: Message, note?: string): string {
     if (content.kind !== 'issue') return content.kind === 'digest' ? `${digestText(content.digest)}\n` : '';
-    const view = issueView(content.issue, now);
-    const lines = [note, view.summary, acknowledgementLine(content.issue), ...issueLines(view)];
+    const view = issueView(content.issue, now, custom);
+    const lines = [
+      note,
+      ...(view.body ?? view.summary).split('\n'),
+      acknowledgementLine(content.issue),
+      ...issueLines(view),
+    ];
     return entry(
-      content.issue,
+      view,
       now,
       lines.filter((line) => line !== undefined),
     );
@@ -30,12 +33,12 @@ export function consoleChannel({ write, color }: ConsoleOptions): Channel {
 
   /** A terminal cannot be edited, so only the two changes that matter are printed. */
   function update(message: Message): void {
-    const { content, now } = message;
+    const { content, custom, now } = message;
     if (content.kind !== 'issue') return;
     if (content.issue.state === 'resolved') return write(inFull(message));
-    const { key } = issueView(content.issue, now);
+    const view = issueView(content.issue, now, custom);
     const news = acknowledgementLine(content.issue);
-    if (news !== undefined) write(entry(content.issue, now, [news, `Key: ${key}`]));
+    if (news !== undefined) write(entry(view, now, [news, `Key: ${view.key}`]));
   }
 
   return {

@@ -11,10 +11,10 @@ export function emailChannel({ url, from, to, argocdUrl }: EmailOptions): Channe
   const smtp = smtpSender(url, from, to);
   const domain = /@([\w.-]+)>?\s*$/.exec(from)?.[1] ?? 'driftbell.invalid';
 
-  function render({ content, now }: Message, note?: string): Mail {
+  function render({ content, custom, now }: Message, note?: string): Mail {
     if (content.kind === 'summary') return renderSummary(content.summary, now, argocdUrl);
     return content.kind === 'issue'
-      ? renderIssue(content.issue, now, argocdUrl, note)
+      ? renderIssue(content.issue, now, argocdUrl, note, custom)
       : renderDigest(content.digest, argocdUrl);
   }
 

@@ -1,5 +1,6 @@
 import type { Digest } from '../../model/digest.ts';
 import type { Issue } from '../../model/issue.ts';
+import type { Custom } from '../../model/template.ts';
 import { argocdLink, issueLink } from '../../views/argocd-link.ts';
 import { digestView, type DigestView } from '../../views/digest.ts';
 import { fitDigest } from '../../views/digest-fit.ts';
@@ -8,8 +9,14 @@ import { acknowledgementLine, factsInUtc, issueLines, issueView } from '../../vi
 import { digestHtml } from './digest-html.ts';
 import { argocdButton, isSmallEnough, KEY, page, safe, SMALL, type Mail } from './html.ts';
 
-export function renderIssue(issue: Issue, now: number, argocdUrl: string | undefined, note?: string): Mail {
-  const view = issueView(issue, now);
+export function renderIssue(
+  issue: Issue,
+  now: number,
+  argocdUrl: string | undefined,
+  note?: string,
+  custom?: Custom,
+): Mail {
+  const view = issueView(issue, now, custom);
   const link = issueLink(argocdUrl, issue);
   const label = `${view.status}: ${view.title}`;
   const remarks = [note, acknowledgementLine(issue)].filter((line) => line !== undefined);
@@ -18,17 +25,23 @@ export function renderIssue(issue: Issue, now: number, argocdUrl: string | undef
       safe`<tr><td valign="top" width="96" style="padding:4px 8px 2px 0;${SMALL}">${fact.label}</td><td style="padding:2px 0;font-size:15px">${fact.value}</td></tr>`,
   );
   const details = view.details.map((line) => safe`<li>${line}</li>`);
-  const body = safe`${remarks.map((line) => safe`<p style="margin:0 0 12px">${line}</p>`)}
+  const links = view.links.map(({ text, url }) => safe`<a href="${url}" style="margin-right:12px">${text}</a>`);
+  const lines = view.body?.split('\n').map((line) => safe`${line}<br>`);
+  const body = safe`${lines && safe`<p style="margin:0 0 12px">${lines}</p>`}${remarks.map((line) => safe`<p style="margin:0 0 12px">${line}</p>`)}
 <table role="presentation" width="100%" cellpadding="0" cellspacing="0" style="table-layout:fixed">${facts}</table>
 ${view.action && safe`<p style="margin:16px 0;padding:12px;background:#f2f4f7;border-radius:6px"><b>What to do</b><br>${view.action}</p>`}
-${argocdButton(link)}
+${argocdButton(link)}${links.length > 0 ? safe`<p style="margin:16px 0">${links}</p>` : undefined}${view.problem && safe`<p style="margin:16px 0;${SMALL}">${view.problem}</p>`}
 ${view.detailsLead && safe`<p style="margin:16px 0 0;${SMALL}">${view.detailsLead}</p>`}
 ${details.length > 0 ? safe`<ul style="margin:16px 0;padding-left:20px;font-size:14px">${details}</ul>` : undefined}
 <p style="margin:16px 0 0;padding-top:12px;border-top:1px solid #e4e7ec;${KEY}">${view.key}</p>`;
   return {
-    subject: `[Driftbell] ${view.status}: ${view.summary}`,
-    text: [label, '', view.summary, ...remarks, '', ...issueLines(view, link), ''].join('\n'),
-    html: page({ tone: view.tone, label, heading: view.summary, body }),
+    subject: `[Driftbell] ${view.status}: ${view.headline}`,
+    text: [label, '', view.body ?? view.summary, ...remarks, '', ...issueLines(view, link), ''].join('\n'),
+    html: page({
+      tone: view.tone,
+      ...(view.body ? { label: view.status, heading: view.title } : { label, heading: view.summary }),
+      body,
+    }),
   };
 }
 

@@ -23,10 +23,10 @@ export function slackChannel(options: SlackOptions): Channel {
   // History takes only an ID. If the config gives a name, the first post tells us the ID.
   let channelId = options.channel;
 
-  function render({ content, now }: Message): Rendered {
+  function render({ content, custom, now }: Message): Rendered {
     if (content.kind === 'summary') return renderSummary(content.summary, now, options);
     return content.kind === 'issue'
-      ? renderIssue(content.issue, now, options)
+      ? renderIssue(content.issue, now, options, custom)
       : renderDigest(content.digest, options.argocdUrl);
   }
 

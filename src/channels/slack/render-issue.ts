@@ -1,6 +1,7 @@
 import type { KnownBlock } from '@slack/web-api';
 import { shortLine } from '../../lib/text.ts';
 import type { Issue } from '../../model/issue.ts';
+import type { Custom, Link } from '../../model/template.ts';
 import { issueLink } from '../../views/argocd-link.ts';
 import { acknowledgementLine, issueLines, issueView, type IssueView } from '../../views/issue.ts';
 import { escaped, ICONS, linkBlocks, localTime, markup, MOST_TEXT, plain, type Rendered } from './blocks.ts';
@@ -20,13 +21,29 @@ function fieldBlocks({ facts, times }: IssueView): KnownBlock[] {
   }));
 }
 
+/** Rich text, because mrkdwn would read `*` or `_` in a link's text as markup. */
+function customLinkBlocks(links: Link[]): KnownBlock[] {
+  const elements = links.flatMap((link) => [
+    { type: 'text' as const, text: ' · ' },
+    { type: 'link' as const, ...link },
+  ]);
+  return links.length > 0
+    ? [{ type: 'rich_text', elements: [{ type: 'rich_text_section', elements: elements.slice(1) }] }]
+    : [];
+}
+
 /** The limits below add up to less than 12,000 characters, near which Slack refuses a message as a whole. */
-export function renderIssue(issue: Issue, now: number, options: { argocdUrl?: string; buttons: boolean }): Rendered {
-  const view = issueView(issue, now);
+export function renderIssue(
+  issue: Issue,
+  now: number,
+  options: { argocdUrl?: string; buttons: boolean },
+  custom?: Custom,
+): Rendered {
+  const view = issueView(issue, now, custom);
   const link = issueLink(options.argocdUrl, issue);
   const blocks: KnownBlock[] = [
     { type: 'header', text: plain(`${ICONS[view.tone]} ${view.status}: ${view.title}`, 150) },
-    { type: 'section', text: plain(view.summary, 900) },
+    { type: 'section', text: view.body ? plain(view.body, 3000) : plain(view.summary, 900) },
     ...fieldBlocks(view),
   ];
   if (view.action) blocks.push({ type: 'section', text: plain(`What to do: ${view.action}`, 900) });
@@ -39,14 +56,18 @@ export function renderIssue(issue: Issue, now: number, options: { argocdUrl?: st
       ),
     });
   }
-  blocks.push(...linkBlocks(link), ...acknowledgementBlocks(issue));
+  blocks.push(...linkBlocks(link), ...customLinkBlocks(view.links), ...acknowledgementBlocks(issue));
+  if (view.problem) blocks.push({ type: 'context', elements: [plain(view.problem, 400)] });
   if (options.buttons && issue.state !== 'resolved') {
     blocks.push(...controlBlocks(issue.id, { isAcknowledged: Boolean(issue.ack), isSnoozed: Boolean(issue.snooze) }));
   }
   blocks.push({ type: 'context', elements: [plain(view.key, 600)] });
 
-  const headline = `${view.status}: ${view.summary}`;
-  const lines = [headline, acknowledgementLine(issue), ...issueLines(view, link)].filter((line) => line !== undefined);
+  const headline = `${view.status}: ${view.headline}`;
+  const text = view.body ?? (view.headline === view.summary ? undefined : view.summary);
+  const lines = [headline, text, acknowledgementLine(issue), ...issueLines(view, link)].filter(
+    (line) => line !== undefined,
+  );
   return { text: escaped(headline, 900), blocks, fallback: escaped(lines.join('\n'), MOST_TEXT) };
 }
 

@@ -23,12 +23,14 @@ export function webhookChannel({ receiver, secret, argocdUrl, ...rest }: Webhook
     return { lastEvent: id };
   }
 
-  function about(issue: Issue, now: number): object {
+  function about(issue: Issue, { custom, now }: Message): object {
+    const { title = null, body = null, problem = null, links } = custom ?? {};
     return {
       occurrence: issue.id,
       project: issue.routingLabels.project ?? null,
       link: issueLink(argocdUrl, issue) ?? null,
-      issue: issueJson(issue, now, argocdUrl),
+      issue: issueJson(issue, now, argocdUrl, links),
+      ...(custom && { message: { title, body, problem } }),
     };
   }
 
@@ -39,11 +41,11 @@ export function webhookChannel({ receiver, secret, argocdUrl, ...rest }: Webhook
     }
     if (content.kind !== 'issue') return {};
     const { issue } = content;
-    if (issue.state === 'resolved') return send('resolved', [receiver, issue.id], now, about(issue, now));
+    if (issue.state === 'resolved') return send('resolved', [receiver, issue.id], now, about(issue, message));
     // The ID includes the previous event's, or a return to an earlier state would be dropped as a repeat. The state is
     // rendered at a fixed time, so that the issue's age does not change the ID.
     const state = event === 'updated' ? issueJson(issue, issue.firstSeen) : undefined;
-    return send(event, [deliveryId, ref?.lastEvent, state], now, { ...about(issue, now), note });
+    return send(event, [deliveryId, ref?.lastEvent, state], now, { ...about(issue, message), note });
   }
 
   const limits = [endpoint.name];

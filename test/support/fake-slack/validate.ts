@@ -35,10 +35,21 @@ const menu = z.strictObject({
     .max(100),
 });
 
+const richSection = z.strictObject({
+  type: z.literal('rich_text_section'),
+  elements: z.array(
+    z.union([
+      z.strictObject({ type: z.literal('text'), text: z.string().min(1) }),
+      z.strictObject({ type: z.literal('link'), url: z.url(), text: z.string().optional() }),
+    ]),
+  ),
+});
+
 const blocksSchema = z
   .array(
     z.union([
       block('divider'),
+      block('rich_text', { elements: z.array(richSection).min(1) }),
       block('header', { text: plain(150) }),
       block('context', { elements: z.array(text(3000)).min(1).max(10) }),
       block('actions', {

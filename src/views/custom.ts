@@ -1,0 +1,85 @@
+import { plainLine, shorten, shortLine } from '../lib/text.ts';
+import type { Issue } from '../model/issue.ts';
+import { receiverNamed, type Settings } from '../model/settings.ts';
+import type { Custom, Link, LinkTemplate, MessageTemplate } from '../model/template.ts';
+import { issueJson } from './json.ts';
+
+// Renders the user's links and templates. Nothing here throws for a template's fault, so none can lose an alert.
+
+export type CustomSettings = Pick<Settings, 'links' | 'templates'> & { argocd: { url?: string } };
+
+/** With these, a message stays within the size that every channel takes. */
+const MOST = { title: 120, body: 2500, linkText: 60, links: 3000, problem: 300 };
+
+function reasonOf(error: unknown): string {
+  return shortLine(error instanceof Error ? error.message : String(error), 150);
+}
+
+function linkOf(template: LinkTemplate, variables: object): Link | undefined {
+  const typed = template.url(variables).trim();
+  if (typed === '') return undefined;
+  const url = typed.length <= MOST.links ? URL.parse(typed) : null;
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Error('its url does not give an http or https address');
+  return { text: shortLine(template.text(variables), MOST.linkText) || url.host, url: url.href };
+}
+
+function renderLinks(templates: LinkTemplate[], variables: object): { links: Link[]; problems: string[] } {
+  const [links, problems]: [Link[], string[]] = [[], []];
+  let room = MOST.links;
+  for (const [index, template] of templates.entries()) {
+    try {
+      const link = linkOf(template, variables);
+      if (!link) continue;
+      if (link.url.length > room) throw new Error(`the links together pass ${MOST.links} characters`);
+      room -= link.url.length;
+      links.push(link);
+    } catch (error) {
+      problems.push(`links[${index}] is left out: ${reasonOf(error)}.`);
+    }
+  }
+  return { links, problems };
+}
+
+function plainLines(text: string): string {
+  const lines = shorten(text.trim(), MOST.body * 4).split(/\r?\n/);
+  // Liquid's tags leave blank lines behind.
+  const joined = lines.map(plainLine).join('\n');
+  return shorten(joined.replace(/\n{3,}/g, '\n\n'), MOST.body).trim();
+}
+
+/** A part that gives no text keeps its standard form. */
+function renderTemplate({ title, body }: MessageTemplate, variables: object): Pick<Custom, 'title' | 'body'> {
+  return {
+    title: (title && shortLine(title(variables).trim(), MOST.title)) || undefined,
+    body: (body && plainLines(body(variables))) || undefined,
+  };
+}
+
+/** Undefined when there is neither a link nor a template. */
+export function customOf(issue: Issue, now: number, settings: CustomSettings, name?: string): Custom | undefined {
+  const template = name === undefined ? undefined : settings.templates?.[name];
+  if (!template && !settings.links?.length) return undefined;
+  const argocdUrl = settings.argocd.url;
+  const { links, problems } = renderLinks(settings.links ?? [], { issue: issueJson(issue, now, argocdUrl) });
+  let text: Pick<Custom, 'title' | 'body'> = {};
+  try {
+    if (template) text = renderTemplate(template, { issue: issueJson(issue, now, argocdUrl, links) });
+  } catch (error) {
+    problems.unshift(`Template ${name} failed, so this is the standard message: ${reasonOf(error)}.`);
+  }
+  return { ...text, links, problem: shorten(problems.join(' '), MOST.problem) || undefined };
+}
+
+export function customFor(
+  receiver: string,
+  issue: Issue,
+  now: number,
+  settings: Settings & CustomSettings,
+): Custom | undefined {
+  return customOf(issue, now, settings, receiverNamed(settings, receiver)?.template);
+}
+
+/** The public form of an issue, with the configured links. */
+export function linkedIssueJson(issue: Issue, now: number, settings: CustomSettings): Record<string, unknown> {
+  return issueJson(issue, now, settings.argocd.url, customOf(issue, now, settings)?.links);
+}
