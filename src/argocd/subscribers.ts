@@ -2,6 +2,8 @@ import { embeddedYaml, items, nonEmpty, text, texts, type Fields } from '../lib/
 
 const PREFIX = 'notifications.argoproj.io/';
 const MOST_SUBSCRIBERS = 20;
+/** For all of an object's annotations together. The YAML in them is read at every event. */
+const MOST_READ = 8192;
 
 /** Someone who asked only for these wants release notes, not alerts. */
 const GOOD_NEWS = /^on-(created|deleted|deployed|sync-running|sync-succeeded)$/;
@@ -34,10 +36,20 @@ function subscribersIn(name: string, value: unknown): string[] {
   return word === 'subscribe' && service ? subscribersAt(service, text(value)?.split(';') ?? [], triggers) : [];
 }
 
+function subscriptionKeys(annotations: Fields): string[] {
+  return Object.keys(annotations).filter((key) => key.startsWith(`${PREFIX}subscri`));
+}
+
+export function whySubscriptionsAreUnread(annotations: Fields): string | undefined {
+  const size = subscriptionKeys(annotations).reduce((sum, key) => sum + (text(annotations[key])?.length ?? 0), 0);
+  return size > MOST_READ
+    ? `its subscription annotations are over ${MOST_READ} characters, and are not read`
+    : undefined;
+}
+
 /** Who has subscribed through the annotations of Argo CD Notifications. */
 export function readSubscribers(annotations: Fields): string[] | undefined {
-  const all = Object.keys(annotations)
-    .filter((key) => key.startsWith(PREFIX))
-    .flatMap((key) => subscribersIn(key.slice(PREFIX.length), annotations[key]));
+  if (whySubscriptionsAreUnread(annotations)) return undefined;
+  const all = subscriptionKeys(annotations).flatMap((key) => subscribersIn(key.slice(PREFIX.length), annotations[key]));
   return nonEmpty([...new Set(all)].slice(0, MOST_SUBSCRIBERS));
 }

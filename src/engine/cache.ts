@@ -24,19 +24,22 @@ export function createCache(clusters: ClusterSettings[]): Cache {
         facts: new Map(),
         index: new Map(),
         evidence: new Map(),
+        unreadable: new Map(),
+        unindexed: new Map(),
       },
     ]),
   );
 }
 
-/** Stores a fact, or removes it when `fact` is undefined. Returns the one that it replaces. */
+/** Stores a fact, or removes it when `fact` is undefined. Returns the one that it replaces. If it throws, nothing has changed. */
 export function setFact(cluster: Cluster, kind: FactKind, ref: string, fact: Fact | undefined): Fact | undefined {
   let facts = cluster.facts.get(kind);
   if (!facts) cluster.facts.set(kind, (facts = new Map()));
   const previous = facts.get(ref);
   if (fact) {
+    const indexKeys = indexKeysOf(fact);
     facts.set(ref, fact);
-    for (const indexKey of indexKeysOf(fact)) addToIndex(cluster.index, indexKey, fact, previous);
+    for (const indexKey of indexKeys) addToIndex(cluster.index, indexKey, fact, previous);
   } else {
     facts.delete(ref);
   }

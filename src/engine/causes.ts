@@ -17,7 +17,8 @@ function firstCauseOf(issue: Issue, issueIndex: IssueIndex): Issue | undefined {
   const keys = issue.state === 'pending' ? possibleCauses(issue) : issue.causeKeys;
   for (const key of keys) {
     const cause = issueIndex.byKey.get(key);
-    if (cause) return cause;
+    // A cause that could not be routed must not keep its members from being sent.
+    if (cause && (!cause.stageFailure || wasRouted(cause))) return cause;
   }
   return undefined;
 }

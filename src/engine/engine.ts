@@ -1,15 +1,19 @@
 import { errorSignatures } from '../kinds/index.ts';
-import type { Cache } from '../model/cluster.ts';
+import { whyItFailed } from '../lib/failure.ts';
+import { objectId, type Cache, type Cluster } from '../model/cluster.ts';
 import type { EvidenceAnswer } from '../model/evidence.ts';
-import type { Fact, FactKind } from '../model/facts.ts';
-import { distinctNotes, wasRouted, type Issue, type NotChecked, type Recovery } from '../model/issue.ts';
+import { refOf, type Fact, type FactKind } from '../model/facts.ts';
+import { distinctNotes, noteAbout, wasRouted, type Issue, type NotChecked, type Recovery } from '../model/issue.ts';
 import type { ReceiverFailure, SelfStatus } from '../model/self-status.ts';
 import type { Settings, Silence } from '../model/settings.ts';
 import { RULES } from '../rules/registry.ts';
-import { createCache, setFact } from './cache.ts';
+import type { Rule, Target } from '../rules/rule.ts';
+import { createCache } from './cache.ts';
 import { forget, type EvidenceRequests } from './evidence-requests.ts';
+import { createFailures, setFailures, type Failures } from './failures.ts';
 import { createIssueIndex, issuesUnder, possibleCauses, setIssue, type IssueIndex } from './issue-index.ts';
-import { unreadKinds } from './not-checked.ts';
+import { stageFailureOf, unreadableObjects, unreadKinds } from './not-checked.ts';
+import { refreshUnreadable, setFactIfReadable } from './unreadable.ts';
 import { createWorkQueue, enqueue, scopeOf, type WorkQueue } from './work-queue.ts';
 
 /**
@@ -26,6 +30,9 @@ export type Engine = {
   /** What all scopes depend on, as of the last evaluation. Undefined means that all are to be evaluated anyway. */
   globalInputs?: string;
   notes: Map<string, NotChecked[]>;
+  failures: Failures;
+  /** The facts for which a rule could not say what to evaluate, by step, and when it was last asked. */
+  untargeted: { facts: Map<string, Fact>; triedAt: number };
   silences: Map<string, Silence>;
   selfStatus?: SelfStatus;
   /** Absent when issues should not wait for evidence. */
@@ -40,6 +47,8 @@ export function createEngine(settings: Settings): Engine {
     recoveries: new Map(),
     workQueue: createWorkQueue(),
     notes: new Map(),
+    failures: createFailures(),
+    untargeted: { facts: new Map(), triedAt: 0 },
     silences: new Map(),
   };
 }
@@ -51,15 +60,57 @@ export function enqueueScopesOf(engine: Engine, fact: Fact, previous?: Fact): vo
   if (!cluster) return;
   // The rollup of an error must see what became of a member before that member's issue ends.
   const hadError = errorSignatures(previous ?? fact).length > 0;
+  const failed: NotChecked[] = [];
   for (const rule of RULES) {
-    const targets =
-      (previous && rule.targetsOfChange?.(previous, fact, cluster, cache)) ??
-      (previous ? [previous, fact] : [fact]).flatMap((each) => rule.targets(each, cluster, cache));
+    let targets: Target[];
+    try {
+      targets =
+        (previous && rule.targetsOfChange?.(previous, fact, cluster, cache)) ??
+        (previous ? [previous, fact] : [fact]).flatMap((each) => rule.targets(each, cluster, cache));
+    } catch {
+      targets = targetsAfterFailure(engine, rule, fact, cluster, failed);
+    }
     for (const [name, target] of targets) {
       const scope = scopeOf(rule, name, target);
       enqueue(workQueue, scope);
       if (hadError) for (const issue of issuesUnder(issueIndex, 'byScope', scope)) enqueueCauses(engine, issue);
     }
+  }
+  setUntargeted(engine, fact, failed);
+}
+
+/** It may be only the previous fact that throws. What depended on that is unknown, so all the rule's issues are evaluated. */
+function targetsAfterFailure(engine: Engine, rule: Rule, fact: Fact, cluster: Cluster, failed: NotChecked[]): Target[] {
+  try {
+    const targets = rule.targets(fact, cluster, engine.cache);
+    for (const scope of engine.issueIndex.byScope.keys())
+      if (scope.startsWith(`${rule.name}|`)) enqueue(engine.workQueue, scope);
+    return targets;
+  } catch (error) {
+    failed.push(noteAbout(fact, `the ${rule.name} rule: ${whyItFailed(error)}`));
+    return [];
+  }
+}
+
+function setUntargeted({ failures, untargeted }: Engine, fact: Fact, failed: NotChecked[]): void {
+  if (failed.length === 0 && untargeted.facts.size === 0) return;
+  const step = `targets ${fact.cluster} ${objectId(fact.kind, refOf(fact))}`;
+  setFailures(failures, step, failed);
+  if (failed.length > 0) untargeted.facts.set(step, fact);
+  else untargeted.facts.delete(step);
+}
+
+/** Enqueues what depends on the objects that have become unreadable, or readable again. */
+export function applyUnreadable(engine: Engine, cluster: Cluster): void {
+  const changed = refreshUnreadable(cluster);
+  if (changed.length === 0) return;
+  setFailures(engine.failures, `read ${cluster.name}`, unreadableObjects(cluster));
+  for (const id of changed) {
+    const [kind, ...ref] = id.split('/');
+    const fact = cluster.facts.get(kind as FactKind)?.get(ref.join('/'));
+    if (fact) enqueueScopesOf(engine, fact);
+    // An object that was deleted while unreadable has no fact to say what depends on it.
+    else if (!cluster.unreadable.has(id)) engine.globalInputs = undefined;
   }
 }
 
@@ -74,10 +125,14 @@ function enqueueCauses({ issueIndex, workQueue }: Engine, issue: Issue): void {
 export function applyFact(engine: Engine, clusterName: string, kind: FactKind, ref: string, fact?: Fact): void {
   const cluster = engine.cache.get(clusterName);
   if (!cluster) return;
-  const previous = setFact(cluster, kind, ref, fact);
-  if (engine.globalInputs === undefined) return;
-  if (fact) enqueueScopesOf(engine, fact, previous);
-  else if (previous) enqueueScopesOf(engine, previous);
+  const { previous, current } = setFactIfReadable(cluster, kind, ref, fact);
+  if (current?.pastLimits ?? previous?.pastLimits) {
+    const notes = current?.pastLimits?.map((why) => noteAbout(current, why));
+    setFailures(engine.failures, `limits ${clusterName} ${objectId(kind, ref)}`, notes ?? []);
+  }
+  const changed = current ?? previous;
+  if (changed && engine.globalInputs !== undefined) enqueueScopesOf(engine, changed, current && previous);
+  if (previous && !current) setUntargeted(engine, previous, []);
 }
 
 /** Enqueues nothing: only the stale rule reads the time of a comparison, and that rule runs periodically. */
@@ -98,7 +153,7 @@ export function applyEvidence(engine: Engine, clusterName: string, app: string, 
 function causeState(issue: Issue | undefined): string | undefined {
   if (!issue) return undefined;
   const { reason, state, coveredBy, frozenBy, clearSince } = issue;
-  return `${reason} ${state} ${coveredBy} ${frozenBy} ${clearSince} ${wasRouted(issue)} ${issue.laterSignatures?.at(-1)}`;
+  return `${reason} ${state} ${coveredBy} ${frozenBy} ${clearSince} ${wasRouted(issue)} ${issue.laterSignatures?.at(-1)} ${issue.stageFailure}`;
 }
 
 /** Stores an issue, and enqueues its causes and its members, since they depend on each other. */
@@ -140,6 +195,11 @@ export function applyReceiverFailure(
   else selfStatus?.receiverFailures.delete(receiver);
 }
 
-export function notCheckedBy({ cache, notes }: Engine): NotChecked[] {
-  return distinctNotes([...[...cache.values()].flatMap(unreadKinds), ...[...notes.values()].flat()]);
+export function notCheckedBy({ cache, notes, failures, issueIndex }: Engine): NotChecked[] {
+  return distinctNotes([
+    ...[...cache.values()].flatMap(unreadKinds),
+    ...[...failures.byStep.values(), ...notes.values()].flat(),
+    // A command runs few of the stages, so it learns of their failures from the stored issues.
+    ...[...issueIndex.byKey.values()].flatMap(stageFailureOf),
+  ]);
 }

@@ -1,17 +1,22 @@
+import { whyItFailed } from '../lib/failure.ts';
 import { removeFrom } from '../lib/multimap.ts';
-import type { Change, Issue, Staged } from '../model/issue.ts';
+import { isUnreadable, type Cluster } from '../model/cluster.ts';
+import { noteAbout, type Change, type Issue, type NotChecked, type Staged } from '../model/issue.ts';
 import { EXCLUDED, type Evaluation, type Result } from '../model/result.ts';
 import type { Silence } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
 import { withMaintenance } from '../routing/maintenance.ts';
 import { isRollup, RULES } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
+import { FEWEST_IN_ROLLUP } from '../rules/stale/rollup.ts';
 import { membersOf } from './causes.ts';
-import { applyIssue, applyRecovery, enqueueScopesOf, putIssue, type Engine } from './engine.ts';
+import { applyIssue, applyRecovery, applyUnreadable, enqueueScopesOf, putIssue, type Engine } from './engine.ts';
 import { advanceWithEvidence } from './evidence-requests.ts';
+import { RETRY_FAILED_AFTER, setFailures } from './failures.ts';
 import { flappingOfMembers } from './flapping.ts';
 import { issuesUnder } from './issue-index.ts';
 import { advance } from './lifecycle.ts';
+import { stageFailureOf } from './not-checked.ts';
 import { recoveryOf, withRecurrence } from './recurrence.ts';
 import { enqueue, enqueueDue, partsOf, scopeOf, setTimer } from './work-queue.ts';
 
@@ -28,14 +33,36 @@ export type Stage = (issue: Issue, context: StageContext) => Staged;
 /** One evaluation in progress. `changes` holds the net change of each key. */
 type Run = { engine: Engine; now: number; stages: Stage[]; silences: Silence[]; changes: Map<string, Change> };
 
-function globalInputsOf({ cache }: Engine): string {
-  return JSON.stringify(
+function ruleFailure({ name }: Rule, cluster: string, target: string, error: unknown): NotChecked {
+  return { what: `The ${name} rule${target && ` for ${target}`} in ${cluster}`, why: whyItFailed(error) };
+}
+
+function globalInputsOf({ cache, failures }: Engine): string {
+  const failed: NotChecked[] = [];
+  function inputsOf(rule: Rule, cluster: Cluster): string | undefined {
+    try {
+      return rule.globalInputs?.(cluster, cache);
+    } catch (error) {
+      failed.push(ruleFailure(rule, cluster.name, '', error));
+      return undefined;
+    }
+  }
+  const inputs = JSON.stringify(
     [...cache.values()].map((cluster) => [
       cluster.watchStatus.watched,
       cluster.watchStatus.watches.map(({ state }) => state),
-      RULES.map((rule) => rule.globalInputs?.(cluster, cache)),
+      RULES.map((rule) => inputsOf(rule, cluster)),
     ]),
   );
+  setFailures(failures, 'global inputs', failed);
+  return inputs;
+}
+
+function retryUntargeted(engine: Engine, now: number): void {
+  const { untargeted } = engine;
+  if (untargeted.facts.size === 0 || Math.abs(now - untargeted.triedAt) < RETRY_FAILED_AFTER) return;
+  untargeted.triedAt = now;
+  for (const fact of untargeted.facts.values()) enqueueScopesOf(engine, fact);
 }
 
 function enqueueEverything(engine: Engine): void {
@@ -87,7 +114,20 @@ function evaluationOf({ engine, now }: Run, rule: Rule, scope: string): Evaluati
   const issueAt = (key: string): Issue | undefined => issueIndex.byKey.get(key);
   const issuesInScope = (): Issue[] => issuesUnder(issueIndex, 'byScope', scope);
   const issuesCoveredBy = (key: string): Issue[] => issuesUnder(issueIndex, 'byCause', key);
-  return rule.evaluate(target, { cache, cluster, settings, selfStatus, now, issueAt, issuesInScope, issuesCoveredBy });
+  try {
+    return rule.evaluate(target, {
+      cache,
+      cluster,
+      settings,
+      selfStatus,
+      now,
+      issueAt,
+      issuesInScope,
+      issuesCoveredBy,
+    });
+  } catch (error) {
+    return { results: [], failures: [ruleFailure(rule, name, target, error)] };
+  }
 }
 
 function allResults({ results, otherwise }: Evaluation, issues: Issue[]): Result[] {
@@ -96,21 +136,48 @@ function allResults({ results, otherwise }: Evaluation, issues: Issue[]): Result
   return [...results, ...issues.filter(({ key }) => !evaluated.has(key)).map(({ key }) => ({ key, ...otherwise }))];
 }
 
-/** Returns when a stage may next change an issue of the scope. */
-function applyStages(run: Run, scope: string): number {
+/** Whether an answer rests on objects that cannot be read: the issue's own, or enough members to keep a rollup open. */
+function restsOnUnreadable({ cache }: Engine, result: Result, issue: Issue | undefined, members: Issue[]): boolean {
+  const isUnread = ({ subject }: Pick<Issue, 'subject'>): boolean => {
+    const cluster = cache.get(subject.cluster);
+    return cluster !== undefined && isUnreadable(cluster, subject);
+  };
+  if (result.answer === 'found') return isUnread(result.finding);
+  if (issue && isUnread(issue)) return true;
+  return members.filter((member) => member.clearSince === undefined && isUnread(member)).length >= FEWEST_IN_ROLLUP;
+}
+
+/** A stage that throws is tried without the members on which a stage fails, and otherwise leaves the issue as it is. */
+function attempt(stage: Stage, issue: Issue, context: StageContext): Staged & { failure?: string } {
+  try {
+    return stage(issue, context);
+  } catch (error) {
+    const members = context.members.filter(({ stageFailure }) => !stageFailure);
+    if (members.length < context.members.length) return attempt(stage, issue, { ...context, members });
+    return { issue, failure: `its ${issue.reason} may go to no one: ${whyItFailed(error)}` };
+  }
+}
+
+/** Adds to `failed`, and records it. Returns when a stage may next change an issue of the scope, or it is tried again. */
+function applyStages(run: Run, scope: string, failed: NotChecked[]): number {
   const { engine, now, stages, silences } = run;
   const { issueIndex, cache, settings } = engine;
   let evaluateAt = Infinity;
   for (let issue of issuesUnder(issueIndex, 'byScope', scope)) {
     const context = { cache, settings, issueIndex, members: membersOf(issue, issueIndex), silences, now };
+    let stageFailure: string | undefined;
     for (const stage of stages) {
-      const staged = stage(issue, context);
+      const staged = attempt(stage, issue, context);
+      stageFailure ??= staged.failure;
       issue = staged.issue;
       evaluateAt = Math.min(evaluateAt, staged.evaluateAt ?? Infinity);
     }
+    if (stageFailure !== issue.stageFailure) issue = { ...issue, stageFailure };
+    failed.push(...stageFailureOf(issue));
     record(run, issue.key, issue);
   }
-  return evaluateAt;
+  setFailures(engine.failures, scope, failed);
+  return failed.length > 0 ? Math.min(evaluateAt, now + RETRY_FAILED_AFTER) : evaluateAt;
 }
 
 function evaluateScope(run: Run, rule: Rule, scope: string): void {
@@ -120,26 +187,33 @@ function evaluateScope(run: Run, rule: Rule, scope: string): void {
   if (evaluation?.notChecked?.length) engine.notes.set(scope, evaluation.notChecked);
   else engine.notes.delete(scope);
   // While the watches are down nothing opens or resolves, but snoozes still end and issues still escalate.
-  if (!evaluation) return setTimer(engine.workQueue, scope, applyStages(run, scope));
+  if (!evaluation) return setTimer(engine.workQueue, scope, applyStages(run, scope, []));
 
   let evaluateAt = evaluation.evaluateAt ?? Infinity;
   let hasCauseEnded = false;
+  const failed = [...(evaluation.failures ?? [])];
   for (const result of allResults(evaluation, issuesUnder(issueIndex, 'byScope', scope))) {
     const issue = issueIndex.byKey.get(result.key);
     if (!issue && result.answer !== 'found') continue;
     const members = issue && isRollup(issue) ? issuesUnder(issueIndex, 'byCause', issue.key) : [];
-    const context = { scope, settings, now, memberFlapping: flappingOfMembers(result.key, members) };
-    const update = evidenceRequests
-      ? advanceWithEvidence(evidenceRequests, issue, result, context)
-      : advance(issue, result, context);
-    record(run, result.key, update.live, update.ended);
-    evaluateAt = Math.min(evaluateAt, update.evaluateAt ?? Infinity);
-    if (issue && !update.live && issueIndex.byCause.has(result.key)) hasCauseEnded = true;
+    if (restsOnUnreadable(engine, result, issue, members)) continue;
+    try {
+      const context = { scope, settings, now, memberFlapping: flappingOfMembers(result.key, members) };
+      const update = evidenceRequests
+        ? advanceWithEvidence(evidenceRequests, issue, result, context)
+        : advance(issue, result, context);
+      record(run, result.key, update.live, update.ended);
+      evaluateAt = Math.min(evaluateAt, update.evaluateAt ?? Infinity);
+      if (issue && !update.live && issueIndex.byCause.has(result.key)) hasCauseEnded = true;
+    } catch (error) {
+      const subject = result.answer === 'found' ? result.finding.subject : issue?.subject;
+      if (subject) failed.push(noteAbout(subject, whyItFailed(error)));
+    }
   }
   // A narrower rollup may take over from the one that ended, and must do so before its members are announced.
   if (hasCauseEnded) return evaluateScope(run, rule, scope);
 
-  setTimer(engine.workQueue, scope, Math.min(evaluateAt, applyStages(run, scope)));
+  setTimer(engine.workQueue, scope, Math.min(evaluateAt, applyStages(run, scope, failed)));
 }
 
 export function hasWork({ workQueue }: Engine): boolean {
@@ -151,6 +225,8 @@ export function hasWork({ workQueue }: Engine): boolean {
  * They are already in the engine: call `rollBack` if the store refuses them.
  */
 export function evaluate(engine: Engine, now: number, stages: Stage[], budget = Infinity): Change[] {
+  for (const cluster of engine.cache.values()) applyUnreadable(engine, cluster);
+  retryUntargeted(engine, now);
   const globalInputs = globalInputsOf(engine);
   if (globalInputs !== engine.globalInputs) enqueueEverything(engine);
   engine.globalInputs = globalInputs;

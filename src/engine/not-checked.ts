@@ -1,7 +1,8 @@
 import { KINDS } from '../kinds/index.ts';
 import { plural } from '../lib/text.ts';
 import type { Cluster } from '../model/cluster.ts';
-import type { NotChecked } from '../model/issue.ts';
+import { noteAbout, type Issue, type NotChecked } from '../model/issue.ts';
+import { objectAt } from '../model/resource.ts';
 import type { Watch } from '../model/watch.ts';
 
 const DEFAULT_WHY: Record<Watch['state'], string> = {
@@ -27,4 +28,12 @@ export function unreadKinds({ name, watchStatus, aliases }: Cluster): NotChecked
     why: why ?? DEFAULT_WHY[state],
     ...(state === 'absent' && why === undefined && (kind !== 'Application' || isSpoke) && { harmless: true }),
   }));
+}
+
+export function unreadableObjects({ name, unreadable }: Cluster): NotChecked[] {
+  return [...unreadable].map(([id, why]) => noteAbout({ ...objectAt(id), cluster: name }, `it cannot be read: ${why}`));
+}
+
+export function stageFailureOf({ subject, stageFailure }: Issue): NotChecked[] {
+  return stageFailure ? [noteAbout(subject, stageFailure)] : [];
 }

@@ -1,8 +1,17 @@
-import { fields, flag, text, textMap, time, type Fields } from '../lib/fields.ts';
+import { whySubscriptionsAreUnread } from '../argocd/subscribers.ts';
+import { duration, fields, flag, nonEmpty, text, textMap, texts, time, type Fields } from '../lib/fields.ts';
+import { DAY, LONGEST_DURATION } from '../lib/time.ts';
 import type { ObjectFact } from '../model/facts.ts';
 
 export function annotationsOf(object: Fields): Fields {
   return fields(fields(object.metadata).annotations);
+}
+
+/** For the annotations that Applications and AppProjects share. */
+export function pastLimitsIn(annotations: Fields): string[] | undefined {
+  const isTooLong = (duration(annotations['driftbell.io/drift-for'], Infinity) ?? 0) > LONGEST_DURATION;
+  const driftFor = isTooLong && `its driftbell.io/drift-for is over ${LONGEST_DURATION / DAY}d, and counts as that`;
+  return nonEmpty(texts([driftFor, whySubscriptionsAreUnread(annotations)]));
 }
 
 /** Undefined for an object with no name. */

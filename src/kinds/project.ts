@@ -2,7 +2,7 @@ import { readSubscribers } from '../argocd/subscribers.ts';
 import { duration, fields, items, nonEmpty, text, texts, type Fields } from '../lib/fields.ts';
 import type { ObjectFact, ProjectFact, SyncWindow } from '../model/facts.ts';
 import type { KindModule } from './kind.ts';
-import { annotationsOf } from './metadata.ts';
+import { annotationsOf, pastLimitsIn } from './metadata.ts';
 
 function readWindow(window: Fields): SyncWindow[] {
   const { kind } = window;
@@ -27,6 +27,7 @@ function projectFact(metadata: ObjectFact, object: Fields): ProjectFact {
     ...metadata,
     kind: 'AppProject',
     driftFor: duration(annotationsOf(object)['driftbell.io/drift-for']),
+    pastLimits: pastLimitsIn(annotationsOf(object)),
     subscribers: readSubscribers(annotationsOf(object)),
     windows: nonEmpty(items(fields(object.spec).syncWindows).flatMap(readWindow)),
   };

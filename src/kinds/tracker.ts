@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
 import { errorReader } from '../argocd/read-error.ts';
+import { whyItFailed } from '../lib/failure.ts';
 import { fields } from '../lib/fields.ts';
+import { UserError } from '../lib/user-error.ts';
 import { isWorkload, refOf, type Fact, type FactHistory, type FactWrite, type WatchedKind } from '../model/facts.ts';
 import type { ErrorTextMode } from '../model/settings.ts';
 import { KINDS } from './index.ts';
@@ -21,6 +23,8 @@ export type Tracker = {
   /** Removes whatever the list did not hold. */
   listEnded(now: number): FactWrite[];
   size(): number;
+  /** Why each object that threw cannot be read. It is the same value until that changes. */
+  unreadable(): Record<string, string> | undefined;
 };
 
 /** Leaves out `reconciledAt`, by blanking it for a moment: a copy of the fact would cost as much as the hash. */
@@ -67,6 +71,22 @@ function recordHistory(
 export function createTracker(cluster: string, kind: WatchedKind, errorText?: ErrorTextMode): Tracker {
   const known = new Map<string, Known>();
   let unlisted = new Set<string>();
+  const failures = new Map<string, string>();
+  let unreadable: Record<string, string> | undefined;
+
+  /** An object that throws causes no write, so what was last stored about it stays. */
+  function isolated(ref: string, read: () => FactWrite[]): FactWrite[] {
+    try {
+      const writes = read();
+      if (failures.delete(ref)) unreadable = undefined;
+      return writes;
+    } catch (error) {
+      const why = whyItFailed(error);
+      if (failures.get(ref) !== why) unreadable = undefined;
+      failures.set(ref, why);
+      return [];
+    }
+  }
 
   function put(fact: Fact, observation: Observation): FactWrite[] {
     const ref = refOf(fact);
@@ -89,6 +109,7 @@ export function createTracker(cluster: string, kind: WatchedKind, errorText?: Er
   }
 
   function deleted(ref: string, observation: Observation): FactWrite[] {
+    if (failures.delete(ref)) unreadable = undefined;
     const fact = known.get(ref)?.controller;
     if (!fact || !isWorkload(fact) || !fact.controller) return remove(ref);
     return put({ ...fact, controller: { ...fact.controller, deleted: true } }, observation);
@@ -97,17 +118,19 @@ export function createTracker(cluster: string, kind: WatchedKind, errorText?: Er
   return {
     // A newer `reconciledAt` may be stored separately, so it is treated as unknown and the next list writes it again.
     recall: (fact) => void known.set(refOf(fact), { ...knownOf(fact), reconciledAt: undefined }),
-    listStarted: () => void (unlisted = new Set(known.keys())),
+    listStarted: () => void (unlisted = new Set([...known.keys(), ...failures.keys()])),
     saw(object, observation) {
       const metadata = readMetadata(cluster, fields(object));
       if (!metadata) return [];
       const ref = refOf(metadata);
       unlisted.delete(ref);
-      const fact = KINDS[kind].toFact(metadata, fields(object), {
-        readError: errorReader(fields(object), errorText),
-        history: known.get(ref)?.history,
+      return isolated(ref, () => {
+        const fact = KINDS[kind].toFact(metadata, fields(object), {
+          readError: errorReader(fields(object), errorText),
+          history: known.get(ref)?.history,
+        });
+        return fact ? put(fact, observation) : remove(ref);
       });
-      return fact ? put(fact, observation) : remove(ref);
     },
     sawDeleted(object, observation) {
       const metadata = readMetadata(cluster, fields(object));
@@ -119,10 +142,11 @@ export function createTracker(cluster: string, kind: WatchedKind, errorText?: Er
       return writes;
     },
     size: () => known.size,
+    unreadable: () => (failures.size > 0 ? (unreadable ??= Object.fromEntries(failures)) : undefined),
   };
 }
 
-/** The fact that a watcher would store on first seeing an object. Undefined when it is of no interest. */
+/** The fact that a watcher would store on first seeing an object. Undefined when it is of no interest. Throws if it cannot be read. */
 export function factFrom(
   cluster: string,
   kind: WatchedKind,
@@ -130,5 +154,9 @@ export function factFrom(
   now: number,
   errorText?: ErrorTextMode,
 ): Fact | undefined {
-  return createTracker(cluster, kind, errorText).saw(object, { now, watched: false })[0]?.fact;
+  const tracker = createTracker(cluster, kind, errorText);
+  const [write] = tracker.saw(object, { now, watched: false });
+  const [why] = Object.values(tracker.unreadable() ?? {});
+  if (why) throw new UserError(why);
+  return write?.fact;
 }

@@ -1,5 +1,6 @@
 import parseDuration from 'parse-duration';
 import { parseDocument } from 'yaml';
+import { LONGEST_DURATION } from './time.ts';
 
 // Cluster objects are read leniently: a field of the wrong type is a missing field. These readers run for every
 // watch event, where a schema library would cost as much as parsing the JSON.
@@ -26,8 +27,12 @@ export function number(value: unknown): number | undefined {
   return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
 }
 
+/** Kubernetes writes years of four digits. A later one, with a timer added, might be no date at all. */
+const LAST_TIME = Date.UTC(10_000, 0);
+
 export function time(value: unknown): number | undefined {
-  return number(Date.parse(text(value) ?? ''));
+  const at = Date.parse(text(value) ?? '');
+  return Math.abs(at) < LAST_TIME ? at : undefined;
 }
 
 export function textMap(value: unknown): Record<string, string> | undefined {
@@ -46,10 +51,11 @@ export function flag(value: unknown): true | undefined {
   return value === true || /^(1|t|true)$/i.test(text(value) ?? '') ? true : undefined;
 }
 
-/** Go's syntax, with days. A bare number other than 0 is no duration: Argo CD then falls back to its default. */
-export function duration(value: unknown): number | undefined {
+/** Go's syntax, with days. A bare number other than 0 is no duration: Argo CD then falls back to its default. One past `most` counts as that. */
+export function duration(value: unknown, most = LONGEST_DURATION): number | undefined {
   const written = value === 0 ? '0' : (text(value)?.trim() ?? '');
-  return /^(0|(\d+(\.\d+)?(ms|s|m|h|d))+)$/.test(written) ? (parseDuration(written) ?? undefined) : undefined;
+  const isDuration = written.length <= 100 && /^(0|(\d+(\.\d+)?(ms|s|m|h|d))+)$/.test(written);
+  return isDuration ? Math.min(most, parseDuration(written) ?? 0) : undefined;
 }
 
 /** argocd-cm holds YAML inside its values. A broken one counts as absent. */

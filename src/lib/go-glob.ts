@@ -1,5 +1,6 @@
 import { RE2JS } from 're2js';
 import { memoized } from './memo.ts';
+import { UserError } from './user-error.ts';
 
 // The globs of github.com/gobwas/glob with no separator, which is how Argo CD reads sync windows and ignore rules.
 // They have no `!name` and no `(a|b)`, a class is one range or a list of characters, and a broken one fits nothing.
@@ -40,8 +41,9 @@ const compiled = memoized((glob) => {
 
 /** Throws for a glob past the limit: to say that it does not fit would be a guess. */
 export function fitsGoGlob(glob: string, value: string): boolean {
+  if (glob.length > MAX_LENGTH)
+    throw new UserError(`a glob in a sync window or an ignore rule is longer than ${MAX_LENGTH} characters`);
   if (!SPECIAL.test(glob)) return glob === value;
-  if (glob.length > MAX_LENGTH) throw new RangeError(`a glob is longer than ${MAX_LENGTH} characters`);
   if (PREFIX.test(glob)) return value.startsWith(glob.slice(0, -1));
   return compiled(glob).pattern?.testExact(value) ?? false;
 }

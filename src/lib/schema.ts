@@ -3,14 +3,13 @@ import { closest, distance } from 'fastest-levenshtein';
 import parseDuration from 'parse-duration';
 import { z } from 'zod';
 import { fitsAny, isGlob, MAX_GLOB_LENGTH } from './glob.ts';
-import { DAY } from './time.ts';
+import { DAY, LONGEST_DURATION } from './time.ts';
 
 // Schemas for config values. Every scalar arrives as the text that was typed, or as null when nothing was. Each error
 // message is printed after the key's path, and quotes the value only if it cannot be a secret.
 
 // parse-duration skips what it does not know, so "1h30x" would pass as 1h without this.
 const DURATION = /^(\d+(\.\d+)? ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ?)+$/;
-const MAX_DURATION_DAYS = 3650;
 
 const LISTEN = /^(?:\[(?<ipv6>[\da-fA-F:.]+)\]|(?<host>[\w.-]*)):(?<port>\d{1,5})$/;
 
@@ -108,7 +107,7 @@ export const duration = checked((value) => {
   return 'is not a duration; write it like 90s, 1h30m or 2d';
 })
   .transform((value) => Math.round(parseDuration(value) ?? Number.NaN))
-  .refine((ms) => ms <= MAX_DURATION_DAYS * DAY, `is longer than ${MAX_DURATION_DAYS}d`);
+  .refine((ms) => ms <= LONGEST_DURATION, `is longer than ${LONGEST_DURATION / DAY}d`);
 
 export const interval = duration.refine((ms) => ms >= 1000, 'must be at least 1s');
 

@@ -4,6 +4,9 @@ export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
+/** No timer is longer, so that a time plus a timer is still a date. */
+export const LONGEST_DURATION = 3650 * DAY;
+
 const UNITS: [suffix: string, ms: number, upTo: number][] = [
   ['s', 1000, 120],
   ['m', 60_000, 120],
@@ -19,5 +22,6 @@ export function formatAge(ms: number): string {
 }
 
 export function utcTime(at: number): string {
-  return `${new Date(at).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  const date = new Date(at);
+  return Number.isNaN(date.getTime()) ? 'an unknown time' : `${date.toISOString().slice(0, -8).replace('T', ' ')} UTC`;
 }

@@ -14,6 +14,10 @@ export type Cluster = ClusterSettings & {
   index: FactIndex;
   /** By the `namespace/name` of the Application. */
   evidence: Map<string, EvidenceAnswer>;
+  /** Why each object, by `objectId`, cannot be read. Any fact that it has is an old one. */
+  unreadable: Map<string, string>;
+  /** Those of them that the watcher could read, and the cache could not. */
+  unindexed: Map<string, string>;
 };
 
 export type Cache = Map<string, Cluster>;
@@ -58,14 +62,26 @@ export function factAt<Kind extends FactKind>(
   return cluster.facts.get(kind)?.get(refOf({ namespace, name })) as FactOf<Kind> | undefined;
 }
 
-/** As `factAt`, but undefined while the watch that keeps the fact current is not live. */
+export function objectId(kind: string, ref: string): string {
+  return `${kind}/${ref}`;
+}
+
+export function isUnreadable(
+  { unreadable }: Cluster,
+  object: { kind: string; namespace: string; name: string },
+): boolean {
+  return unreadable.size > 0 && unreadable.has(objectId(object.kind, refOf(object)));
+}
+
+/** As `factAt`, but undefined while the fact is not kept current: its watch is not live, or the object is unreadable. */
 export function liveFactAt<Kind extends FactKind>(
   cluster: Cluster,
   kind: Kind,
   namespace: string,
   name: string,
 ): FactOf<Kind> | undefined {
-  return canRead(cluster.watchStatus, kind, namespace) ? factAt(cluster, kind, namespace, name) : undefined;
+  const isCurrent = canRead(cluster.watchStatus, kind, namespace) && !isUnreadable(cluster, { kind, namespace, name });
+  return isCurrent ? factAt(cluster, kind, namespace, name) : undefined;
 }
 
 export function factsOf<Kind extends FactKind>(cluster: Cluster, kind: Kind): Iterable<FactOf<Kind>> {

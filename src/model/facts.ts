@@ -51,6 +51,8 @@ export type ObjectFact = {
   labels?: Record<string, string>;
   /** `driftbell.io/ignore` */
   optedOut?: true;
+  /** Says which of its annotations are past a limit. */
+  pastLimits?: string[];
   history?: FactHistory;
 };
 

@@ -124,6 +124,8 @@ export type Issue = AcknowledgementState & {
   previous?: Previous;
   /** Set once it has flapped. It then resolves only when the fault has stayed away for `settle`. */
   flapping?: { settle: number };
+  /** Why a stage, such as routing, fails on it. */
+  stageFailure?: string;
   /** The receivers of this occurrence. None is ever removed, so whoever was notified also learns that it ended. */
   receivers: string[];
 };
@@ -143,6 +145,11 @@ export type Matchable = Pick<
 export type Staged = { issue: Issue; evaluateAt?: number };
 
 const TIMELINE_LENGTH = 12;
+
+export function noteAbout(subject: Subject, why: string): NotChecked {
+  const { kind, namespace, name, cluster } = subject;
+  return { what: `${kind} ${namespace ? `${namespace}/` : ''}${name} in ${cluster}`, why };
+}
 
 export function distinctNotes(notes: NotChecked[]): NotChecked[] {
   return [...new Map(notes.map((note) => [`${note.what} ${note.why}`, note])).values()];

@@ -68,6 +68,8 @@ export type Evaluation<R extends Reason = Reason> = {
   /** When the answer could change with no new fact. The engine tracks the issues' own timers, so leave those out. */
   evaluateAt?: number;
   notChecked?: NotChecked[];
+  /** The objects on which the rule threw. They are logged and tried again, and count as not checked. */
+  failures?: NotChecked[];
 };
 
 export const CLEAR: Answer<never> = { answer: 'clear' };

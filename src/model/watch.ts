@@ -18,6 +18,8 @@ export type Watch = {
   hasListed?: true;
   /** It stands for saved files, so an object that is not among them may still exist. */
   isPartial?: true;
+  /** The objects that came and could not be read, by `namespace/name`, each with the reason. */
+  unreadable?: Record<string, string>;
 };
 
 /** How far the facts about one cluster can be trusted. */

@@ -9,7 +9,7 @@ import {
   type InstanceName,
   type TrackingId,
 } from '../model/claims.ts';
-import { by, clustersAt, factAt, type Cluster } from '../model/cluster.ts';
+import { by, clustersAt, factAt, isUnreadable, type Cluster } from '../model/cluster.ts';
 import { listedOn } from '../model/destination.ts';
 import type { ApplicationFact, ManagerFact } from '../model/facts.ts';
 import { objectKey } from '../model/resource.ts';
@@ -44,6 +44,7 @@ function hubOf({ cluster }: ManagerFact, { cache, cluster: own }: Deployers): Cl
 function checkWith(manager: ManagerFact, { object, deployers, listers }: Query): CheckResult {
   if (listers.includes(manager)) return { check: 'recorded' };
   const hub = hubOf(manager, deployers);
+  if (isUnreadable(hub, manager)) return { check: 'unreadable' };
   if (!isTrusted(manager, hub))
     return { check: 'unreadable', detail: `${manager.kind}s in ${hub.name} cannot be read` };
   const destination = listedOn(manager);
@@ -71,6 +72,8 @@ function checkAbsentApplication(instance: InstanceName, deployers: Deployers): C
   const partlyWatched = (deployingHubs.length > 0 ? deployingHubs : deployers.hubs).find(
     (hub) => !isWatched(instance, hub),
   );
+  const isNamed = (id: string): boolean => id.startsWith('Application/') && id.endsWith(`/${instance.name}`);
+  if (deployers.hubs.some(({ unreadable }) => [...unreadable.keys()].some(isNamed))) return { check: 'unreadable' };
   const detail =
     deployers.lost ??
     deployers.unread.find(({ kind }) => kind === 'Application')?.why ??
@@ -158,6 +161,7 @@ function fluxSign(claim: FluxClaim, query: Query): Sign {
     factAt(cluster, kind, namespace, name) ??
     [...cache.values()].map((other) => factAt(other, kind, namespace, name)).find((other) => other?.remote);
   if (fact) return { ...common, manager: managerOf(fact), fact, ...checkWith(fact, query) };
+  if (isUnreadable(cluster, claim)) return { ...common, manager: claim, check: 'unreadable' };
   const state = watchState(cluster.watchStatus, kind, namespace);
   const unread = query.deployers.unread.find((each) => each.kind === kind);
   const isAbsent =

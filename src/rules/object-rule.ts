@@ -1,7 +1,8 @@
 import { isOptedOut } from '../argocd/install.ts';
+import { whyItFailed } from '../lib/failure.ts';
 import { by, factAt, liveFactAt, lookUp, type Cluster } from '../model/cluster.ts';
 import { refOf, type Fact, type FactKind, type FactOf, type WatchedKind } from '../model/facts.ts';
-import { issueKey, type Reason, type Subject } from '../model/issue.ts';
+import { issueKey, noteAbout, type Reason, type Subject } from '../model/issue.ts';
 import { CLEAR, EXCLUDED, type Answer, type Evaluation } from '../model/result.ts';
 import { answerForMissing, subjectOf, type Context, type ReasonDefinition, type Rule } from './rule.ts';
 import { withSameErrorKeys } from './same-error/keys.ts';
@@ -45,8 +46,13 @@ export function evaluateObject<Kind extends WatchedKind, R extends Reason>(
   const { cluster } = context;
   const [namespace = '', name = ''] = ref.split('/');
   const fact = liveFactAt(cluster, kind, namespace, name);
-  if (!fact) return { results: [], otherwise: answerForMissing(cluster, kind, namespace) };
-  return isExcluded(fact, cluster) ? { results: [], otherwise: EXCLUDED } : evaluate(fact, context);
+  if (!fact) return { results: [], otherwise: answerForMissing(cluster, kind, namespace, name) };
+  try {
+    return isExcluded(fact, cluster) ? { results: [], otherwise: EXCLUDED } : evaluate(fact, context);
+  } catch (error) {
+    // Caught here and not by the engine, because a rollup evaluates its members too.
+    return { results: [], failures: [noteAbout(fact, whyItFailed(error))] };
+  }
 }
 
 /** Adds what every such rule needs: its key, opting out, deletion, lost watches and a stalled controller. */

@@ -1,4 +1,4 @@
-import type { Cache, Cluster } from '../model/cluster.ts';
+import { isUnreadable, type Cache, type Cluster } from '../model/cluster.ts';
 import { destinationName } from '../model/destination.ts';
 import type { ApplicationFact, Fact, FactKind } from '../model/facts.ts';
 import type { Category, Issue, Reason, Severity, Subject } from '../model/issue.ts';
@@ -82,10 +82,10 @@ export function subjectOf({ cluster, kind, namespace, name }: Fact): Subject {
 }
 
 /** The answer for an object that we have no trustworthy fact about. Only a live watch proves a deletion. */
-export function answerForMissing(cluster: Cluster, kind: FactKind, namespace: string): Answer<never> {
+export function answerForMissing(cluster: Cluster, kind: FactKind, namespace: string, name: string): Answer<never> {
   const state = watchState(cluster.watchStatus, kind, namespace);
   if (state === undefined) return EXCLUDED;
-  return state === 'live' ? DELETED : UNKNOWN;
+  return state === 'live' && !isUnreadable(cluster, { kind, namespace, name }) ? DELETED : UNKNOWN;
 }
 
 /** Rounds up to a multiple of `period`, so that periodic rules are due together and one job serves them all. */

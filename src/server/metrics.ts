@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { channelsInUse } from '../config/channels.ts';
+import { notCheckedBy } from '../engine/engine.ts';
 import { SEVERITIES, type Severity } from '../model/issue.ts';
 import { declaredReason, REASONS } from '../rules/registry.ts';
 import type { CounterName } from '../runtime/counters.ts';
@@ -65,6 +66,13 @@ const GAUGES: [Description, (instance: InstanceStatus) => Sample[]][] = [
   [
     described('failing_receivers', 'Receivers whose last delivery failed. Take the max over replicas.'),
     ({ workers }) => one(workers?.currentEngine()?.selfStatus?.receiverFailures.size),
+  ],
+  [
+    described('not_checked', 'Objects and kinds that are not checked. Take the max over replicas.'),
+    ({ workers }) => {
+      const engine = workers?.currentEngine();
+      return one(engine && notCheckedBy(engine).filter(({ harmless }) => !harmless).length);
+    },
   ],
   [
     described('watcher_active', '1 on the replica that watches the cluster.', 'cluster'),

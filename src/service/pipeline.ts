@@ -13,6 +13,7 @@ import { catchUp, type Mirror } from '../store/mirror.ts';
 import { readReceiverFailure } from '../store/rows.ts';
 import { startWatcher, type Watcher } from '../watcher/watcher.ts';
 import { commit } from './commit.ts';
+import { logFailures } from './log-failures.ts';
 
 // watch → store facts → [evaluate queue] → evaluate → group → mute → route → [a queue per channel] → summarise → send
 //
@@ -40,6 +41,7 @@ export const ISSUE_STAGES: Stage[] = [
 export async function evaluateIssues(runtime: Runtime, mirror: Mirror, now: number): Promise<boolean> {
   await catchUp(runtime.redis, mirror);
   const changes = evaluate(mirror.engine, now, ISSUE_STAGES, SCOPES_PER_EVALUATION); // 3. Evaluate, then 4 to 6.
+  logFailures(runtime.log, mirror.engine);
   return commit(runtime, mirror.engine, changes); // Stores the issues with the notifications that they make due.
 }
 

@@ -21,6 +21,8 @@ export type FactWriter = {
   write(watch: RunningWatch, writes: FactWrite[]): Promise<void>;
   setState(watch: RunningWatch, state: WatchState, why?: string): Promise<void>;
   provedAlive(watch: RunningWatch, at: number): void;
+  /** Stores which of the watch's objects cannot be read, if that has changed. */
+  reportUnreadable(watch: RunningWatch): Promise<void>;
 };
 
 const MOST_BUFFERED = 500;
@@ -62,6 +64,12 @@ export function createFactWriter({
       else await Promise.all([send({ facts: { kind, writes } }), needsEvaluation && queues.enqueue(EVALUATE)]);
       increment(counters, 'updates', writes.length);
       if (kind === 'Application') prober.notice(writes);
+    },
+    async reportUnreadable({ watch, tracker }) {
+      if (watch.unreadable === tracker.unreadable()) return;
+      watch.unreadable = tracker.unreadable();
+      await send({ watches: watches.map((each) => each.watch) });
+      await queues.enqueue(EVALUATE);
     },
     async setState(running, state, why) {
       const { watch } = running;

@@ -30,17 +30,19 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
     async listEnded() {
       watch.watch.hasListed = true;
       await factWriter.write(watch, tracker.listEnded(Date.now()));
+      await factWriter.reportUnreadable(watch);
       factWriter.provedAlive(watch, listedFrom);
       await factWriter.setState(watch, 'live');
     },
-    changed(events) {
+    async changed(events) {
       const observation = { now: Date.now(), watched: true };
-      return factWriter.write(
+      await factWriter.write(
         watch,
         events.flatMap(({ deleted, object }) =>
           deleted ? tracker.sawDeleted(object, observation) : tracker.saw(object, observation),
         ),
       );
+      await factWriter.reportUnreadable(watch);
     },
     provedAlive: (at) => factWriter.provedAlive(watch, at),
     failed(failure) {

@@ -82,6 +82,7 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
         kind,
         state: watchStates.get(`${cluster.name} ${kind}`) ?? 'live',
         since: Number(watchStates.get(`${cluster.name} ${kind} since`) ?? START),
+        unreadable: trackers.get(`${cluster.name} ${kind}`)!.unreadable(),
       }));
       cluster.watchStatus = { watched: watching, lastEventAt: now, watches: watches as any };
     }

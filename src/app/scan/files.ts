@@ -3,9 +3,10 @@ import { factFrom } from '../../kinds/tracker.ts';
 import type { InputObject } from '../../kube/files/objects.ts';
 import { nothingUsable, readInputs } from '../../kube/files/read.ts';
 import { splitApiVersion } from '../../kube/names.ts';
+import { whyItFailed } from '../../lib/failure.ts';
 import { fields } from '../../lib/fields.ts';
 import { plural } from '../../lib/text.ts';
-import { isFluxObject, isManagerKind, type Fact, type WatchedKind } from '../../model/facts.ts';
+import { isFluxObject, isManagerKind, refOf, type Fact, type WatchedKind } from '../../model/facts.ts';
 import { distinctNotes, type NotChecked } from '../../model/issue.ts';
 import { objectAt, subjectName } from '../../model/resource.ts';
 import type { ErrorTextMode, Settings } from '../../model/settings.ts';
@@ -16,7 +17,7 @@ import { evaluateListings } from './evaluate.ts';
 import { savedObjects, type SavedObjects } from './evidence.ts';
 
 /** One copy of an object. A manifest that was never applied ranks lowest, and dumps rank by resourceVersion. */
-type Copy = { file: string; kind: WatchedKind; fact?: Fact; rank: number };
+type Copy = { file: string; kind: WatchedKind; ref: string; fact?: Fact; unreadable?: string; rank: number };
 
 const MANIFEST_RANK = -1;
 
@@ -74,8 +75,12 @@ async function readCopies(
         notes.push({ what: `${name} in ${input.file}`, why });
         continue;
       }
-      const fact = factFrom(cluster, kind, input.object, now, errorText);
-      const copy = { file: input.file, kind, fact, rank: rankOf(input) };
+      const copy: Copy = { file: input.file, kind, ref: refOf(input), rank: rankOf(input) };
+      try {
+        copy.fact = factFrom(cluster, kind, input.object, now, errorText);
+      } catch (error) {
+        copy.unreadable = whyItFailed(error);
+      }
       const other = copies.get(name);
       const [kept, dropped] = other && other.rank > copy.rank ? [other, copy] : [copy, other];
       copies.set(name, kept);
@@ -107,7 +112,9 @@ export async function scanFiles(
 
   const present = new Set<WatchedKind>();
   const facts: Fact[] = [];
-  for (const [what, { kind, fact, rank }] of copies) {
+  const unreadable: Partial<Record<WatchedKind, Record<string, string>>> = {};
+  for (const [what, { kind, ref, fact, rank, unreadable: why }] of copies) {
+    if (why) (unreadable[kind] ??= {})[ref] = why;
     present.add(kind);
     if (fact) facts.push(fact);
     if (rank === MANIFEST_RANK && isManagerKind(kind)) {
@@ -117,7 +124,7 @@ export async function scanFiles(
   const referredTo = new Set(facts.flatMap(kindsReferredToBy));
   const watches = WATCHED_KINDS.map((kind): Watch =>
     present.has(kind)
-      ? { kind, state: 'live', since: now, isPartial: true }
+      ? { kind, state: 'live', since: now, isPartial: true, unreadable: unreadable[kind] }
       : {
           kind,
           state: 'absent',

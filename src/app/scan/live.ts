@@ -1,5 +1,5 @@
 import type { Config } from '../../config/schema.ts';
-import { factFrom } from '../../kinds/tracker.ts';
+import { createTracker } from '../../kinds/tracker.ts';
 import { connect, type ApiServer } from '../../kube/connect.ts';
 import { ApiError, listPages } from '../../kube/list.ts';
 import { watchSources, type WatchSource } from '../../kube/sources.ts';
@@ -27,28 +27,30 @@ const FORBIDDEN = 'forbidden; ask for the right to list them';
 async function listFacts(
   { api, cluster, now, progress, errorText }: Visit,
   { kind, source }: WatchSource,
-): Promise<Fact[]> {
+): Promise<Pick<Watch, 'unreadable'> & { facts: Fact[] }> {
+  const tracker = createTracker(cluster, kind, errorText);
   const facts: Fact[] = [];
   let read = 0;
   for await (const { items } of listPages(api, source)) {
     // A list of one page shows no progress.
     if (read > 0) progress(cluster, kind, read + items.length);
     read += items.length;
-    facts.push(...items.flatMap((item) => factFrom(cluster, kind, item, now, errorText) ?? []));
+    for (const { fact } of items.flatMap((item) => tracker.saw(item, { now, watched: false })))
+      if (fact) facts.push(fact);
   }
-  return facts;
+  return { facts, unreadable: tracker.unreadable() };
 }
 
 /** A list that fails part way gives no facts, as rollups would count from a part of the fleet. */
 async function list(visit: Visit, wanted: WatchSource): Promise<Listing> {
   const watch = { kind: wanted.kind, namespace: wanted.namespace, since: visit.now };
   try {
-    const facts = await listFacts(visit, wanted).catch((error: unknown) => {
+    const { facts, ...unread } = await listFacts(visit, wanted).catch((error: unknown) => {
       // The snapshot behind the pages was compacted.
       if (error instanceof ApiError && error.status === 410) return listFacts(visit, wanted);
       throw error;
     });
-    return { watch: { ...watch, state: 'live' }, facts };
+    return { watch: { ...watch, ...unread, state: 'live' }, facts };
   } catch (error) {
     const { kind, why } = failureOf(error);
     if (kind === 'unreachable') return { watch: { ...watch, state: 'blind', why }, facts: [] };

@@ -18,7 +18,7 @@ import {
 } from '../../model/facts.ts';
 import type { KindModule } from '../kind.ts';
 import { managerIndexKeys, mayGoByBareName } from '../manager.ts';
-import { annotationsOf } from '../metadata.ts';
+import { annotationsOf, pastLimitsIn } from '../metadata.ts';
 import { readHealthProblem, readUnhealthy } from './health.ts';
 import { applicationHistory } from './history.ts';
 import { readOperation, revisionOf } from './operation.ts';
@@ -115,7 +115,7 @@ export function applicationFact(
   const destination = readDestination(fields(spec.destination));
   const conditions = items(status.conditions);
   const health = fields(status.health);
-  const own: Omit<ApplicationFact, keyof ObjectFact> = {
+  const own: Omit<ApplicationFact, Exclude<keyof ObjectFact, 'pastLimits'>> = {
     kind: 'Application',
     project: text(spec.project) ?? 'default',
     destination,
@@ -130,6 +130,7 @@ export function applicationFact(
     ),
     children: readChildren(resources, destination),
     hydration: readHydration(spec, fields(fields(status.sourceHydrator).currentOperation), readError),
+    pastLimits: pastLimitsIn(annotations),
     subscribers: readSubscribers(annotations),
     automated: readAutomated(spec),
     driftFor: duration(annotations['driftbell.io/drift-for']),

@@ -1,8 +1,9 @@
 import { installNamespaces } from '../../argocd/install.ts';
+import { whyItFailed } from '../../lib/failure.ts';
 import { by, factAt, factsOf, lookUp, type Cache, type Cluster } from '../../model/cluster.ts';
 import { isWorkload, refOf, type ApplicationFact, type Fact } from '../../model/facts.ts';
-import { issueKey, type Category } from '../../model/issue.ts';
-import type { Answer, Evaluation } from '../../model/result.ts';
+import { issueKey, noteAbout, type Category, type NotChecked } from '../../model/issue.ts';
+import { UNKNOWN, type Answer, type Evaluation } from '../../model/result.ts';
 import { unfinishedIn } from '../application-set.ts';
 import { evaluateObject } from '../object-rule.ts';
 import { NO_STATUS, subjectOf, type Context, type Rule } from '../rule.ts';
@@ -27,8 +28,15 @@ const CATEGORY_CHECKS: [Category, (app: ApplicationFact, context: Context) => An
 
 function evaluateApplication(app: ApplicationFact, context: Context): Evaluation<ApplicationReason> {
   const frozenBy = staleCauseOf(app, context);
+  let failures: NotChecked[] | undefined;
   const results = CATEGORY_CHECKS.map(([category, check]) => {
-    const answer = check(app, context);
+    let answer: Answer<ApplicationReason> = UNKNOWN;
+    try {
+      answer = check(app, context);
+    } catch (error) {
+      // A broken sync window must not hide that the Application is Degraded.
+      (failures ??= []).push(noteAbout(app, `its ${category} is unknown: ${whyItFailed(error)}`));
+    }
     return withSameErrorKeys<ApplicationReason>(
       {
         key: issueKey(category, subjectOf(app)),
@@ -40,8 +48,9 @@ function evaluateApplication(app: ApplicationFact, context: Context): Evaluation
       context,
     );
   });
-  if (app.sync !== 'Unknown' || app.health || app.conditions || app.createdAt !== undefined) return { results };
-  return { results, notChecked: [{ what: `Application ${refOf(app)}`, why: NO_STATUS }] };
+  if (app.sync !== 'Unknown' || app.health || app.conditions || app.createdAt !== undefined)
+    return { results, failures };
+  return { results, failures, notChecked: [{ what: `Application ${refOf(app)}`, why: NO_STATUS }] };
 }
 
 function affectedApplications(fact: Fact, cluster: Cluster, cache: Cache): Fact[] {

@@ -75,7 +75,7 @@ function evaluateUnseen(resource: string, deployers: Deployers, context: Context
   const ref = objectAt(resource);
   const { kind, namespace } = ref;
   const otherwise: Answer<ResourceReason> =
-    isWorkloadRef(ref) && isWorkloadKind(kind) ? answerForMissing(cluster, kind, namespace) : UNKNOWN;
+    isWorkloadRef(ref) && isWorkloadKind(kind) ? answerForMissing(cluster, kind, namespace, ref.name) : UNKNOWN;
   const warners = warnersOf(resource, deployers);
   if (warners.length === 0) {
     const isDeleted = otherwise.answer === 'gone' && otherwise.resolution === 'deleted';

@@ -102,7 +102,8 @@ function mayHaveUnseen(kind: FluxObjectFact['kind'], { watchStatus }: Cluster): 
 
 function evaluateController(workload: WorkloadFact, { cluster }: Context): Answer<StallReason> {
   const { namespace, name, controller } = workload;
-  if (!canRead(cluster.watchStatus, 'Deployment', namespace)) return answerForMissing(cluster, 'Deployment', namespace);
+  if (!canRead(cluster.watchStatus, 'Deployment', namespace))
+    return answerForMissing(cluster, 'Deployment', namespace, name);
   if (isRunning(workload)) return CLEAR;
   const kinds = kindsOf(workload);
   const running = controllersIn(cluster).filter(isRunning);

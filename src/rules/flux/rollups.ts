@@ -1,6 +1,6 @@
 import { explained } from '../../argocd/error-text.ts';
 import { count, plural, someOf } from '../../lib/text.ts';
-import { by, lookUp } from '../../model/cluster.ts';
+import { by, isUnreadable, lookUp } from '../../model/cluster.ts';
 import { isFluxObject, type FluxObjectFact } from '../../model/facts.ts';
 import { failureOf, fluxKey, fluxObjectAt } from '../../model/flux.ts';
 import { wasRouted, type Issue } from '../../model/issue.ts';
@@ -34,8 +34,8 @@ function fateOf({ subject }: Issue, context: Context): Answer<never> {
   const { cluster } = context;
   const kind = subject.kind as FluxObjectFact['kind'];
   const object = fluxObjectAt(cluster, fluxKey({ ...subject, kind }));
-  if (!object || !canRead(cluster.watchStatus, kind, subject.namespace))
-    return answerForMissing(cluster, kind, subject.namespace);
+  if (!object || !canRead(cluster.watchStatus, kind, subject.namespace) || isUnreadable(cluster, subject))
+    return answerForMissing(cluster, kind, subject.namespace, subject.name);
   if (object.paused || stalledControllerOf(object, context)) return UNKNOWN;
   if (!isChecked(object, context)) return EXCLUDED;
   if (object.failure) return isFailing(object, context) ? REPLACED : EXCLUDED;

@@ -4,7 +4,7 @@ import { hostOf, repositoryName } from '../../argocd/sources.ts';
 import { comparisonError } from '../../kinds/application/signals.ts';
 import { count, someOf } from '../../lib/text.ts';
 import { MINUTE } from '../../lib/time.ts';
-import { by, lookUp, type Cluster } from '../../model/cluster.ts';
+import { by, isUnreadable, lookUp, type Cluster } from '../../model/cluster.ts';
 import { ARGO_REDIS, REPO_SERVER, type ApplicationFact, type Outage } from '../../model/facts.ts';
 import { issueKey, wasRouted } from '../../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer, type Evaluation } from '../../model/result.ts';
@@ -79,7 +79,9 @@ function answerFor(outage: Outage, key: string, context: Context): Answer<Outage
   const all = lookUp<ApplicationFact>(cluster, by.outage(outage)).filter(
     (app) => !isOptedOut(app, cluster) && outageKeys(app, context)[0] === key,
   );
-  const apps = all.filter((app) => canRead(cluster.watchStatus, 'Application', app.namespace));
+  const apps = all.filter(
+    (app) => canRead(cluster.watchStatus, 'Application', app.namespace) && !isUnreadable(cluster, app),
+  );
   if (apps.length < FEWEST_IN_ROLLUP) {
     // A member whose error is gone has not recovered until Argo CD reports it Synced or OutOfSync.
     const unrecovered = context.issuesCoveredBy(key).filter(({ clearSince }) => clearSince === undefined);

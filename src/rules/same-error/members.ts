@@ -1,6 +1,6 @@
 import { by, factsUnder } from '../../model/cluster.ts';
 import { FLUX_SOURCE_KINDS, isWorkload, refOf, type Fact, type FactKind } from '../../model/facts.ts';
-import type { Finding, Result } from '../../model/result.ts';
+import type { Evaluation, Finding, Result } from '../../model/result.ts';
 import { badSince, type Onset } from '../../model/transitions.ts';
 import { applicationSetRule } from '../application-set.ts';
 import { applicationRule } from '../application/rule.ts';
@@ -22,11 +22,19 @@ export const MEMBER_RULES: Partial<Record<FactKind, Rule[]>> = {
 /** A member as its rule finds it now. It has no issue yet when the rollup is evaluated first. */
 export type Candidate = { key: string; finding: Finding; onset?: Onset };
 
-export function resultsFor(fact: Fact, context: Context): Result[] {
-  return (MEMBER_RULES[fact.kind] ?? []).flatMap((rule) => {
+function evaluationsOf(fact: Fact, context: Context): Evaluation[] {
+  return (MEMBER_RULES[fact.kind] ?? []).map((rule) => {
     const target = rule === applicationRule ? refOf(fact) : `${fact.kind}/${refOf(fact)}`;
-    return rule.evaluate(target, context).results;
+    return rule.evaluate(target, context);
   });
+}
+
+export function resultsFor(fact: Fact, context: Context): Result[] {
+  return evaluationsOf(fact, context).flatMap(({ results }) => results);
+}
+
+export function hasFailed(fact: Fact, context: Context): boolean {
+  return evaluationsOf(fact, context).some(({ failures }) => failures !== undefined);
 }
 
 /** A known cause, such as an unreachable host, keeps its members. */

@@ -2,13 +2,13 @@ import { errorSignatures } from '../../kinds/index.ts';
 import { liveFactAt } from '../../model/cluster.ts';
 import type { FactKind } from '../../model/facts.ts';
 import { wasRouted, type Issue, type Resolution } from '../../model/issue.ts';
-import { CLEAR, DELETED, EXCLUDED, REPLACED, type Answer } from '../../model/result.ts';
+import { CLEAR, DELETED, EXCLUDED, REPLACED, UNKNOWN, type Answer } from '../../model/result.ts';
 import { failingWorkloads } from '../application/unhealthy.ts';
 import { answerForMissing, isEnabled, type Context, type Reasons, type Rule } from '../rule.ts';
 import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 import { findingFor } from './finding.ts';
 import { sameErrorKey } from './keys.ts';
-import { candidates, countsToward, MEMBER_RULES, resultsFor, type Candidate } from './members.ts';
+import { candidates, countsToward, hasFailed, MEMBER_RULES, resultsFor, type Candidate } from './members.ts';
 
 const LATER_SIGNATURES_KEPT = 8;
 
@@ -34,9 +34,10 @@ function founders(all: Iterable<Candidate>, { issueAt }: Context): Candidate[] {
 function answerNow({ key, subject, uid }: Issue, context: Context): Answer {
   const kind = subject.kind as FactKind;
   const fact = liveFactAt(context.cluster, kind, subject.namespace, subject.name);
-  if (!fact) return answerForMissing(context.cluster, kind, subject.namespace);
+  if (!fact) return answerForMissing(context.cluster, kind, subject.namespace, subject.name);
   if (fact.uid !== uid) return DELETED;
-  const result = resultsFor(fact, context).find((each) => each.key === key) ?? EXCLUDED;
+  const result =
+    resultsFor(fact, context).find((each) => each.key === key) ?? (hasFailed(fact, context) ? UNKNOWN : EXCLUDED);
   return result.answer === 'found' && !isEnabled(context.settings, result.finding.reason) ? EXCLUDED : result;
 }
 

@@ -72,7 +72,7 @@ export function evaluateFormerlyStale(
   const { cluster, now } = context;
   const { namespace, name } = issue.subject;
   const app = liveFactAt(cluster, 'Application', namespace, name);
-  if (!app) return answerForMissing(cluster, 'Application', namespace);
+  if (!app) return answerForMissing(cluster, 'Application', namespace, name);
   if (app.uid !== issue.uid) return DELETED;
   if (isOptedOut(app, cluster)) return EXCLUDED;
   if (issue.reason !== 'ComparisonStale') return CLEAR;

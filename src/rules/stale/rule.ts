@@ -2,10 +2,11 @@ import { installIn, installNamespaceOf, installNamespaces, isOptedOut, type Inst
 import { stalenessOf, type Staleness } from '../../argocd/staleness.ts';
 import { groupBy } from '../../lib/multimap.ts';
 import { count, someOf } from '../../lib/text.ts';
-import { factsOf } from '../../model/cluster.ts';
+import { MINUTE } from '../../lib/time.ts';
+import { factsOf, isUnreadable } from '../../model/cluster.ts';
 import { destinationName } from '../../model/destination.ts';
 import type { ApplicationFact } from '../../model/facts.ts';
-import { issueKey, type Issue, type NotChecked } from '../../model/issue.ts';
+import { issueKey, noteAbout, type Issue, type NotChecked } from '../../model/issue.ts';
 import {
   CLEAR,
   DELETED,
@@ -37,6 +38,10 @@ import {
 const EVALUATE_EVERY = 2000;
 /** A larger fleet is evaluated less often, so that this takes the same small share of a core. */
 const APPLICATIONS_PER_STEP = 5000;
+
+/** Clocks differ by less than this. */
+const CLOCK_SKEW = 10 * MINUTE;
+const AHEAD = 'its reconciledAt is in the future, so it cannot be told to be stale; check the clocks';
 
 function staleNames({ stale }: AgeCounts): string[] {
   return [`Stale: ${someOf(stale.map(({ name }) => name).sort(), 8)}`];
@@ -162,7 +167,8 @@ function evaluateLeftover(
 
 function evaluateStaleness(_target: string, context: Context): Evaluation<StaleReason> {
   const { cluster, settings, now } = context;
-  const all = [...factsOf(cluster, 'Application')];
+  // The last fact of an unreadable Application grows old through no fault of Argo CD.
+  const all = [...factsOf(cluster, 'Application')].filter((app) => !isUnreadable(cluster, app));
   const apps = all.filter((app) => canRead(cluster.watchStatus, 'Application', app.namespace));
   const fleets = groupBy(
     apps.filter((app) => !isOptedOut(app, cluster)),
@@ -180,6 +186,7 @@ function evaluateStaleness(_target: string, context: Context): Evaluation<StaleR
     for (const app of fleet) {
       const idle = idleApplication(app, installKey(cluster.name, namespace));
       if (idle) results.push(idle);
+      if ((app.reconciledAt ?? 0) > now + CLOCK_SKEW) notChecked.push(noteAbout(app, AHEAD));
     }
     if (staleness) {
       for (const result of evaluateAges(install, fleet, staleness, context)) results.push(result);
