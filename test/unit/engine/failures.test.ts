@@ -37,8 +37,8 @@ describe('a rule that throws', () => {
     const world = timeline({}, [projectWith(TOO_LONG), shop, degraded('ledger')]);
     world.wait(HOUR);
     expect(world.heard().map((line) => line.replace(/^\w+ /, ''))).toEqual([
-      'post HealthDegraded shop',
       'post HealthDegraded ledger',
+      'post HealthDegraded shop',
     ]);
     expect(notes(world)).toEqual([
       {
