@@ -45,8 +45,11 @@ export type RateLimit = { name: string; every: number; burst: number };
 export type Capabilities = {
   /** An edit notifies no one, so every change is sent. Without edits, the only update sent is the end of an issue. */
   canEdit: boolean;
-  /** People read it, so a storm becomes one summary, which names this many of its issues. */
-  summarises: false | { membersNamed: number };
+  /**
+   * People read it, so a storm becomes one summary, which names this many of its issues. With `nearRateLimit`, so does
+   * whatever the rate limit of posts has no room for.
+   */
+  summarises: false | { membersNamed: number; nearRateLimit?: true };
   takesDigests: boolean;
   /** A problem that comes back continues its earlier message. Otherwise each occurrence is sent as new. */
   hasThreads?: true;

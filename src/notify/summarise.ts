@@ -8,6 +8,7 @@ import { lastSentAfter, statusOf } from './decide.ts';
 import { loadSummary, type Due } from './load.ts';
 import { byUrgency, issueOf, rescheduled, stepOf, updateOf, type Step } from './pending.ts';
 import type { Receiver } from './receivers.ts';
+import { sparePosts } from './spare-posts.ts';
 import { allowanceOf, memberOf, nextSummaryId, takesMore, weightOf, withArrivals } from './storm.ts';
 
 type IssueStep = Step & { issue: Issue; weight: ReturnType<typeof weightOf> };
@@ -66,7 +67,10 @@ async function planPriority(plan: Plan, priority: Priority, steps: IssueStep[]):
   const arriving = steps.filter(({ pending }) => !pending.delivery.alone);
   if (arriving.length === 0) return;
   const state = plan.stormStates[priority];
-  let allowance = allowanceOf(state, steps.length - arriving.length, limit, plan.now);
+  const waiting = steps.length - arriving.length;
+  const granted = plan.updates.filter(({ after }) => after.alone).length;
+  const spare = (await sparePosts(plan.receiver, priority)) - waiting - granted;
+  let allowance = Math.min(allowanceOf(state, waiting, limit, plan.now), spare);
   let summary: string | undefined;
   for (const step of arriving) {
     const { pending } = step;

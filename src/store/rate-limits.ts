@@ -29,3 +29,8 @@ export async function takeRateLimit(
   const limited = rateLimit ? [keys.rateLimit(rateLimit.name), rateLimit.every, rateLimit.burst] : ['', 0, 0];
   return take(redis, [...limited, ...methods.map(keys.throttle)]);
 }
+
+/** How many calls could be made now without waiting. */
+export async function callsLeft(redis: Redis, { name, every, burst }: RateLimit): Promise<number> {
+  return burst - Math.ceil(Math.max(0, await redis.pttl(keys.rateLimit(name))) / every);
+}

@@ -4,9 +4,13 @@ import { startMailpit } from '../../scripts/rig/mailpit.ts';
 import type { Channel, Content } from '../../src/channels/channel.ts';
 import { consoleChannel } from '../../src/channels/console/channel.ts';
 import { emailChannel } from '../../src/channels/email/channel.ts';
+import { msteamsChannel } from '../../src/channels/msteams/channel.ts';
+import { pagerdutyChannel } from '../../src/channels/pagerduty/channel.ts';
 import { slackChannel } from '../../src/channels/slack/channel.ts';
 import { summaryFrom } from '../../src/notify/summary.ts';
 import { NOW, RECOVERED, sampleDigest, sampleIssue, section } from '../support/channel-samples.ts';
+import { startFakeTeams } from '../support/fake-msteams.ts';
+import { startFakePagerDuty } from '../support/fake-pagerduty.ts';
 import { pingsOf, startFakeSlack } from '../support/fake-slack.ts';
 
 const argocdUrl = 'https://argocd.example.com';
@@ -17,6 +21,9 @@ const piece = fc.constantFrom(
   '<@U024BE7LH>',
   '<https://other.example|click>',
   '*`_',
+  '**[click](https://other.example)**',
+  '<at>Everyone</at>',
+  '{{DATE(2026-03-03T11:00:00Z, SHORT)}}{{{TIME(2026-03-03T11:00:00Z)}}',
   '<script>alert(1)</script>',
   '"><img src=x>',
   "&amp;'",
@@ -162,4 +169,36 @@ test('foreign text on the console cannot drive the terminal or forge a line', as
   await sendAll(consoleChannel({ write: (text) => written.push(text), color: false }), 40);
   expect(written.join()).toContain('<!channel>');
   written.forEach(expectInert);
+});
+
+test('foreign text in a Teams card is no markup, mention or date, and never makes it too large', async () => {
+  const teams = await startFakeTeams({ rateLimits: false });
+  onTestFinished(() => teams.close());
+  await sendAll(msteamsChannel('chat', teams.receiver().msteams, argocdUrl), 40);
+
+  expect(teams.failedRuns).toEqual([]);
+  const visible = teams.cards.map(({ text }) => text.replaceAll('\u2060', '')).join();
+  for (const text of ['**[click](', '<at>Everyone</at>', '{{DATE(', '{{TIME(']) expect(visible).toContain(text);
+  for (const { text, interpreted, buttons, bytes } of teams.cards) {
+    expect(interpreted).toEqual([]);
+    expect(bytes).toBeLessThanOrEqual(20_000);
+    expectInert(text);
+    for (const { url } of buttons) expect(new URL(url).origin).toBe(argocdUrl);
+  }
+});
+
+test('foreign text in a PagerDuty event is never refused, and its incident is still resolved', async () => {
+  const pagerduty = await startFakePagerDuty();
+  onTestFinished(() => pagerduty.close());
+  const channel = pagerdutyChannel('pager', pagerduty.receiver().pagerduty, argocdUrl);
+  const post: Channel['post'] = async (message) => (message.content.kind === 'issue' ? channel.post(message) : {});
+  await sendAll({ ...channel, post }, 60);
+
+  expect(JSON.stringify(pagerduty.incidents)).toContain('<script>');
+  for (const { status, dedupKey, payload, log } of pagerduty.incidents) {
+    expect([status, log.length]).toEqual(['resolved', 3]);
+    expect(Buffer.byteLength(payload.summary)).toBeLessThanOrEqual(1024);
+    const { custom_details: details, ...fields } = log[1].payload;
+    expectInert([dedupKey, ...Object.values(fields), ...Object.values(details)].join(' '));
+  }
 });

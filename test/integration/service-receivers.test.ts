@@ -2,9 +2,12 @@ import { expect, test } from 'vitest';
 import { trendDays } from '../../src/model/digest.ts';
 import { trendKey } from '../../src/store/digests.ts';
 import { startPaging } from '../support/alertmanager.ts';
+import { startFakeTeams } from '../support/fake-msteams.ts';
+import { startFakePagerDuty } from '../support/fake-pagerduty.ts';
 import { startHookServer } from '../support/hook-server.ts';
 import { shareControlPlane } from '../support/stage.ts';
 import { waitFor } from '../support/wait.ts';
+import { readWholeStore } from '../support/whole-store.ts';
 
 const setStage = shareControlPlane();
 
@@ -127,3 +130,45 @@ test.concurrent(
     expect(stage.headlines()).toEqual(['Resolved: Look · shop']);
   },
 );
+
+test.concurrent('the built program pages and posts to Teams, and keeps their keys to itself', async (context) => {
+  const stage = await setStage(context);
+  const [pagerduty, teams] = [stage.own(await startFakePagerDuty()), stage.own(await startFakeTeams())];
+  await stage.addApp('shop');
+  const driftbell = await stage.run({
+    slack: undefined,
+    receivers: {
+      pager: pagerduty.receiver('hunter2'),
+      samePager: pagerduty.receiver('hunter2'),
+      chat: teams.receiver('hunter2'),
+    },
+    routes: [{ to: ['pager', 'samePager', 'chat'] }],
+    log: { level: 'trace' },
+  });
+  const doctor = await driftbell.cli('doctor');
+  expect(doctor.stdout).toMatch(/ok +pager: PagerDuty/);
+  expect(doctor.stdout).toMatch(/ok +chat: Microsoft Teams/);
+  expect([pagerduty.incidents, teams.cards]).toEqual([[], []]);
+
+  teams.refuseNext(503);
+  const until = (status: string) => waitFor(`it to be ${status}`, () => pagerduty.incidents[0]?.status === status);
+  await stage.drift('shop');
+  await until('triggered');
+  await driftbell.cli('ack', stage.driftKey('shop'));
+  await until('acknowledged');
+  await waitFor('the card', () => teams.cards.length === 1);
+  await stage.sync('shop');
+  await until('resolved');
+  await waitFor('the card of its end', () => teams.cards.length === 2);
+  expect(pagerduty.incidents.map(({ log }) => log.map(({ event_action }) => event_action))).toEqual([
+    ['trigger', 'acknowledge', 'resolve'],
+  ]);
+  expect(teams.cards.map(({ title }) => title)).toEqual([
+    'Warning: OutOfSyncManual · shop',
+    'Resolved: OutOfSyncManual · shop',
+  ]);
+  expect(driftbell.stderr()).toContain('Microsoft Teams chat answered 503');
+  const stored = JSON.stringify(await readWholeStore(stage.store));
+  expect(stored).toContain('dedupKey');
+  expect([doctor.stdout, driftbell.stderr(), stored].join()).not.toContain('hunter2');
+});

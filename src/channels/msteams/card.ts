@@ -43,7 +43,7 @@ function run(text: string, style: object): object {
 
 function blockOf({ label, text, style = 'paragraph' }: Line, longest: number): object {
   const lead = label ? [run(`${shorten(label, longest)}: `, { weight: 'Bolder' })] : [];
-  const inlines = [...lead, run(shorten(text, longest), STYLES[style].run)];
+  const inlines = text ? [...lead, run(shorten(text, longest), STYLES[style].run)] : lead;
   return { type: 'RichTextBlock', inlines, ...STYLES[style].block };
 }
 
@@ -85,7 +85,7 @@ export function fits(card: Card, longest = LONGEST_LINE): boolean {
 
 /** The request for a card. To fit, its longest lines are shortened first, and then lines before the last are cut. */
 export function requestOf(whole: Card): string {
-  const lines = whole.lines.filter(({ label, text }) => label ?? text);
+  const lines = whole.lines.filter(({ label, text }) => Boolean(label) || text !== '');
   let card = { ...whole, lines };
   let longest = LONGEST_LINE;
   while (longest > SHORTEST_LINE && !fits(card, longest)) longest = Math.floor(longest * 0.8);

@@ -5,7 +5,7 @@ import type { TeamsReceiver } from './module.ts';
 import { cardOf } from './render.ts';
 
 /** A connection may post 25 cards in 5 minutes. The webhook takes more with a 202, and loses them. This allows 24. */
-const PACE = { every: 21_000, burst: 10 };
+const PACE = { every: 25_000, burst: 12 };
 
 export function msteamsChannel(receiver: string, { url, connection }: TeamsReceiver, argocdUrl?: string): Channel {
   const name = `Microsoft Teams ${receiver}`;

@@ -15,7 +15,12 @@ export const msteamsModule: ChannelModule<TeamsReceiver> = {
     url: ['required', 'The URL of a Workflows webhook. See [Microsoft Teams](msteams.md).'],
     connection: ['its own', 'Any name. Receivers with the same one share a rate limit.'],
   },
-  capabilities: { canEdit: false, summarises: { membersNamed: 10 }, takesDigests: true, hasThreads: true },
+  capabilities: {
+    canEdit: false,
+    summarises: { membersNamed: 10, nearRateLimit: true },
+    takesDigests: true,
+    hasThreads: true,
+  },
   secrets: ({ url }) => [...secretsOfEndpoint({ url }), ...new URL(url).searchParams.getAll('sig')],
   address: ({ url }) => `msteams ${fingerprint(url)}`,
   async open(options, { receiver, argocdUrl }) {
