@@ -1,6 +1,8 @@
 import { userInfo } from 'node:os';
 import { z } from 'zod';
+import { unknownReasonsIn } from '../config/reasons.ts';
 import { MatchSchema } from '../config/routing.ts';
+import type { Config } from '../config/schema.ts';
 import { groupBy } from '../lib/multimap.ts';
 import { namespace } from '../lib/schema.ts';
 import { shortLine } from '../lib/text.ts';
@@ -10,11 +12,15 @@ import type { Matcher } from '../model/settings.ts';
 
 export type ActorFlags = { by?: string };
 
+function flagError(flag: string, message: string): UserError {
+  return new UserError(`${flag}: ${message.replace(/(?<!\?)$/, '.')}`);
+}
+
 /** Reads a flag by the rules of the config key that it stands for. */
 export function flagValue<Value>(flag: string, schema: z.ZodType<Value>, typed: unknown): Value {
   const result = schema.safeParse(typed);
   if (result.success) return result.data;
-  throw new UserError(`${flag}: ${result.error.issues[0]?.message.replace(/(?<!\?)$/, '.')}`);
+  throw flagError(flag, result.error.issues[0]?.message ?? '');
 }
 
 /** Without a zone, the same command would give another answer on another machine. */
@@ -37,7 +43,7 @@ export function checkNamespaceFlag(typed: string | undefined): void {
 }
 
 /** Reads words like `project=payments` and `labels.team=shop`. A key that is given twice takes either value. */
-export function matcherOf(words: string[]): Matcher {
+export function matcherOf(words: string[], config: Config): Matcher {
   const bare = words.find((word) => !/^[^=]+=./.test(word));
   if (bare !== undefined) throw new UserError(`"${bare}" is not a matcher. Write KEY=VALUE, like project=payments.`);
   const pairs = [...groupBy(words, (word) => word.slice(0, word.indexOf('=')))].map(
@@ -46,10 +52,12 @@ export function matcherOf(words: string[]): Matcher {
   const labels = pairs
     .filter(([key]) => key.startsWith('labels.'))
     .map(([key, values]) => [key.slice('labels.'.length), values]);
-  return flagValue('matcher', MatchSchema, {
+  const matcher = flagValue('matcher', MatchSchema, {
     ...Object.fromEntries(pairs.filter(([key]) => !key.startsWith('labels.'))),
     ...(labels.length > 0 && { labels: Object.fromEntries(labels) as object }),
   });
+  for (const [, message] of unknownReasonsIn(matcher, config)) throw flagError('matcher', message);
+  return matcher;
 }
 
 function userName(): string {

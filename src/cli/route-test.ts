@@ -10,7 +10,7 @@ import { print, printJson, type OutputFlags } from './output.ts';
 async function routeOf(words: string[], config: Config): Promise<RouteTest> {
   const [key] = words;
   const isKey = key !== undefined && words.length === 1 && key.includes('/') && !key.includes('=');
-  return isKey ? testRouteOfKey(await openApp(config), key) : testRoute(config, matcherOf(words));
+  return isKey ? testRouteOfKey(await openApp(config), key) : testRoute(config, matcherOf(words, config));
 }
 
 export async function routeTest(

@@ -19,14 +19,15 @@ export async function silenceAdd(
   const typed = [...words, ...(options.match ?? [])];
   if (typed.length === 0)
     throw new UserError('Say what to silence, like project=payments. name="*" silences everything.');
+  const config = loadConfig(options);
   const request = {
-    match: matcherOf(typed),
+    match: matcherOf(typed, config),
     comment: flagValue('--comment', SilenceComment, options.comment),
     ...actorOf(options),
     start: options.start === undefined ? undefined : timeFlag('--start', options.start),
     for: flagValue('--for', SilenceDuration, options.for),
   };
-  const { silence, matched } = await addSilence(await openApp(loadConfig(options)), request);
+  const { silence, matched } = await addSilence(await openApp(config), request);
   if (options.output === 'json') return printJson({ ...silenceJson(silence), matched });
   const from = silence.start === undefined ? '' : ` from ${utcTime(silence.start)}`;
   print(

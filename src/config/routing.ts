@@ -12,15 +12,16 @@ import {
   text,
   timezone,
 } from '../lib/schema.ts';
+import { CUSTOM_CATEGORY } from '../model/custom-rule.ts';
 import { SEVERITIES } from '../model/issue.ts';
 import { MATCH_KEYS } from '../model/settings.ts';
-import { CATEGORIES, REASONS } from '../rules/registry.ts';
+import { CATEGORIES } from '../rules/registry.ts';
 
+/** Reasons depend on the custom rules, so reasons.ts checks them once the whole config is read. */
 export const MatchSchema = mapping({
   ...optionalKeys(MATCH_KEYS, listOf(glob)),
   severity: listOf(globOver('severity', SEVERITIES)).optional(),
-  reason: listOf(globOver('reason', REASONS)).optional(),
-  category: listOf(globOver('category', CATEGORIES)).optional(),
+  category: listOf(globOver('category', [...CATEGORIES, CUSTOM_CATEGORY])).optional(),
   labels: z.record(text, listOf(glob)).optional(),
 });
 

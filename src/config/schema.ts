@@ -26,7 +26,9 @@ import { SEVERITIES } from '../model/issue.ts';
 import { CONSOLE_RECEIVER, ERROR_TEXT_MODES } from '../model/settings.ts';
 import { REASONS } from '../rules/registry.ts';
 import { BUILT_IN_RECEIVERS, CHANNEL_SECTIONS, ReceiverSchema, sectionOf, SubscriptionsSchema } from './channels.ts';
+import { CustomRulesSchema } from './custom-rules.ts';
 import { MaintenanceSchema } from './maintenance.ts';
+import { unknownReasons } from './reasons.ts';
 import { RedisSection } from './redis.ts';
 import { MatchSchema, RouteSchema, StormSchema } from './routing.ts';
 import { LinksSchema, TemplatesSchema, unknownTemplate } from './templates.ts';
@@ -88,6 +90,7 @@ const Sections = mapping({
   argocd: orEmpty(mapping({ url: webUrl.transform((url) => url.replace(/\/$/, '')).optional() }), {}),
   ...CHANNEL_SECTIONS,
   rules: orEmpty(mapping(optionalKeys(REASONS, orEmpty(Rule, {}))), {}),
+  customRules: CustomRulesSchema,
   evidence: orEmpty(mapping({ enabled: flag.default(true) }), {}),
   errorText: oneOf('mode', ERROR_TEXT_MODES).default('scrubbed'),
   coverage: orEmpty(Coverage, {}),
@@ -109,6 +112,7 @@ type Sections = z.output<typeof Sections>;
 
 /** Finds the mistakes that no single value shows, such as a route to a receiver that does not exist. */
 function* brokenReferences(config: Sections): Generator<[path: PropertyKey[], message: string]> {
+  yield* unknownReasons(config);
   for (const [index, { name }] of config.clusters.entries()) {
     if (config.clusters.findIndex((other) => other.name === name) < index) {
       yield [['clusters', index, 'name'], `two clusters are named "${name}"; give each its own name`];

@@ -40,7 +40,7 @@ function onClear(issue: Issue, result: Result, settle: number, { settings, now }
 
 function onFound(stored: Issue | undefined, result: Result, finding: Finding, context: LifecycleContext): IssueUpdate {
   const { scope, settings, now } = context;
-  const definition = definitionOf(finding.reason);
+  const definition = definitionOf(finding.reason, settings);
   const override = overrideOf(settings, finding.reason);
   const wait = finding.wait ?? override.for ?? definition.for;
   const transitions = result.transitions ?? [];

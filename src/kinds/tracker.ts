@@ -1,14 +1,16 @@
 import { hash } from 'node:crypto';
 import { errorReader } from '../argocd/read-error.ts';
 import { whyItFailed } from '../lib/failure.ts';
-import { fields } from '../lib/fields.ts';
+import { fields, type Fields } from '../lib/fields.ts';
 import { UserError } from '../lib/user-error.ts';
+import type { CustomCheck } from '../model/custom-rule.ts';
 import { isWorkload, refOf, type Fact, type FactHistory, type FactWrite, type WatchedKind } from '../model/facts.ts';
 import type { ErrorTextMode } from '../model/settings.ts';
 import { KINDS } from './index.ts';
 import type { KindModule, Observation } from './kind.ts';
 import { readMetadata } from './metadata.ts';
 import { onlyWaits, withoutLastSpell, withReading } from './transitions.ts';
+import { verdictRecorder } from './verdicts.ts';
 
 /** Just enough of a stored fact to tell what an event changes. Only a controller is kept whole. */
 type Known = { uid?: string; digest: string; reconciledAt?: number; history?: FactHistory; controller?: Fact };
@@ -68,7 +70,13 @@ function recordHistory(
   if (waiting.length > 0) history.waiting = waiting;
 }
 
-export function createTracker(cluster: string, kind: WatchedKind, errorText?: ErrorTextMode): Tracker {
+export function createTracker(
+  cluster: string,
+  kind: WatchedKind,
+  errorText?: ErrorTextMode,
+  customRules: CustomCheck[] = [],
+): Tracker {
+  const recordVerdicts = verdictRecorder(kind, customRules);
   const known = new Map<string, Known>();
   let unlisted = new Set<string>();
   const failures = new Map<string, string>();
@@ -88,15 +96,12 @@ export function createTracker(cluster: string, kind: WatchedKind, errorText?: Er
     }
   }
 
-  function put(fact: Fact, observation: Observation): FactWrite[] {
+  function put(fact: Fact, observation: Observation, object?: Fields): FactWrite[] {
     const ref = refOf(fact);
     const before = known.get(ref);
-    recordHistory(
-      KINDS[kind],
-      fact,
-      before && before.uid === fact.uid ? (before.history ?? {}) : undefined,
-      observation,
-    );
+    const previous = before && before.uid === fact.uid ? (before.history ?? {}) : undefined;
+    recordHistory(KINDS[kind], fact, previous, observation);
+    if (object) recordVerdicts?.(fact, object, previous?.verdicts, observation);
     const after = knownOf(fact);
     const quiet = after.digest === before?.digest;
     if (quiet && after.reconciledAt === before?.reconciledAt) return [];
@@ -129,7 +134,7 @@ export function createTracker(cluster: string, kind: WatchedKind, errorText?: Er
           readError: errorReader(fields(object), errorText),
           history: known.get(ref)?.history,
         });
-        return fact ? put(fact, observation) : remove(ref);
+        return fact ? put(fact, observation, fields(object)) : remove(ref);
       });
     },
     sawDeleted(object, observation) {
@@ -153,8 +158,9 @@ export function factFrom(
   object: unknown,
   now: number,
   errorText?: ErrorTextMode,
+  customRules?: CustomCheck[],
 ): Fact | undefined {
-  const tracker = createTracker(cluster, kind, errorText);
+  const tracker = createTracker(cluster, kind, errorText, customRules);
   const [write] = tracker.saw(object, { now, watched: false });
   const [why] = Object.values(tracker.unreadable() ?? {});
   if (why) throw new UserError(why);

@@ -1,13 +1,13 @@
-import type { Fields } from '../lib/fields.ts';
+import { fields, textMap, type Fields } from '../lib/fields.ts';
 import type { CustomCheck, Verdict, VerdictHistory, Verdicts } from '../model/custom-rule.ts';
-import type { WatchedKind } from '../model/facts.ts';
+import type { Fact, WatchedKind } from '../model/facts.ts';
 import { badSince } from '../model/transitions.ts';
 import { KINDS } from './index.ts';
 import type { Observation } from './kind.ts';
 import { withReading } from './transitions.ts';
 
 /** `previous` is what was stored for the same object. */
-export type VerdictReader = (object: Fields, previous: Verdicts | undefined, observation: Observation) => Verdicts;
+type VerdictRecorder = (fact: Fact, object: Fields, previous: Verdicts | undefined, observation: Observation) => void;
 
 function historyAfter(
   before: VerdictHistory | undefined,
@@ -25,13 +25,13 @@ function historyAfter(
 }
 
 /** Evaluates the custom rules of one kind on a whole object, which only a watcher or a scan has. */
-export function verdictReader(kind: WatchedKind, customRules: CustomCheck[]): VerdictReader | undefined {
+export function verdictRecorder(kind: WatchedKind, customRules: CustomCheck[]): VerdictRecorder | undefined {
   const checks = customRules.filter((each) => each.kind === kind);
   if (checks.length === 0) return undefined;
   const allClear = { versions: checks.map(({ version }) => version).join(' ') };
   const { apiVersion } = KINDS[kind];
 
-  return (object, previous, observation) => {
+  return (fact, object, previous, observation) => {
     // The items in a list of a built-in kind lack these two, while its watch events have them.
     const whole = object.kind === undefined ? { apiVersion, kind, ...object } : object;
     let rules: Verdicts['rules'];
@@ -41,6 +41,8 @@ export function verdictReader(kind: WatchedKind, customRules: CustomCheck[]): Ve
       const history = verdict === false && !before ? undefined : historyAfter(before, verdict, version, observation);
       if (history) (rules ??= {})[name] = history;
     }
-    return rules ? { ...allClear, rules } : allClear;
+    (fact.history ??= {}).verdicts = rules ? { ...allClear, rules } : allClear;
+    // An owned workload's fact has no labels, which a rule's `match` and the routes need.
+    if (rules) fact.labels ??= textMap(fields(object.metadata).labels);
   };
 }

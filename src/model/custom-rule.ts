@@ -1,5 +1,5 @@
 import type { Fields } from '../lib/fields.ts';
-import type { Reason, Severity } from './issue.ts';
+import type { Reason } from './issue.ts';
 import type { Transitions } from './transitions.ts';
 
 export const CUSTOM_CATEGORY = 'custom';
@@ -15,17 +15,13 @@ export type Expression = {
   test(object: Fields): Verdict;
 };
 
-/** A rule from the configuration. */
+/** The part of a custom rule that a watcher needs. */
 export type CustomCheck = {
   name: Reason;
   kind: string;
   when: Expression;
   /** A hash of the name and the expression, which ties a stored verdict to the question that it answers. */
   version: string;
-  for: number;
-  severity: Severity;
-  summary?: string;
-  action?: string;
 };
 
 /** `foundBy` is the version of the rule that last found the problem. */

@@ -1,4 +1,5 @@
 import type { Refusal } from './admission.ts';
+import type { Verdicts } from './custom-rule.ts';
 import type { IgnoreRule } from './ignore-rule.ts';
 import type { Source } from './issue.ts';
 import type { ProbeResult } from './probe.ts';
@@ -39,6 +40,8 @@ export type FactHistory = {
   lastFailure?: FluxFailure;
   /** Since when a Flux object has been neither Ready nor failed. */
   progressingSince?: number;
+  /** What the custom rules said of the whole object. */
+  verdicts?: Verdicts;
 };
 
 export type ObjectFact = {

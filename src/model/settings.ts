@@ -1,5 +1,7 @@
 import { fitsAny } from '../lib/glob.ts';
 import type { Actor, QuietHours } from './acknowledgement.ts';
+import type { CustomCheck } from './custom-rule.ts';
+import type { WatchedKind } from './facts.ts';
 import type { Reason, Severity } from './issue.ts';
 import type { ProbeSettings } from './probe.ts';
 import type { LinkTemplate, MessageTemplate } from './template.ts';
@@ -56,6 +58,17 @@ export type StormLimit = { after: number; per: number };
 
 export type RuleOverride = { for?: number; severity?: Severity; enabled?: boolean };
 
+/** A rule from the configuration. It sets for itself what `rules` sets for a built-in one. */
+export type CustomRule = CustomCheck &
+  RuleOverride & {
+    kind: WatchedKind;
+    match: Matcher;
+    for: number;
+    severity: Severity;
+    summary?: string;
+    action?: string;
+  };
+
 export type ClusterSettings = {
   name: string;
   /** Absent means all. */
@@ -88,6 +101,7 @@ export type ErrorTextMode = (typeof ERROR_TEXT_MODES)[number];
 export type Settings = {
   clusters: ClusterSettings[];
   rules: Partial<Record<Reason, RuleOverride>>;
+  customRules: CustomRule[];
   coverage: CoverageSettings;
   staleAfter: number;
   resolveAfter: number;

@@ -3,6 +3,7 @@ export { applicationSetRule, progressiveSyncRule } from './application-set.ts';
 export { applicationRule } from './application/rule.ts';
 export { broadIgnoreRule } from './broad-ignore.ts';
 export { coverageRule } from './coverage/rule.ts';
+export { customRule } from './custom/rule.ts';
 export { fluxControllerRule } from './flux/controller.ts';
 export { fluxOutageRule, fluxProgressRule } from './flux/rollups.ts';
 export { fluxRule } from './flux/rule.ts';

@@ -2,7 +2,7 @@ import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { channelsInUse } from '../config/channels.ts';
 import { notCheckedBy } from '../engine/engine.ts';
 import { SEVERITIES, type Severity } from '../model/issue.ts';
-import { declaredReason, REASONS } from '../rules/registry.ts';
+import { declaredReason, reasonsOf } from '../rules/registry.ts';
 import type { CounterName } from '../runtime/counters.ts';
 import { stuckAmong } from './health.ts';
 import type { Reply } from './http.ts';
@@ -31,10 +31,10 @@ function openIssues({ workers }: InstanceStatus): Sample[] {
   const engine = workers?.currentEngine();
   if (!engine) return [];
   const counts = new Map<string, Record<Severity, number>>();
-  for (const reason of REASONS) counts.set(reason, { info: 0, warning: 0, critical: 0 });
+  for (const reason of reasonsOf(engine.settings)) counts.set(reason, { info: 0, warning: 0, critical: 0 });
   for (const { state, reason, severity } of engine.issueIndex.byKey.values()) {
     // Text from a cluster must not make series.
-    const bySeverity = counts.get(declaredReason(reason));
+    const bySeverity = counts.get(declaredReason(reason, engine.settings));
     if (state === 'open' && bySeverity) bySeverity[severity]++;
   }
   return [...counts].flatMap(([reason, bySeverity]) =>

@@ -5,7 +5,7 @@ import type { ApiServer } from '../kube/connect.ts';
 import { watchSources } from '../kube/sources.ts';
 import { follow } from '../kube/watch.ts';
 import { refOf, type FactWrite } from '../model/facts.ts';
-import type { ClusterSettings, ErrorTextMode } from '../model/settings.ts';
+import type { ClusterSettings, Settings } from '../model/settings.ts';
 import type { Watch } from '../model/watch.ts';
 import { repeat, type Runtime } from '../runtime/runtime.ts';
 import { storedFacts, storedWatches } from '../store/facts.ts';
@@ -34,11 +34,11 @@ const heldHere = new Set<Lease>();
 /** By cluster, what this process last watched, for when Redis comes back empty. */
 const lastWatches = new Map<string, Watch[]>();
 
-function createWatches(cluster: ClusterSettings, errorText: ErrorTextMode): RunningWatch[] {
+function createWatches(cluster: ClusterSettings, { errorText, customRules }: Settings): RunningWatch[] {
   return watchSources(cluster).map((wanted) => ({
     ...wanted,
     steps: 0,
-    tracker: createTracker(cluster.name, wanted.kind, errorText),
+    tracker: createTracker(cluster.name, wanted.kind, errorText, customRules),
     watch: { kind: wanted.kind, namespace: wanted.namespace, state: 'listing', since: Date.now() },
   }));
 }
@@ -125,7 +125,7 @@ export function startWatcher(
     }
     heldHere.add(lease);
     log.info({ cluster: cluster.name, server: api.server }, 'watching');
-    const watches = (role = createWatches(cluster, runtime.config.errorText));
+    const watches = (role = createWatches(cluster, runtime.config));
     // The server that we reconnect to may have lost writes that our trackers take for stored, yet kept the lease.
     const connection = new AbortController();
     const onClose = (): void => connection.abort();

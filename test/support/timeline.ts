@@ -27,7 +27,9 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
   const names = settings.clusters.map(({ name }) => name);
   const trackers = new Map(
     names.flatMap((name) =>
-      WATCHED_KINDS.map((kind) => [`${name} ${kind}`, createTracker(name, kind, settings.errorText)] as const),
+      WATCHED_KINDS.map(
+        (kind) => [`${name} ${kind}`, createTracker(name, kind, settings.errorText, settings.customRules)] as const,
+      ),
     ),
   );
   const live = new Map<string, { cluster: string; object: any }>();

@@ -3,7 +3,7 @@ import { UserError } from '../../lib/user-error.ts';
 import { destinationName } from '../../model/destination.ts';
 import type { Matchable, Severity } from '../../model/issue.ts';
 import type { Matcher } from '../../model/settings.ts';
-import { definitionOf, overrideOf, REASONS } from '../../rules/registry.ts';
+import { definitionOf, overrideOf, reasonsOf } from '../../rules/registry.ts';
 import { noSuchIssue, snapshot, type App } from '../app.ts';
 import { routeOfIssue, routeReport, type RouteReport } from './route.ts';
 
@@ -21,12 +21,14 @@ function imaginedIssue(matcher: Matcher, config: Config): Matchable {
   const category = one('category');
   const reason =
     one('reason') ??
-    (category && category !== 'drift' ? REASONS.find((each) => definitionOf(each).category === category) : undefined) ??
+    (category && category !== 'drift'
+      ? reasonsOf(config).find((each) => definitionOf(each, config).category === category)
+      : undefined) ??
     'OutOfSync';
   const destination = one('destination');
   return {
     reason,
-    category: category ?? definitionOf(reason).category,
+    category: category ?? definitionOf(reason, config).category,
     severity:
       (one('severity') as Severity | undefined) ?? overrideOf(config, reason).severity ?? definitionOf(reason).severity,
     subject: {

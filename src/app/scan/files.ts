@@ -9,7 +9,7 @@ import { plural } from '../../lib/text.ts';
 import { isFluxObject, isManagerKind, refOf, type Fact, type WatchedKind } from '../../model/facts.ts';
 import { distinctNotes, type NotChecked } from '../../model/issue.ts';
 import { objectAt, subjectName } from '../../model/resource.ts';
-import type { ErrorTextMode, Settings } from '../../model/settings.ts';
+import type { Settings } from '../../model/settings.ts';
 import type { Watch } from '../../model/watch.ts';
 import { NO_STATUS } from '../../rules/rule.ts';
 import { NOT_IN_FILES, type IssueList } from '../issue-list.ts';
@@ -59,7 +59,7 @@ async function readCopies(
   cluster: string,
   now: number,
   saved: SavedObjects,
-  errorText: ErrorTextMode,
+  { errorText, customRules }: Settings,
 ): Promise<[Map<string, Copy>, NotChecked[]]> {
   const copies = new Map<string, Copy>();
   const notes: NotChecked[] = [];
@@ -77,7 +77,7 @@ async function readCopies(
       }
       const copy: Copy = { file: input.file, kind, ref: refOf(input), rank: rankOf(input) };
       try {
-        copy.fact = factFrom(cluster, kind, input.object, now, errorText);
+        copy.fact = factFrom(cluster, kind, input.object, now, errorText, customRules);
       } catch (error) {
         copy.unreadable = whyItFailed(error);
       }
@@ -107,7 +107,7 @@ export async function scanFiles(
 ): Promise<IssueList> {
   const [{ name, destinations } = { name: 'default', destinations: [] }] = settings.clusters;
   const saved = savedObjects();
-  const [copies, notes] = await readCopies(paths, name, now, saved, settings.errorText);
+  const [copies, notes] = await readCopies(paths, name, now, saved, settings);
   if (copies.size === 0 && notes[0]) throw nothingUsable(notes[0], notes.length - 1);
 
   const present = new Set<WatchedKind>();

@@ -15,7 +15,7 @@ type OnProgress = (cluster: string, kind: FactKind, read: number) => void;
 
 type LiveScan = { now: number; namespace?: string; progress: OnProgress };
 
-type ConfiguredScan = LiveScan & Pick<Config, 'errorText'>;
+type ConfiguredScan = LiveScan & Pick<Config, 'errorText' | 'customRules'>;
 type Visit = ConfiguredScan & { api: ApiServer; cluster: string };
 type Listing = { watch: Watch; facts: Fact[] };
 
@@ -25,10 +25,10 @@ type LiveListing = ClusterListing & { failure?: string };
 const FORBIDDEN = 'forbidden; ask for the right to list them';
 
 async function listFacts(
-  { api, cluster, now, progress, errorText }: Visit,
+  { api, cluster, now, progress, errorText, customRules }: Visit,
   { kind, source }: WatchSource,
 ): Promise<Pick<Watch, 'unreadable'> & { facts: Fact[] }> {
-  const tracker = createTracker(cluster, kind, errorText);
+  const tracker = createTracker(cluster, kind, errorText, customRules);
   const facts: Fact[] = [];
   let read = 0;
   for await (const { items } of listPages(api, source)) {
@@ -120,7 +120,9 @@ function whyNothingWasSeen(clusterListings: LiveListing[], namespace: string | u
 /** Lists every configured cluster once, and evaluates what it holds. */
 export async function scanClusters(config: Config, scan: LiveScan): Promise<IssueList> {
   const clusterListings = await Promise.all(
-    config.clusters.map((cluster) => listCluster(cluster, { ...scan, errorText: config.errorText })),
+    config.clusters.map((cluster) =>
+      listCluster(cluster, { ...scan, errorText: config.errorText, customRules: config.customRules }),
+    ),
   );
   if (!config.evidence.enabled) for (const each of clusterListings) delete each.read;
   const report = await evaluateListings(clusterListings, config, scan.now, scan.namespace);

@@ -1,5 +1,5 @@
 import type * as Cel from '@marcbachmann/cel-js';
-import type * as Re2 from 're2js';
+import { RE2JS } from 're2js';
 import {
   ExpressionError,
   METHOD_STEPS,
@@ -11,11 +11,11 @@ import {
 } from './cost.ts';
 import { celValueOf, chainOf, select } from './select.ts';
 
-/** They are passed in, so that they load only when the configuration has a custom rule. */
-export type Libraries = { cel: typeof Cel; re2: () => typeof Re2 };
+/** It is passed in, so that it loads only when the configuration has a custom rule. */
+export type CelLibrary = typeof Cel;
 
 /** `patterns` are those that are written in an expression, compiled. */
-export type Environment = { cel: Cel.Environment; budget: Budget; patterns: Map<string, Re2.RE2JS> };
+export type Environment = { cel: Cel.Environment; budget: Budget; patterns: Map<string, RE2JS> };
 
 type Evaluator = { run(node: Cel.ASTNode, context: unknown): unknown };
 type Checker = { check(node: Cel.ASTNode, context: unknown): unknown; getType(name: string): unknown };
@@ -44,7 +44,7 @@ function addMacro({ cel }: Environment, signature: string, build: (args: Operand
   }));
 }
 
-function addSelection(environment: Environment, { Optional }: typeof Cel): void {
+function addSelection(environment: Environment, { Optional }: CelLibrary): void {
   const { budget } = environment;
   const selection =
     (isTest: boolean) =>
@@ -73,7 +73,7 @@ function addSelection(environment: Environment, { Optional }: typeof Cel): void 
   addMacro(environment, '__has(ast)', selection(true), 'bool');
 }
 
-function addCosts(environment: Environment, { Optional }: typeof Cel): void {
+function addCosts(environment: Environment, { Optional }: CelLibrary): void {
   const { budget } = environment;
   const paying =
     (pay: (value: unknown) => void) =>
@@ -122,12 +122,12 @@ function addCosts(environment: Environment, { Optional }: typeof Cel): void {
   });
 }
 
-function addMatching({ cel, budget, patterns }: Environment, re2: Libraries['re2']): void {
-  function computed(source: string): Re2.RE2JS {
+function addMatching({ cel, budget, patterns }: Environment): void {
+  function computed(source: string): RE2JS {
     spend(budget, COMPILE_STEPS.each);
     if (source.length > LONGEST_COMPUTED_PATTERN) throw BAD_PATTERN;
     try {
-      const pattern = re2().RE2JS.compile(source);
+      const pattern = RE2JS.compile(source);
       budget.left -= pattern.programSize() * COMPILE_STEPS.perInstruction;
       return pattern;
     } catch {
@@ -143,7 +143,7 @@ function addMatching({ cel, budget, patterns }: Environment, re2: Libraries['re2
 }
 
 /** CEL with the variable `object`, and the functions that rewrite.ts puts into an expression. */
-export function createEnvironment({ cel, re2 }: Libraries): Environment {
+export function createEnvironment(cel: CelLibrary): Environment {
   const options = { enableOptionalTypes: true, homogeneousAggregateLiterals: false, limits: { maxDepth: 1000 } };
   const environment = {
     cel: new cel.Environment(options).registerVariable('object', 'dyn'),
@@ -152,6 +152,6 @@ export function createEnvironment({ cel, re2 }: Libraries): Environment {
   };
   addSelection(environment, cel);
   addCosts(environment, cel);
-  addMatching(environment, re2);
+  addMatching(environment);
   return environment;
 }

@@ -1,8 +1,9 @@
 import type { ParseResult } from '@marcbachmann/cel-js';
+import { RE2JS } from 're2js';
 import { shortLine } from '../../lib/text.ts';
 import type { Expression, Verdict } from '../../model/custom-rule.ts';
 import { ExpressionError, MOST_STEPS, TOO_COSTLY } from './cost.ts';
-import { createEnvironment, type Environment, type Libraries } from './environment.ts';
+import { createEnvironment, type CelLibrary, type Environment } from './environment.ts';
 import { rewrite, type Survey } from './rewrite.ts';
 
 const LONGEST_EXPRESSION = 4096;
@@ -45,15 +46,16 @@ function mistakeOf({ code, summary, message }: LibraryError): string {
   return code === 'unknown_variable' ? `${said}; a field starts with "object.", and text needs quotes` : said;
 }
 
-function addPattern(source: string, { patterns }: Environment, { re2 }: Libraries): void {
-  const pattern = re2().RE2JS.compile(source);
+function addPattern(source: string, { patterns }: Environment): void {
+  const pattern = RE2JS.compile(source);
   if (pattern.programSize() > LARGEST_PATTERN) throw new ExpressionError('a pattern repeats too much; shorten it');
   patterns.set(source, pattern);
 }
 
 /** Returns a function that compiles an expression, or says what is wrong with it. */
-export function expressionCompiler(libraries: Libraries): (source: string) => Expression | { mistake: string } {
-  const parser = new libraries.cel.Environment({ enableOptionalTypes: true, limits: LIMITS });
+export function expressionCompiler(cel: CelLibrary): (source: string) => Expression | { mistake: string } {
+  const parser = new cel.Environment({ enableOptionalTypes: true, limits: LIMITS });
+  const environment = createEnvironment(cel);
 
   function compile(source: string, parsed: ParseResult): Expression {
     const survey: Survey = { steps: 0, readsStatus: false, patterns: [] };
@@ -61,11 +63,10 @@ export function expressionCompiler(libraries: Libraries): (source: string) => Ex
     const { error, type } = program.check();
     if (error) throw error;
     if (type !== 'bool' && type !== 'dyn') throw new ExpressionError(`must be true or false, but its type is ${type}`);
-    for (const pattern of survey.patterns) addPattern(pattern, environment, libraries);
+    for (const pattern of survey.patterns) addPattern(pattern, environment);
     return { source, readsStatus: survey.readsStatus, test: (object) => verdictOf(program, object, environment) };
   }
 
-  const environment = createEnvironment(libraries);
   return (source) => {
     if (source.length > LONGEST_EXPRESSION) return { mistake: `is longer than ${LONGEST_EXPRESSION} characters` };
     let parsed: ParseResult | undefined;

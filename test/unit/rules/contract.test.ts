@@ -126,7 +126,8 @@ describe.each(RULES.map((rule) => [rule.name, rule] as const))('the rule %s', (n
     expect(name).toMatch(/^[^|\s]+$/);
     expect(RULES.filter((other) => other.name === name)).toHaveLength(1);
     expect(RULE_ORDER).toContain(rule.order ?? 'normal');
-    expect(Object.keys(rule.reasons)).not.toEqual([]);
+    // The reasons of custom rules come from the configuration.
+    expect(Object.keys(rule.reasons).length > 0).toBe(rule !== listed.customRule);
   });
 
   test.each(Object.entries(rule.reasons))('defines %s in full, and as any other rule does', (reason, definition) => {
