@@ -23,7 +23,8 @@ const ROUND = 3 * MINUTE;
  */
 export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND } = {}) {
   // The config loader reads every scalar as text.
-  const settings = ConfigFile.parse(parse(stringify(config), { schema: 'failsafe' }));
+  const load = (typed) => ConfigFile.parse(parse(stringify(typed), { schema: 'failsafe' }));
+  let settings = load(config);
   const names = settings.clusters.map(({ name }) => name);
   const trackers = new Map(
     names.flatMap((name) =>
@@ -174,8 +175,18 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
       working = state;
       runWorker();
     },
-    /** A new worker, with only what was stored. */
-    restartWorker() {
+    /** A new watcher under another config, which carries on from what was stored and lists again. */
+    reloadWatcher(next) {
+      const { errorText, customRules } = load(next);
+      for (const name of names)
+        for (const kind of WATCHED_KINDS)
+          trackers.set(`${name} ${kind}`, createTracker(name, kind, errorText, customRules));
+      for (const [cluster, kind, , fact] of facts.values()) if (fact) trackers.get(`${cluster} ${kind}`)!.recall(fact);
+      this.relist();
+    },
+    /** A new worker, with only what was stored, and under another config if one is given. */
+    restartWorker(next?: object) {
+      if (next) settings = load(next);
       const issues = JSON.parse(JSON.stringify([...engine.issueIndex.byKey.values()]));
       engine = { ...createEngine(settings), recoveries: new Map(JSON.parse(JSON.stringify([...engine.recoveries]))) };
       for (const row of facts.values()) applyFact(engine, ...row);

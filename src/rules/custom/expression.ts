@@ -42,7 +42,7 @@ function verdictOf(program: ParseResult, object: unknown, { budget }: Environmen
 }
 
 function mistakeOf({ code, summary, message }: LibraryError): string {
-  const said = shortLine((summary ?? message).replaceAll('__', ''), 200);
+  const said = shortLine(summary?.replace('__matches', 'matches') ?? message, 200);
   return code === 'unknown_variable' ? `${said}; a field starts with "object.", and text needs quotes` : said;
 }
 
