@@ -81,7 +81,9 @@ export function createDigestClock({
     if (engine !== lastEngine) notBefore.clear();
     lastEngine = engine;
     for (const schedule of config.digests) {
-      if (now >= (notBefore.get(schedule) ?? 0)) notBefore.set(schedule, await check(schedule, engine, now));
+      // Read again every minute, so that a mark that Redis has lost is stored again before its time comes.
+      if (now >= (notBefore.get(schedule) ?? 0))
+        notBefore.set(schedule, Math.min(await check(schedule, engine, now), now + COUNT_EVERY));
     }
     const next = Math.min(...notBefore.values());
     if (next > now + 500) waitingSince = undefined;

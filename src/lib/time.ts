@@ -7,6 +7,13 @@ export const DAY = 24 * HOUR;
 /** No timer is longer, so that a time plus a timer is still a date. */
 export const LONGEST_DURATION = 3650 * DAY;
 
+/** More than the clocks of replicas differ by. A record from further ahead was made under a clock that ran fast. */
+export const CLOCK_TOLERANCE = 5000;
+
+export function isInFuture(at: number, now: number): boolean {
+  return at > now + CLOCK_TOLERANCE;
+}
+
 const UNITS: [suffix: string, ms: number, upTo: number][] = [
   ['s', 1000, 120],
   ['m', 60_000, 120],

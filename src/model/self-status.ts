@@ -6,6 +6,7 @@ export type SelfStatus = {
   /** Since when this worker has been reading the store without a break. */
   since: number;
   receiverFailures: Map<string, ReceiverFailure>;
-  /** When Redis was found empty under a running service. */
+  /** When Redis was found empty under a running service, or found to have lost some of its keys. */
   lostAt?: number;
+  isLossPartial?: boolean;
 };

@@ -29,8 +29,8 @@ const REASONS = {
     category: 'self',
     for: 0,
     severity: 'warning',
-    when: 'Redis came back empty under a running service. It closes after an hour',
-    action: 'Turn on Redis persistence, and add your silences again',
+    when: 'Redis came back empty under a running service, or lost or damaged a key. It closes after an hour',
+    action: 'Turn on Redis persistence, turn off eviction, and check your silences',
   },
 } satisfies Reasons;
 
@@ -118,19 +118,27 @@ function evaluateReceiver(
   });
 }
 
-function evaluateLoss(subject: Subject, { lostAt }: SelfStatus, now: number): Answer<SelfReason> {
+const PARTIAL_LOSS = {
+  what: 'Driftbell has been without part of its earlier state',
+  why: ', because Redis lost or damaged a key. It has rebuilt what it could',
+  action: 'Set maxmemory-policy to noeviction, and check your silences. Some issues may be announced a second time.',
+};
+
+function evaluateLoss(subject: Subject, { lostAt, isLossPartial }: SelfStatus, now: number): Answer<SelfReason> {
   if (lostAt === undefined || now >= lostAt + STATE_LOST_OPEN_FOR) return EXCLUDED;
   return found({
     reason: 'StateLost',
     subject,
     routingLabels: {},
     onset: { at: lostAt, exact: true },
-    description: {
-      what: 'Driftbell has been without its earlier state',
-      why: ', because Redis came back empty. Timers start again, and acknowledgements and silences are gone',
-      action:
-        'Turn on persistence in Redis. Earlier messages will not be updated; what is still wrong is announced anew.',
-    },
+    description: isLossPartial
+      ? PARTIAL_LOSS
+      : {
+          what: 'Driftbell has been without its earlier state',
+          why: ', because Redis came back empty. Timers start again, and acknowledgements and silences are gone',
+          action:
+            'Turn on persistence in Redis. Earlier messages will not be updated; what is still wrong is announced anew.',
+        },
   });
 }
 

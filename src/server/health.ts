@@ -1,7 +1,9 @@
 import { plural } from '../lib/text.ts';
+import { isInFuture } from '../lib/time.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { touchStore, type StoreEpoch } from '../store/meta.ts';
 import { EVALUATE, type Load } from '../store/queues.ts';
+import { makePendingDue } from '../store/receiver-keys.ts';
 import type { Watcher } from '../watcher/watcher.ts';
 
 /** A part of the service that should be making progress. `mark` changes whenever it does. */
@@ -17,6 +19,8 @@ export type Health = {
   lagMs: Map<string, number>;
   stalls: Stall[];
   isReloadRefused?: boolean;
+  /** How far this machine's clock is ahead of the time in use. */
+  clockSkewMs: number;
 };
 
 export const CHECK_EVERY = 5000;
@@ -49,7 +53,7 @@ export function stuckAmong(stalls: Stall[]): string[] {
 }
 
 export function createHealth(): Health {
-  return { isRedisUp: false, lagMs: new Map(), stalls: [] };
+  return { isRedisUp: false, lagMs: new Map(), stalls: [], clockSkewMs: 0 };
 }
 
 export function progressOfWatcher(watcher: Pick<Watcher, 'cluster' | 'watches' | 'leaseAttempts'>): Progress[] {
@@ -88,7 +92,9 @@ export function progressOfQueue({ queue, next, worker }: Load): Progress[] {
 export async function checkHealth(health: Health, { redis, queues, log }: Runtime, watchers: Watcher[]): Promise<void> {
   const before = stuckAmong(health.stalls);
   try {
-    health.epoch = await touchStore(redis, health.epoch, Date.now());
+    const touched = await touchStore(redis, health.epoch, Date.now());
+    health.epoch = touched;
+    if (isInFuture(touched.lastTouchedAt, Date.now())) await makePendingDue(redis);
     const loads = await queues.loads();
     health.lagMs = new Map(loads.map(({ queue, next }) => [queue, next ? Math.max(0, Date.now() - next.dueAt) : 0]));
     const parts = [...watchers.flatMap(progressOfWatcher), ...loads.flatMap(progressOfQueue)];
@@ -98,7 +104,7 @@ export async function checkHealth(health: Health, { redis, queues, log }: Runtim
     if (health.isRedisUp && redis.status === 'ready')
       log.warn({ error: (error as Error).message }, 'Redis takes no writes');
     // Nothing can move without Redis, and a restart would not bring it back.
-    Object.assign(health, createHealth());
+    Object.assign(health, createHealth(), { clockSkewMs: health.clockSkewMs });
   }
   for (const part of stuckAmong(health.stalls)) if (!before.includes(part)) log.error({ part }, 'wedged');
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createDigestClock } from '../digest/schedule.ts';
 import type { Engine } from '../engine/engine.ts';
 import { hasWork } from '../engine/evaluate.ts';
@@ -5,6 +6,12 @@ import type { Runtime } from '../runtime/runtime.ts';
 import { createMirror } from '../store/mirror.ts';
 import { EVALUATE } from '../store/queues.ts';
 import { evaluateIssues } from './pipeline.ts';
+import { repairTables } from './repairs.ts';
+
+/** Another writer wins now and then. So many refusals in a row mean that the stored versions are wrong. */
+const MOST_REFUSALS = 10;
+/** Filling a new mirror reads the whole store, so a job that keeps failing is not run at every event. */
+const PAUSE_AFTER_FAILURE = 1000;
 
 /** The evaluate job: evaluates the issues, makes digests due, and enqueues itself for when something is next due. */
 export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => void): () => Promise<void> {
@@ -12,10 +19,24 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
   const sendDueDigests = createDigestClock(runtime);
   let mirror = createMirror(config, Date.now());
   let timerAt: number | undefined;
+  let refusals = 0;
   // The server that we reconnect to may have lost writes, and the watcher may have died meanwhile.
   const startAgain = (): void => void (mirror = createMirror(config, Date.now()));
   redis.on('ready', startAgain);
   runtime.signal.addEventListener('abort', () => redis.off('ready', startAgain));
+
+  async function rebuild(): Promise<void> {
+    startAgain();
+    refusals = 0;
+    await sleep(PAUSE_AFTER_FAILURE, undefined, { signal: runtime.signal }).catch(() => {});
+  }
+
+  /** A throw can leave the engine with changes that were never stored, or without the scopes that it had queued. */
+  async function failed(error: unknown): Promise<never> {
+    if (redis.status === 'ready') await rebuild();
+    else startAgain();
+    throw error;
+  }
 
   async function runOnce(): Promise<void> {
     const current = mirror;
@@ -23,6 +44,12 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
     const now = Date.now();
     const isStored = await evaluateIssues(runtime, current, now);
     const { engine } = current;
+    refusals = isStored ? 0 : refusals + 1;
+    if (current.isDamaged || refusals >= MOST_REFUSALS) {
+      await repairTables(runtime, current);
+      await rebuild();
+      return queues.enqueue(EVALUATE);
+    }
     if (isStored) onStored(engine);
     if (hasWork(engine)) return queues.enqueue(EVALUATE);
     const next = Math.min(engine.workQueue.earliest, await sendDueDigests(engine, now));
@@ -33,5 +60,5 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
 
   // If the queue is emptied under a running job, a second can start. They must not share the mirror.
   let running: Promise<void> = Promise.resolve();
-  return () => (running = running.catch(() => {}).then(runOnce));
+  return () => (running = running.catch(() => {}).then(() => runOnce().catch(failed)));
 }

@@ -44,18 +44,17 @@ export function createHeartbeat({ config, redis, log, counters }: Runtime, healt
 
   async function send(lastEventAt: number): Promise<void> {
     if (!(await claimHeartbeat(redis, lastEventAt, every))) return;
-    askAt = Date.now() + every;
+    askAt = performance.now() + every;
     const error = await ping(url);
     increment(counters, `heartbeats ${error ? 'failed' : 'sent'}`);
     if (error) log.warn({ error }, 'heartbeat failed');
   }
 
   return (cache) => {
-    const now = Date.now();
-    if (now < askAt) return;
-    askAt = now + ASK_EVERY;
+    if (performance.now() < askAt) return;
+    askAt = performance.now() + ASK_EVERY;
     const lastEventAt = lastEventIn(cache);
-    if (now - lastEventAt > LAST_EVENT_GOOD_FOR || stuckAmong(health.stalls).length > 0) return;
+    if (Date.now() - lastEventAt > LAST_EVENT_GOOD_FOR || stuckAmong(health.stalls).length > 0) return;
     send(lastEventAt).catch(({ message }: Error) => log.debug({ error: message }, 'heartbeat skipped'));
   };
 }

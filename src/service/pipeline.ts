@@ -1,6 +1,7 @@
 import { expireAcknowledgements } from '../engine/acknowledgements.ts';
 import { groupUnderCause } from '../engine/causes.ts';
 import { evaluate, type Stage } from '../engine/evaluate.ts';
+import { dropFutureTimes } from '../engine/future-times.ts';
 import type { ApiServer } from '../kube/connect.ts';
 import { loadDue } from '../notify/load.ts';
 import { sendBatch } from '../notify/notifier.ts';
@@ -31,15 +32,17 @@ export function startWatchers(runtime: Runtime, apis: Map<string, ApiServer>): W
 const SCOPES_PER_EVALUATION = 1000;
 
 export const ISSUE_STAGES: Stage[] = [
+  dropFutureTimes, // A timer never counts from a time that a fast clock recorded.
   groupUnderCause, // 4. Group: an issue that another one explains is not sent by itself.
   expireAcknowledgements, // 5. Mute: acknowledgements and snoozes,
   applySilences, //    and silences.
   assignReceivers, // 6. Route.
 ];
 
-/** The evaluate job. Returns false if another writer changed one of its issues first. */
+/** The evaluate job. Returns false if another writer changed one of its issues first, or the store is damaged. */
 export async function evaluateIssues(runtime: Runtime, mirror: Mirror, now: number): Promise<boolean> {
   await catchUp(runtime.redis, mirror);
+  if (mirror.isDamaged) return false;
   const changes = evaluate(mirror.engine, now, ISSUE_STAGES, SCOPES_PER_EVALUATION); // 3. Evaluate, then 4 to 6.
   logFailures(runtime.log, mirror.engine);
   return commit(runtime, mirror.engine, changes); // Stores the issues with the notifications that they make due.

@@ -5,12 +5,14 @@ import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
 import { connect, type ApiServer } from '../kube/connect.ts';
 import { UserError } from '../lib/user-error.ts';
+import { startClock, SYNCHRONISE_EVERY } from '../runtime/clock.ts';
 import { createCounters, increment } from '../runtime/counters.ts';
 import { repeat } from '../runtime/runtime.ts';
 import { handlersOf } from '../server/endpoints.ts';
 import { CHECK_EVERY, checkHealth, createHealth } from '../server/health.ts';
 import { listen } from '../server/http.ts';
 import { createClicks } from '../server/slack/clicks.ts';
+import { evictionPolicy } from '../store/connection.ts';
 import { startEmbedded, type EmbeddedRedis } from '../store/embedded.ts';
 import { openStore } from '../store/meta.ts';
 import { startInstance, type Instance, type Role } from './instance.ts';
@@ -18,7 +20,6 @@ import { startInstance, type Instance, type Role } from './instance.ts';
 /** One reading of the configuration, with a log that hides its secrets. */
 export type Setup = { config: Config; log: Logger };
 
-/** The caller lets one call finish before it makes the next. */
 export type Service = {
   /** If `read` throws, or what it gives cannot be used, that is logged and the service runs on as it was. */
   reload(read: () => Setup): Promise<void>;
@@ -38,6 +39,13 @@ function logOutages(redis: Redis, log: () => Logger, signal: AbortSignal): void 
     log().info('Redis is back');
     isDown = false;
   });
+}
+
+async function warnOfEviction(redis: Redis, log: Logger): Promise<void> {
+  // Some ACLs refuse INFO.
+  const policy = await evictionPolicy(redis).catch(() => undefined);
+  if (policy === undefined || policy === 'noeviction') return;
+  log.warn({ policy }, 'Redis may evict issues and pending notifications. Set its maxmemory-policy to noeviction');
 }
 
 async function connectAll({ clusters }: Config, role: Role): Promise<Map<string, ApiServer>> {
@@ -66,14 +74,49 @@ async function serve(
     handlersOf(() => instance),
     log,
   );
+  const clock = startClock();
+  // A Redis that is full refuses this, and the health check reports that.
+  await clock.synchronise(redis).catch(() => {});
+  await warnOfEviction(redis, log());
+  redis.on('ready', () => void warnOfEviction(redis, log()));
   instance = await startInstance({ ...setup, redis, counters, health }, role, apis);
   const clicks = createClicks(redis, role !== 'watcher');
   await clicks.follow(instance.runtime);
-  void repeat(CHECK_EVERY, stopping.signal, () => checkHealth(health, instance.runtime, instance.watchers));
-  log().info({ role, listen: listener.address() }, 'started');
 
   /** An old instance gets as long as it needs to finish a send, so that a reload leaves no send unconfirmed. */
   let retired: Promise<unknown> = Promise.resolve();
+
+  let turn: Promise<unknown> = Promise.resolve();
+
+  /** A reload, a restart and the stop never run side by side. */
+  function inTurn<Result>(task: () => Promise<Result>): Promise<Result> {
+    const done = turn.then(task);
+    turn = done.catch(() => {});
+    return done;
+  }
+
+  /** Starts the watchers and workers anew, with the configuration and the logins that they have. */
+  function restartInstance(): Promise<void> {
+    return inTurn(async () => {
+      if (stopping.signal.aborted) return;
+      const old = instance;
+      instance = await startInstance({ config: old.runtime.config, log: log(), redis, counters, health }, role, apis);
+      retired = Promise.all([retired, old.stop()]);
+    });
+  }
+
+  async function followClock(): Promise<void> {
+    const stepMs = await clock.synchronise(redis);
+    const wasSkewed = health.clockSkewMs !== 0;
+    health.clockSkewMs = clock.skewMs();
+    if (health.clockSkewMs !== 0 && !wasSkewed) {
+      log().warn({ aheadMs: health.clockSkewMs }, "this machine's clock is off; keeping the time nearest to Redis's");
+    }
+    if (stepMs === 0) return;
+    log().warn({ stepMs }, 'the clock has stepped; listing and evaluating again');
+    // Every time that the old instance holds in memory is now wrong.
+    await restartInstance();
+  }
 
   async function replaceInstance(next: Setup): Promise<void> {
     const old = instance;
@@ -88,14 +131,20 @@ async function serve(
       await listener.moveTo(old.runtime.config.http.listen);
       throw error;
     }
+    apis = nextApis;
     retired = Promise.all([retired, old.stop()]);
     await clicks.follow(instance.runtime);
   }
 
+  // Only Redis can fail here, and its outages are logged elsewhere.
+  void repeat(SYNCHRONISE_EVERY, stopping.signal, () => followClock().catch(() => {}));
+  void repeat(CHECK_EVERY, stopping.signal, () => checkHealth(health, instance.runtime, instance.watchers));
+  log().info({ role, listen: listener.address() }, 'started');
+
   return {
     async reload(read) {
       try {
-        await replaceInstance(read());
+        await inTurn(() => replaceInstance(read()));
         health.isReloadRefused = false;
         log().info({ listen: listener.address() }, 'reloaded');
       } catch (error) {
@@ -108,7 +157,8 @@ async function serve(
       log().info('stopping');
       stopping.abort();
       listener.close();
-      await Promise.race([Promise.all([retired, instance.stop(), clicks.stop()]), sleep(GRACE_MS)]);
+      const stopped = inTurn(() => Promise.all([retired, instance.stop(), clicks.stop()]));
+      await Promise.race([stopped, sleep(GRACE_MS)]);
       redis.disconnect();
       await embedded?.stop();
       log().info('stopped');

@@ -14,6 +14,7 @@ import { expireSilences } from '../store/rows.ts';
 import { createEvaluator } from './evaluator.ts';
 import { createHeartbeat } from './heartbeat.ts';
 import { notify } from './pipeline.ts';
+import { createFailureHandler, repairReceivers } from './repairs.ts';
 
 export type Workers = {
   /** Resolves once the sweeps have stopped. */
@@ -36,6 +37,8 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
   const configured = Object.keys(config.receivers);
   const receivers = new Map<string, Promise<Receiver>>();
 
+  const onFailure = createFailureHandler(runtime);
+
   function receiverOf(name: string): Promise<Receiver> {
     const receiver = receivers.get(name) ?? openReceiver(config, name, log).then((opened) => ({ ...opened, runtime }));
     receivers.set(name, receiver);
@@ -49,6 +52,7 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
         increment(counters, `jobs ${queue} done`);
       } catch (error) {
         increment(counters, `jobs ${queue} failed`);
+        await onFailure(error);
         throw error;
       }
     });
@@ -58,7 +62,7 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
   const heartbeat = createHeartbeat(runtime, health);
   let evaluated: { engine: Engine; at: number } | undefined;
   const evaluate = createEvaluator(runtime, (engine) => {
-    evaluated = { engine, at: Date.now() };
+    evaluated = { engine, at: performance.now() };
     heartbeat(engine.cache);
   });
   work(EVALUATE.queue, 2, evaluate);
@@ -80,13 +84,18 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
 
   /** Enqueues every job that the stored state calls for, so that the queues can be emptied without loss. */
   async function sweep(): Promise<void> {
+    await queues.unstick(EVALUATE);
     await queues.enqueue(EVALUATE);
-    await Promise.all((await dueJobs()).map(([job, dueAt]) => queues.enqueue(job, dueAt)));
+    await repairReceivers(runtime);
+    await Promise.all(
+      (await dueJobs()).map(async ([job, dueAt]) => {
+        if (dueAt <= Date.now()) await queues.unstick(job);
+        await queues.enqueue(job, dueAt);
+      }),
+    );
   }
 
   async function tidy(): Promise<void> {
-    const pending = (await dueJobs()).map(([job]) => job);
-    await Promise.all([EVALUATE, ...pending].map((job) => queues.unstick(job)));
     await expireResolved(redis, Date.now());
     await expireSilences(redis, Date.now());
     await forgetOtherClusters(
@@ -96,14 +105,18 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     await trimChangeLog(redis);
   }
 
-  const failed = (error: Error): void =>
+  function failed(error: Error): Promise<void> {
     log[redis.status === 'ready' ? 'warn' : 'debug']({ error: error.message }, 'sweep failed');
+    return onFailure(error);
+  }
+
   return {
     done: Promise.all([
       repeat(SWEEP_EVERY, signal, () => sweep().catch(failed)),
       repeat(TIDY_EVERY, signal, () => tidy().catch(failed)),
     ]),
-    currentEngine: () => (evaluated && Date.now() - evaluated.at < ENGINE_CURRENT_FOR ? evaluated.engine : undefined),
+    currentEngine: () =>
+      evaluated && performance.now() - evaluated.at < ENGINE_CURRENT_FOR ? evaluated.engine : undefined,
     async closeChannels() {
       await Promise.allSettled([...receivers.values()].map(async (receiver) => (await receiver).channel.close?.()));
     },

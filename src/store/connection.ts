@@ -3,11 +3,16 @@ import { Redis, type RedisOptions } from 'ioredis';
 import type { Config } from '../config/schema.ts';
 import { redactor } from '../lib/redact.ts';
 import { UserError } from '../lib/user-error.ts';
+import { keys } from './keys.ts';
 import { embeddedSocket } from './socket-path.ts';
 
 const CONNECT_TIMEOUT_MS = 4000;
 const COMMAND_TIMEOUT_MS = 10_000;
 const SENTINEL_TIMEOUT_MS = 1000;
+
+const CLUSTER_MODE =
+  'Redis is in cluster mode, which Driftbell does not support: one step of it writes many keys. Use a single server or ' +
+  'Sentinel. On ElastiCache, use a node-based cache with cluster mode disabled, not Serverless.';
 
 const retryStrategy = (attempt: number): number => Math.min(attempt * 100, 1000);
 
@@ -69,6 +74,7 @@ function explain(redis: Config['redis'], { message, code }: NodeJS.ErrnoExceptio
       ? `The embedded Redis in ${redis.dataDir} is not running. Start "driftbell run" with the same config, or set redis.url.`
       : `Cannot reach the embedded Redis in ${redis.dataDir}: ${code ?? message}. Run as the user that runs Driftbell.`;
   }
+  if (message.includes('in cluster mode')) return CLUSTER_MODE;
   const { host, password } = new URL(redis.url);
   if (message.startsWith('All sentinels')) {
     return /WRONGPASS|NOAUTH/.test(message)
@@ -83,6 +89,18 @@ function explain(redis: Config['redis'], { message, code }: NodeJS.ErrnoExceptio
   }
   const why = redactor([decodeURIComponent(password)])(code ?? message).replace(/[\s\p{Cc}]+/gu, ' ');
   return `Cannot use Redis at ${host}: ${why}. Check that it is running, and check redis.url.`;
+}
+
+/** Asks for two keys of different hash slots, because a hosted service may hide its mode from INFO. */
+export async function refuseClusterMode(redis: Redis): Promise<void> {
+  await redis.exists(keys.meta, keys.changes).catch((error: Error) => {
+    throw /^(CROSSSLOT|CLUSTERDOWN|MOVED)/.test(error.message) ? new UserError(CLUSTER_MODE) : error;
+  });
+}
+
+/** Undefined if the server does not say. */
+export async function evictionPolicy(redis: Redis): Promise<string | undefined> {
+  return /^maxmemory_policy:(\S+)/m.exec(await redis.info('memory'))?.[1];
 }
 
 /** A connection whose commands fail during an outage, so that no stale write is sent after it. */

@@ -85,7 +85,8 @@ for i = 3, rest - 1, ${ARGS_PER_UPDATE} do
   if dueAt ~= '' and (version == '' or redis.call('HGET', '${keys.versions}', key) == version) then
     if dueAt == 'Infinity' then redis.call('ZREM', pending, id) else redis.call('ZADD', pending, dueAt, id) end
   end
-end`;
+end
+if rest > 3 and redis.call('EXISTS', pending) == 0 then redis.call('SREM', '${keys.hasPending}', receiver) end`;
 
 const applyUpdates = script<number>(`${UPDATE}
 return 1`);

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Redis } from 'ioredis';
+import { CLOCK_TOLERANCE, DAY } from '../lib/time.ts';
 import { dayOf, trendDays, type Digest, type DigestRequest, type Past } from '../model/digest.ts';
 import { storedDigest } from './encoding.ts';
 import { RESOLVED_KEPT, resolvedSince } from './issues.ts';
@@ -20,12 +21,15 @@ export function isDigestId(id: string): boolean {
   return id.startsWith(ID_PREFIX);
 }
 
-/** A schedule that is new starts now, so the first start does not send a digest for yesterday. */
+/**
+ * A schedule that is new starts now, so the first start does not send a digest for yesterday. So does one whose mark a
+ * fast clock left in the future, unless a digest went out early for a time that is now near.
+ */
 export async function digestMark(redis: Redis, name: string, now: number): Promise<DigestMark> {
   const stored = parsed<DigestMark>(await redis.hget(keys.digestsSent, name));
-  if (stored) return stored;
+  if (stored && stored.through <= now + (stored.sent ? DAY : CLOCK_TOLERANCE)) return stored;
   const mark = { through: now, sent: false };
-  await redis.hsetnx(keys.digestsSent, name, JSON.stringify(mark));
+  await redis.hset(keys.digestsSent, name, JSON.stringify(mark));
   return mark;
 }
 

@@ -1,9 +1,8 @@
 import type { Redis } from 'ioredis';
-import { WATCHED_KINDS } from '../kinds/index.ts';
 import type { Fact, FactKind, FactWrite } from '../model/facts.ts';
 import type { Watch } from '../model/watch.ts';
 import { storedFact } from './encoding.ts';
-import { comparedTable, evidenceTable, factsTable, keys } from './keys.ts';
+import { comparedTable, factsTable, keys, tablesOfCluster } from './keys.ts';
 import { holderOf, IF_HELD, RENEW, type Lease } from './lease.ts';
 import { parsed, PUT_ROW, script } from './script.ts';
 
@@ -15,7 +14,7 @@ export type WatcherReport = {
   facts?: { kind: FactKind; writes: FactWrite[] };
 };
 
-const write = script<number>(`${PUT_ROW}
+const write = script<[watches: string | null] | 0>(`${PUT_ROW}
 ${IF_HELD}
 ${RENEW}
 if ARGV[6] ~= '' then redis.call('HSET', '${keys.watches}', ARGV[5], ARGV[6]) end
@@ -27,37 +26,57 @@ for i = 10, #ARGV, 2 do
     putRow(compared, ref, '')
   end
 end
-return 1`);
+return { redis.call('HGET', '${keys.watches}', ARGV[5]) }`);
 
 function valueOf({ fact, quiet }: FactWrite): string | number {
   if (!fact) return '';
   return quiet && fact.kind === 'Application' ? (fact.reconciledAt ?? 0) : storedFact.encode(fact);
 }
 
-/** Renews the lease and stores the report. Throws, storing nothing, if the watcher has lost the lease. */
+/**
+ * Renews the lease and stores the report. Returns the JSON of the watches that Redis then holds. Throws, storing nothing,
+ * if the watcher has lost the lease.
+ */
 export async function report(
   redis: Redis,
   lease: Lease,
   { lastEventAt, watches, facts, compared = [] }: WatcherReport,
-): Promise<void> {
+): Promise<string | null> {
   const args = [keys.lease(lease.cluster), holderOf(lease), Date.now(), lastEventAt];
   args.push(lease.cluster, watches ? JSON.stringify(watches) : '', facts ? factsTable(lease.cluster, facts.kind) : '');
   args.push(comparedTable(lease.cluster), facts?.kind ?? '');
   for (const each of [...compared, ...(facts?.writes ?? [])]) args.push(each.ref, valueOf(each));
-  if (!(await write(redis, args))) throw new Error('the lease has passed to another watcher');
+  const stored = await write(redis, args);
+  if (!stored) throw new Error('the lease has passed to another watcher');
+  return stored[0];
+}
+
+/** A corrupt row gives nothing, so the next list replaces it. */
+function factsIn(json: string): Fact[] {
+  try {
+    const fact = storedFact.decode(json);
+    return typeof fact.name === 'string' ? [fact] : [];
+  } catch {
+    return [];
+  }
 }
 
 export async function* storedFacts(redis: Redis, cluster: string, kind: FactKind): AsyncGenerator<Fact[]> {
   let cursor = '0';
   do {
     const [next, rows] = await redis.hscan(keys.table(factsTable(cluster, kind)), cursor, 'COUNT', 1000);
-    yield rows.filter((_, index) => index % 2 === 1).map((json) => storedFact.decode(json));
+    yield rows.filter((_, index) => index % 2 === 1).flatMap(factsIn);
     cursor = next;
   } while (cursor !== '0');
 }
 
+export function watchesIn(json: string | null | undefined): Watch[] {
+  const watches = parsed<(Watch | null)[]>(json);
+  return Array.isArray(watches) && watches.every((watch) => watch?.state) ? (watches as Watch[]) : [];
+}
+
 export async function storedWatches(redis: Redis, cluster: string): Promise<Watch[]> {
-  return parsed<Watch[]>(await redis.hget(keys.watches, cluster)) ?? [];
+  return watchesIn(await redis.hget(keys.watches, cluster));
 }
 
 const forget = script<number>(`${PUT_ROW}
@@ -72,11 +91,6 @@ return redis.call('HDEL', '${keys.watches}', ARGV[2])`);
 export async function forgetOtherClusters(redis: Redis, configured: string[]): Promise<void> {
   for (const cluster of await redis.hkeys(keys.watches)) {
     if (configured.includes(cluster)) continue;
-    const tables = [
-      comparedTable(cluster),
-      evidenceTable(cluster),
-      ...[...WATCHED_KINDS, 'AdmissionProbe' as const].map((kind) => factsTable(cluster, kind)),
-    ];
-    await forget(redis, [keys.lease(cluster), cluster, ...tables]);
+    await forget(redis, [keys.lease(cluster), cluster, ...tablesOfCluster(cluster)]);
   }
 }

@@ -1,10 +1,12 @@
 import type { Redis } from 'ioredis';
+import { CLOCK_TOLERANCE } from '../lib/time.ts';
 import { keys } from './keys.ts';
 import { script } from './script.ts';
 
 const claim = script<number>(`
 local last = redis.call('HMGET', '${keys.heartbeat}', 'probedAt', 'pingedAt')
-if tonumber(last[1] or 0) >= tonumber(ARGV[1]) or ARGV[2] - (last[2] or 0) < tonumber(ARGV[3]) then return 0 end
+local age = ARGV[2] - (tonumber(last[2]) or 0)
+if age > -${CLOCK_TOLERANCE} and ((tonumber(last[1]) or 0) >= tonumber(ARGV[1]) or age < tonumber(ARGV[3])) then return 0 end
 redis.call('HSET', '${keys.heartbeat}', 'probedAt', ARGV[1], 'pingedAt', ARGV[2])
 return 1`);
 

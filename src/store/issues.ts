@@ -35,6 +35,8 @@ for i = 1, #ARGV, ${ARGS_PER_CHANGE} do
     if recovery ~= '' or redis.call('ZREM', '${keys.recoveredAt}', key) == 1 then putRow('${RECOVERIES_TABLE}', key, recovery) end
   end
   for _, pending in ipairs(cjson.decode(due)) do
+    local isFirst = redis.call('EXISTS', '${keys.pending('')}' .. pending[1]) == 0
+    if redis.call('SADD', '${keys.hasPending}', pending[1]) == 0 and isFirst then redis.call('SADD', '${keys.lostPending}', pending[1]) end
     redis.call('ZADD', '${keys.pending('')}' .. pending[1], pending[3], pending[2])
     redis.call('SADD', '${keys.pendingReceivers}', pending[1])
   end
@@ -73,16 +75,22 @@ export async function liveIssues(redis: Redis, issueKeys: string[]): Promise<Iss
   return (await redis.hmget(keys.table(ISSUES_TABLE), ...issueKeys)).flatMap((json) => storedIssue.decode(json) ?? []);
 }
 
-/** Each occurrence, live or ended. Live ones are read first, so that one that ends meanwhile is not missed. */
+/**
+ * Each occurrence, live or ended. Live ones are read first, so that one that ends meanwhile is not missed. It throws for
+ * one that Redis has lost and a worker may yet put back, which must not be taken for expired.
+ */
 export async function occurrences(redis: Redis, ids: string[]): Promise<(Issue | undefined)[]> {
   if (ids.length === 0) return [];
-  const [live, ended] = await Promise.all([
+  const [versions, live, ended] = await Promise.all([
+    redis.hmget(keys.versions, ...ids.map(keyOfOccurrence)),
     redis.hmget(keys.table(ISSUES_TABLE), ...ids.map(keyOfOccurrence)),
     redis.hmget(keys.resolved, ...ids),
   ]);
   return ids.map((id, index) => {
     const issue = storedIssue.decode(ended[index] ?? live[index]);
-    return issue?.id === id ? issue : undefined;
+    if (issue?.id === id) return issue;
+    if (versions[index]?.startsWith(`${id} `)) throw new TypeError(`Redis has lost or damaged the issue ${id}`);
+    return undefined;
   });
 }
 
@@ -105,7 +113,7 @@ local aged = redis.call('ZCOUNT', '${keys.resolvedAt}', '-inf', ARGV[1])
 local surplus = math.max(aged, redis.call('ZCARD', '${keys.resolvedAt}') - ${RESOLVED_KEPT})
 if surplus <= 0 then return 0 end
 for index, id in ipairs(redis.call('ZRANGE', '${keys.resolvedAt}', 0, surplus - 1)) do
-  local issue = cjson.decode(redis.call('HGET', '${keys.resolved}', id))
+  local issue = cjson.decode(redis.call('HGET', '${keys.resolved}', id) or '{"audience":[]}')
   local receivers = issue.audience
   for _, receiver in ipairs(issue.previous and issue.previous.receivers or {}) do receivers[#receivers + 1] = receiver end
   local isPending = false
@@ -114,7 +122,8 @@ for index, id in ipairs(redis.call('ZRANGE', '${keys.resolvedAt}', 0, surplus - 
   end
   if index <= aged or not isPending then
     for _, receiver in ipairs(receivers) do
-      redis.call('ZREM', '${keys.pending('')}' .. receiver, id)
+      local pending = '${keys.pending('')}' .. receiver
+      if redis.call('ZREM', pending, id) == 1 and redis.call('EXISTS', pending) == 0 then redis.call('SREM', '${keys.hasPending}', receiver) end
       redis.call('HDEL', '${keys.deliveries('')}' .. receiver, id)
     end
     redis.call('HDEL', '${keys.resolved}', id)

@@ -1,3 +1,5 @@
+import type { Redis } from 'ioredis';
+import { WATCHED_KINDS } from '../kinds/index.ts';
 import type { FactKind } from '../model/facts.ts';
 
 export const PREFIX = 'driftbell:';
@@ -24,10 +26,25 @@ export function evidenceTable(cluster: string): string {
   return `evidence|${cluster}`;
 }
 
+export function tablesOfCluster(cluster: string): string[] {
+  const facts = [...WATCHED_KINDS, 'AdmissionProbe' as const].map((kind) => factsTable(cluster, kind));
+  return [comparedTable(cluster), evidenceTable(cluster), ...facts];
+}
+
+export function tablesOf(clusters: string[]): string[] {
+  const shared = [ISSUES_TABLE, RECOVERIES_TABLE, SILENCES_TABLE, RECEIVER_FAILURES_TABLE];
+  return [...shared, ...clusters.flatMap(tablesOfCluster)];
+}
+
+export async function scanKeys(redis: Redis, match: string): Promise<string[]> {
+  return [...new Set(((await redis.scanStream({ match, count: 1000 }).toArray()) as string[][]).flat())];
+}
+
 /** Every key but BullMQ's, under the names of store format 1. docs/architecture.md says what each holds. */
 export const keys = {
   table: (table: string): string => `${PREFIX}${table}`,
   meta: `${PREFIX}meta`,
+  clock: `${PREFIX}clock`,
   changes: `${PREFIX}changes`,
   removals: `${PREFIX}removals`,
   watches: `${PREFIX}feeds`,
@@ -41,6 +58,9 @@ export const keys = {
   pending: (receiver: string): string => `${PREFIX}owed|${receiver}`,
   deliveries: (receiver: string): string => `${PREFIX}deliveries|${receiver}`,
   pendingReceivers: `${PREFIX}creditors`,
+  hasPending: `${PREFIX}has-pending`,
+  lostPending: `${PREFIX}lost-pending`,
+  samples: `${PREFIX}samples`,
   addresses: `${PREFIX}places`,
   stormStates: `${PREFIX}lanes`,
   summary: (id: string): string => `${PREFIX}${id}`,

@@ -17,26 +17,34 @@ export const RENEW = `
 redis.call('HSET', ARGV[1], 'beatAt', ARGV[3], 'heardAt', ARGV[4])
 redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})`;
 
+/** How long ago a lease was renewed, or -1 if it has not been. It is read from the expiry, so no two clocks are compared. */
+export const LEASE_AGE = `
+local function leaseAge(key)
+  local left = redis.call('PTTL', key)
+  return left >= 0 and redis.call('HGET', key, 'beatAt') ~= '0' and math.max(0, ${LEASE_MS} - left) or -1
+end`;
+
 export function holderOf({ process, attempt }: Lease): string {
   return `${process} ${attempt}`;
 }
 
-const take = script<string | 0>(`
+const take = script<number | null>(`${LEASE_AGE}
 local holder = redis.call('HGET', ARGV[1], 'holder')
-if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] then return redis.call('HGET', ARGV[1], 'beatAt') end
+if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] and redis.call('PTTL', ARGV[1]) >= 0 then return leaseAge(ARGV[1]) end
 redis.call('HSET', ARGV[1], 'holder', ARGV[2], 'beatAt', 0, 'heardAt', 0)
 redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})
-return 0`);
+return false`);
 
 const release = script<number>(`${IF_HELD} return redis.call('DEL', ARGV[1])`);
 
-/** Takes the lease, or says when its holder last renewed it. */
+/** Takes the lease, or says when its holder last renewed it, as a reading of `performance.now()`. */
 export async function takeLease(
   redis: Redis,
   lease: Lease,
 ): Promise<{ taken: true } | { taken: false; renewedAt: number }> {
-  const renewedAt = await take(redis, [keys.lease(lease.cluster), holderOf(lease), lease.process]);
-  return renewedAt === 0 ? { taken: true } : { taken: false, renewedAt: Number(renewedAt) };
+  const askedAt = performance.now();
+  const age = await take(redis, [keys.lease(lease.cluster), holderOf(lease), lease.process]);
+  return age === null ? { taken: true } : { taken: false, renewedAt: age < 0 ? -Infinity : askedAt - age };
 }
 
 export async function releaseLease(redis: Redis, lease: Lease): Promise<void> {

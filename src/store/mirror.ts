@@ -12,13 +12,14 @@ import {
   type Engine,
 } from '../engine/engine.ts';
 import { createEvidenceRequests } from '../engine/evidence-requests.ts';
+import { fields } from '../lib/fields.ts';
 import type { EvidenceAnswer } from '../model/evidence.ts';
 import type { FactKind } from '../model/facts.ts';
 import type { Recovery } from '../model/issue.ts';
 import type { ReceiverFailure } from '../model/self-status.ts';
 import type { Settings, Silence } from '../model/settings.ts';
-import type { Watch } from '../model/watch.ts';
 import { storedFact, storedIssue } from './encoding.ts';
+import { watchesIn } from './facts.ts';
 import {
   comparedTable,
   evidenceTable,
@@ -27,9 +28,12 @@ import {
   RECEIVER_FAILURES_TABLE,
   RECOVERIES_TABLE,
   SILENCES_TABLE,
+  tablesOf,
 } from './keys.ts';
-import { FORMAT, refuseNewerFormat } from './meta.ts';
-import { parsed, script } from './script.ts';
+import { LEASE_AGE } from './lease.ts';
+import { BEGIN_EPOCH, refuseNewerFormat } from './meta.ts';
+import { countsAgree } from './repair.ts';
+import { script } from './script.ts';
 
 /** A copy of the stored facts and issues, kept current through the log of changes. */
 export type Mirror = {
@@ -37,37 +41,44 @@ export type Mirror = {
   /** The store's epoch. A different one means that Redis came back empty. */
   epoch?: string;
   position: number;
-  /** A watcher is trusted only once it has renewed its lease since this time, as it may have died just before. */
+  /** A watcher is trusted only once it has renewed its lease since this `performance.now()`, as it may have died just before. */
   trustFrom: number;
+  /** Redis has lost a key or holds a corrupt row, so what is missing here was not deleted. Nothing may be evaluated. */
+  isDamaged: boolean;
+  corruptRows: string[];
+  /** The tables that the log has named, and when their rows were last counted. */
+  tables: Set<string>;
+  countedAt?: number;
 };
 
 type Page = [
-  meta: [epoch: string, format: string, position: string | null, floor: string | null, lostAt: string | null],
+  meta: [epoch: string, format: string, position: string | null, floor: string | null, ...loss: (string | null)[]],
   changes: string[],
-  values: (string | null)[],
-  statuses: [watches: string | null, renewedAt: string | null, lastEventAt: string | null][],
+  /** A row is null if it was removed, and 0 if it is gone with no record of that. */
+  values: (string | null | 0)[],
+  statuses: [watches: string | null, leaseAge: number, lastEventAt: string | null][],
 ];
 
 const PAGE = 500;
 /** Removals stay in the log for mirrors that lag. One that lags by more than this many starts again. */
 const REMOVALS_KEPT = 10_000;
+const COUNT_EVERY = 3000;
 
-const read = script<Page>(`
-if redis.call('HEXISTS', '${keys.meta}', 'epoch') == 0 then
-  redis.call('HSET', '${keys.meta}', 'epoch', ARGV[2], 'format', ${FORMAT})
-end
+const read = script<Page>(`${BEGIN_EPOCH}
+${LEASE_AGE}
+beginEpoch(ARGV[2], ARGV[3])
 local changes = redis.call('ZRANGEBYSCORE', '${keys.changes}', '(' .. ARGV[1], '+inf', 'WITHSCORES', 'LIMIT', 0, ${PAGE})
 local values, statuses = {}, {}
 for i = 1, #changes, 2 do
-  local space = string.find(changes[i], ' ', 1, true)
-  local name, field = string.sub(changes[i], 1, space - 1), string.sub(changes[i], space + 1)
-  values[#values + 1] = redis.call('HGET', '${keys.table('')}' .. name, field)
+  local name, field = string.match(changes[i], '^(%S*) ?(.*)$')
+  local value = redis.call('HGET', '${keys.table('')}' .. name, field)
+  values[#values + 1] = value or (not redis.call('ZSCORE', '${keys.removals}', changes[i]) and 0)
 end
-for i = 3, #ARGV do
-  local lease = redis.call('HMGET', '${keys.lease('')}' .. ARGV[i], 'beatAt', 'heardAt')
-  statuses[#statuses + 1] = { redis.call('HGET', '${keys.watches}', ARGV[i]), lease[1], lease[2] }
+for i = 4, #ARGV do
+  local lease = '${keys.lease('')}' .. ARGV[i]
+  statuses[#statuses + 1] = { redis.call('HGET', '${keys.watches}', ARGV[i]), leaseAge(lease), redis.call('HGET', lease, 'heardAt') }
 end
-return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor', 'lostAt'), changes, values, statuses }`);
+return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor', 'lostAt', 'lostPart'), changes, values, statuses }`);
 
 const trim = script<number>(`
 local old = redis.call('ZRANGE', '${keys.removals}', 0, -${REMOVALS_KEPT + 1}, 'WITHSCORES')
@@ -82,28 +93,61 @@ export async function trimChangeLog(redis: Redis): Promise<void> {
   await trim(redis, []);
 }
 
-export function createMirror(settings: Settings, trustFrom: number): Mirror {
+/** It trusts a watcher that has shown life `since` that time. */
+export function createMirror(settings: Settings, since: number): Mirror {
   const evidenceRequests = settings.evidence.enabled ? createEvidenceRequests() : undefined;
   const engine = {
     ...createEngine(settings),
     evidenceRequests,
-    selfStatus: { since: trustFrom, receiverFailures: new Map() },
+    selfStatus: { since, receiverFailures: new Map() },
   };
-  return { engine, position: 0, trustFrom };
+  const trustFrom = performance.now() - (Date.now() - since);
+  return { engine, position: 0, trustFrom, isDamaged: false, corruptRows: [], tables: new Set(), countedAt: undefined };
 }
 
-function applyRow(engine: Engine, row: string, json: string | null | undefined): void {
-  const space = row.indexOf(' ');
-  const [table, field] = [row.slice(0, space), row.slice(space + 1)];
-  if (table === SILENCES_TABLE) return applySilence(engine, field, parsed<Silence>(json));
-  if (table === RECEIVER_FAILURES_TABLE) return applyReceiverFailure(engine, field, parsed<ReceiverFailure>(json));
-  if (table === ISSUES_TABLE) return applyIssue(engine, field, storedIssue.decode(json));
-  if (table === RECOVERIES_TABLE) return applyRecovery(engine, field, parsed<Recovery>(json));
+/** Throws unless the row is an object that has the field, or has been removed. */
+function checked<Row>(row: Row | undefined, field?: keyof Row & string): Row | undefined {
+  if (row === undefined || (fields(row) === row && (!field || fields(row)[field] !== undefined))) return row;
+  throw new TypeError('corrupt row');
+}
+
+function applyRow(engine: Engine, table: string, field: string, json: string | null): void {
+  const parsed = <Row>(needed?: keyof Row & string): Row | undefined =>
+    checked(json === null ? undefined : (JSON.parse(json) as Row), needed);
+  if (json === '') throw new TypeError('corrupt row');
+  if (table === SILENCES_TABLE) return applySilence(engine, field, parsed<Silence>('until'));
+  if (table === RECEIVER_FAILURES_TABLE) return applyReceiverFailure(engine, field, parsed<ReceiverFailure>());
+  if (table === ISSUES_TABLE) return applyIssue(engine, field, checked(storedIssue.decode(json), 'subject'));
+  if (table === RECOVERIES_TABLE) return applyRecovery(engine, field, parsed<Recovery>());
   const [, cluster = '', kind] = table.split('|');
-  if (table === comparedTable(cluster))
+  if (table === comparedTable(cluster)) {
+    if (Number.isNaN(Number(json))) throw new TypeError('corrupt row');
     return json ? applyReconciledAt(engine, cluster, field, Number(json)) : undefined;
-  if (table === evidenceTable(cluster)) return applyEvidence(engine, cluster, field, parsed<EvidenceAnswer>(json));
-  applyFact(engine, cluster, kind as FactKind, field, storedFact.decode(json));
+  }
+  if (table === evidenceTable(cluster)) return applyEvidence(engine, cluster, field, parsed<EvidenceAnswer>());
+  if (kind) applyFact(engine, cluster, kind as FactKind, field, checked(storedFact.decode(json), 'name'));
+}
+
+function applyChange(mirror: Mirror, row: string, json: string | null | 0): void {
+  const space = row.indexOf(' ');
+  const table = row.slice(0, space);
+  mirror.tables.add(table);
+  if (json === 0) return void (mirror.isDamaged = true);
+  try {
+    applyRow(mirror.engine, table, row.slice(space + 1), json);
+  } catch {
+    mirror.isDamaged = true;
+    mirror.corruptRows.push(row);
+  }
+}
+
+/** A new mirror counts every table that there could be, since the log that names them may be what was lost. */
+async function countRows(redis: Redis, mirror: Mirror, clusters: string[], floor: number): Promise<void> {
+  const { countedAt, tables } = mirror;
+  if (countedAt !== undefined && performance.now() - countedAt < COUNT_EVERY) return;
+  mirror.countedAt = performance.now();
+  const counted = new Set([...tables, ...tablesOf(countedAt === undefined ? clusters : [])]);
+  if (!(await countsAgree(redis, counted, floor))) mirror.isDamaged = true;
 }
 
 /** Brings the mirror to one instant of the store: the last page and the state of the watchers are read together. */
@@ -111,7 +155,8 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
   const names = mirror.engine.settings.clusters.map(({ name }) => name);
   let floorAtStart: number | undefined;
   for (;;) {
-    const [meta, changes, values, statuses] = await read(redis, [mirror.position, randomUUID(), ...names]);
+    const askedAt = performance.now();
+    const [meta, changes, values, statuses] = await read(redis, [mirror.position, randomUUID(), Date.now(), ...names]);
     const [epoch, format, position, floor] = [meta[0], meta[1], Number(meta[2]), Number(meta[3])];
     refuseNewerFormat(format);
     // A mirror that is being filled from nothing has not missed the removals that were trimmed before it began.
@@ -120,21 +165,24 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
     const hasLostWrites = epoch !== mirror.epoch || position < mirror.position;
     mirror.epoch = epoch;
     if (mirror.position > 0 && (missedRemovals || hasLostWrites)) {
-      Object.assign(mirror, createMirror(mirror.engine.settings, hasLostWrites ? Date.now() : mirror.trustFrom));
+      const { settings, selfStatus } = mirror.engine;
+      Object.assign(mirror, createMirror(settings, hasLostWrites ? Date.now() : (selfStatus?.since ?? 0)));
       continue;
     }
 
-    for (const [index, json] of values.entries()) applyRow(mirror.engine, changes[index * 2] ?? '', json);
+    for (const [index, json] of values.entries()) applyChange(mirror, changes[index * 2] ?? '', json);
     const isLast = values.length < PAGE;
     mirror.position = isLast ? position : Number(changes.at(-1));
     if (!isLast) continue;
 
-    if (mirror.engine.selfStatus) mirror.engine.selfStatus.lostAt = meta[4] === null ? undefined : Number(meta[4]);
+    const loss = { lostAt: meta[4] ? Number(meta[4]) : undefined, isLossPartial: Boolean(meta[5]) };
+    Object.assign(mirror.engine.selfStatus ?? {}, loss);
     for (const [index, cluster] of [...mirror.engine.cache.values()].entries()) {
-      const [watches, renewedAt, lastEventAt] = statuses[index] ?? [];
-      const watched = Number(renewedAt) > mirror.trustFrom;
-      cluster.watchStatus = { watched, lastEventAt: Number(lastEventAt), watches: parsed<Watch[]>(watches) ?? [] };
+      const [json, leaseAge = -1, lastEventAt] = statuses[index] ?? [];
+      const watches = watchesIn(json);
+      const watched = leaseAge >= 0 && askedAt - leaseAge > mirror.trustFrom && watches.length > 0;
+      cluster.watchStatus = { watched, lastEventAt: Number(lastEventAt), watches };
     }
-    return;
+    return countRows(redis, mirror, names, floor);
   }
 }

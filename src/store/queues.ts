@@ -21,7 +21,7 @@ export type Load = {
 export type Queues = {
   /** Adds the job, now or at a time. It may be lost, since the sweep in service/workers.ts adds it again. */
   enqueue(job: JobKey, at?: number): Promise<void>;
-  /** Clears the deduplication key of a job that was removed from the queue by hand, so that it can be added again. */
+  /** Clears the deduplication key of a job that Redis has lost or someone has removed, so that it can be added again. */
   unstick(job: JobKey): Promise<void>;
   work(queue: string, concurrency: number, handle: (name: string) => Promise<void>): void;
   /** The load of the evaluate queue, and of each queue that this process works on. */
@@ -77,7 +77,7 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
     async unstick({ queue, name }) {
       const jobs = queueNamed(queue);
       const id = await jobs.getDeduplicationJobId(name);
-      if (id === null || (await jobs.getJobState(id)) !== 'unknown') return;
+      if (id === null || ((await jobs.getJobState(id)) !== 'unknown' && (await redis.exists(jobs.toKey(id))))) return;
       if ((await jobs.getDeduplicationJobId(name)) === id) await jobs.removeDeduplicationKey(name);
     },
     work(queue, concurrency, handle) {

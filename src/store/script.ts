@@ -33,6 +33,11 @@ export function script<Result>(lua: string): Script<Result> {
   };
 }
 
+/** A value that is corrupt reads as one that is missing. */
 export function parsed<Value>(json: string | null | undefined): Value | undefined {
-  return json ? (JSON.parse(json) as Value) : undefined;
+  try {
+    return json ? (JSON.parse(json) as Value) : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -40,11 +40,16 @@ export function createFactWriter({
    * go with that send's `lastEventAt`, so it is never newer than the stored facts.
    */
   const buffered: FactWrite[] = [];
+  let sentWatches: string | undefined;
 
   async function send(partial: Partial<WatcherReport>): Promise<void> {
     const times = applications.flatMap(({ watch, lastEventAt }) => (watch.state === 'live' ? (lastEventAt ?? []) : []));
     const lastEventAt = Math.min(Date.now(), ...times);
-    await report(redis, lease, { ...partial, lastEventAt, compared: buffered.splice(0) });
+    if (partial.watches) sentWatches = JSON.stringify(partial.watches);
+    const expected = sentWatches;
+    const stored = await report(redis, lease, { ...partial, lastEventAt, compared: buffered.splice(0) });
+    // They are written only when they change, so nothing else would replace them if Redis lost them.
+    if (stored !== expected) await send({ watches: watches.map(({ watch }) => watch) });
   }
 
   return {

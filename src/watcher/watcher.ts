@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { withPastHistory } from '../kinds/future-history.ts';
 import { KINDS, WATCHED_KINDS } from '../kinds/index.ts';
 import { createTracker } from '../kinds/tracker.ts';
 import type { ApiServer } from '../kube/connect.ts';
@@ -58,12 +59,13 @@ async function recall(
   for (const kind of WATCHED_KINDS) {
     for await (const facts of storedFacts(redis, lease.cluster, kind)) {
       const writes: FactWrite[] = [];
-      for (const fact of facts) {
+      for (const stored of facts) {
+        const fact = withPastHistory(stored, Date.now());
         const watch = watches.find(
           (each) => each.kind === kind && (each.namespace ?? fact.namespace) === fact.namespace,
         );
         if (watch) watch.tracker.recall(fact);
-        else writes.push({ ref: refOf(fact) });
+        if (!watch || fact !== stored) writes.push({ ref: refOf(fact), fact: watch && fact });
       }
       await factWriter.send({ facts: { kind, writes } });
       if (kind === 'Application') prober.notice([...facts.map((fact) => ({ ref: refOf(fact), fact })), ...writes]);
@@ -110,7 +112,7 @@ export function startWatcher(
 ): Watcher {
   const { redis, log, signal } = runtime;
   const process = randomUUID();
-  const startedAt = Date.now();
+  const startedAt = performance.now();
   let leaseAttempts = 0;
   let role: RunningWatch[] | 'standby' | 'none' = 'none';
 

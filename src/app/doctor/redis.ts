@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import type { Redis } from 'ioredis';
 import type { Config } from '../../config/schema.ts';
 import { failed, failedWith, ok, warning, type Check } from '../../model/check.ts';
+import { evictionPolicy } from '../../store/connection.ts';
 import { openStore } from '../../store/meta.ts';
 import { readReceiverFailures } from '../../store/rows.ts';
 import { pingServer, PROGRAMS } from '../../store/server-process.ts';
@@ -51,7 +52,7 @@ export async function checkRedis(config: Config): Promise<Check[]> {
     );
     return [
       checkVersion(field('redis_version') ?? ''),
-      checkEviction(field('maxmemory_policy')),
+      checkEviction(await evictionPolicy(redis)),
       await checkPersistence(redis, field('aof_enabled') === '1'),
       ...receiverFailures,
     ];

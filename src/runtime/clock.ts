@@ -1,0 +1,56 @@
+import type { Redis } from 'ioredis';
+import { readSharedClock, shareOffset } from '../store/clock.ts';
+
+/** How far each of three clocks is ahead of Redis's: the replicas' common time, this process's, and this machine's. */
+type Offsets = { shared?: number; running: number; system: number };
+
+export type Clock = {
+  /** Agrees on the time with the other replicas. Returns how far that has moved this process's time. */
+  synchronise(redis: Redis): Promise<number>;
+  /** How far this machine's clock is ahead of the time in use. */
+  skewMs(): number;
+};
+
+export const SYNCHRONISE_EVERY = 1000;
+/** Clocks that are this close count as the same. */
+const TOLERANCE_MS = 1000;
+
+/**
+ * When clocks disagree, Redis's is the third opinion, and the one nearest to it wins. So a step away from Redis's clock
+ * is ignored, and a correction is followed. A clock that only drifts is followed too, as it stays within the tolerance.
+ */
+export function agreedOffset({ shared = Infinity, running, system }: Offsets, toleranceMs = TOLERANCE_MS): number {
+  const nearest = [running, system].reduce((a, b) => (Math.abs(b) < Math.abs(a) ? b : a), shared);
+  return Math.abs(system - nearest) <= toleranceMs ? system : nearest;
+}
+
+/**
+ * Makes `Date.now` advance with the monotonic clock, and step only when `synchronise` says so. It is replaced for the
+ * whole process because BullMQ reads it too, and a job's time must mean the same as an issue's.
+ */
+export function startClock(): Clock {
+  const systemNow = Date.now;
+  let origin = systemNow() - performance.now();
+  Date.now = () => {
+    const [system, steady] = [systemNow(), Math.round(origin + performance.now())];
+    return Math.abs(system - steady) < TOLERANCE_MS ? system : steady;
+  };
+
+  return {
+    skewMs: () => systemNow() - Date.now(),
+    async synchronise(redis) {
+      const askedAt = performance.now();
+      const read = await readSharedClock(redis);
+      const roundTrip = performance.now() - askedAt;
+      const redisNow = Math.round(read.redisAt + roundTrip / 2);
+      const [running, system] = [Date.now() - redisNow, systemNow() - redisNow];
+      const tolerance = TOLERANCE_MS + roundTrip;
+      const offset = agreedOffset({ shared: read.offset, running, system }, tolerance);
+      const moves = offset === system || Math.abs(offset - running) > tolerance;
+      if (moves) origin = redisNow + offset - performance.now();
+      // A slow answer says too little about Redis's clock for others to go by. The next call tries again.
+      if (roundTrip < TOLERANCE_MS && offset !== read.offset) shareOffset(redis, read, offset).catch(() => {});
+      return moves && Math.abs(offset - running) > TOLERANCE_MS ? offset - running : 0;
+    },
+  };
+}
