@@ -52,9 +52,9 @@ export function createDiscovery(api: ApiServer): Discovery {
 
   function cached(path: string): Promise<Fields> {
     const kept = cache.get(path);
-    if (kept && Date.now() - kept.at < KEEP_MS) return kept.answer;
+    if (kept && performance.now() - kept.at < KEEP_MS) return kept.answer;
     const answer = ask(path);
-    cache.set(path, { at: Date.now(), answer });
+    cache.set(path, { at: performance.now(), answer });
     answer.catch(() => cache.delete(path));
     return answer;
   }

@@ -23,10 +23,12 @@ type List = z.output<typeof List>;
 /** The API server answered, and said no. */
 export class ApiError extends Error {
   readonly status: number;
+  readonly retryAfterMs?: number;
 
-  constructor(status: number, body: unknown) {
+  constructor(status: number, body: unknown, retryAfterMs?: number) {
     super(`HTTP ${status}: ${Status.safeParse(body).data?.message ?? STATUS_CODES[status] ?? 'no reason given'}`);
     this.status = status;
+    this.retryAfterMs = retryAfterMs;
   }
 }
 
@@ -47,12 +49,12 @@ async function readPage(
   const { path, fieldSelector, labelSelector } = source;
   const ask = (limit: number): Promise<ApiResponse> =>
     requestJson(api, { path, query: { fieldSelector, labelSelector, limit, continue: from }, signal });
-  const { status, body } = await ask(PAGE_SIZES.usual).catch((error: unknown) => {
+  const { status, body, retryAfterMs } = await ask(PAGE_SIZES.usual).catch((error: unknown) => {
     if (error instanceof TooLarge) return ask(PAGE_SIZES.small);
     throw error;
   });
   if (status === 403 && (await isUninstalled(api, path, signal))) throw new ApiError(404, undefined);
-  if (status !== 200) throw new ApiError(status, body);
+  if (status !== 200) throw new ApiError(status, body, retryAfterMs);
   // A proxy's login page must not pass for an empty list, which would say that everything was deleted.
   const list = List.safeParse(body).data;
   if (!list) throw new Error('the answer is not a Kubernetes list');

@@ -1,12 +1,15 @@
-import http from 'node:http';
-import https from 'node:https';
-import type { ApiServer } from './connect.ts';
-import { watchdog } from './timeout.ts';
+import type http from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startRequest } from '../net/request.ts';
+import type { ApiServer, RequestOptions } from './connect.ts';
+import { unlessAborted, watchdog } from './timeout.ts';
 
 /** The API server gives up on a request after 60 s, and then says so itself. */
 const DEFAULT_TIMEOUT_MS = 65_000;
 const CONNECT_TIMEOUT_MS = 5000;
 const MAX_BODY_MIB = 256;
+/** As in client-go. */
+export const MOST_RETRIES = 10;
 
 type ApiRequest = {
   method?: string;
@@ -16,12 +19,12 @@ type ApiRequest = {
   /** A string is sent as it is, and anything else as JSON. */
   body?: unknown;
   signal?: AbortSignal;
-  /** For the whole exchange, from credentials to the last byte. */
+  /** For each attempt, from credentials to the last byte. No retry starts later than this after the first. */
   timeoutMs?: number;
 };
 
 /** `body` is the text itself when that is not JSON, as with a proxy's error page. */
-export type ApiResponse = { status: number; body: unknown; warnings: string[] };
+export type ApiResponse = { status: number; body: unknown; warnings: string[]; retryAfterMs?: number };
 
 type DryRun = Pick<ApiRequest, 'path' | 'query' | 'signal' | 'timeoutMs'> & {
   type: 'merge' | 'apply';
@@ -30,25 +33,14 @@ type DryRun = Pick<ApiRequest, 'path' | 'query' | 'signal' | 'timeoutMs'> & {
 
 export class TooLarge extends Error {}
 
-/** A credential plugin can hang, and cannot be cancelled. */
-function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort, { once: true });
-    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
-}
-
-/** Resolves when the headers are in. `signal` also ends the body. */
-export async function openRequest(
+function send(
   api: ApiServer,
   { method = 'GET', path, query = {}, headers, body }: ApiRequest,
+  { proxy, renew: _renew, ...options }: RequestOptions,
   signal: AbortSignal,
 ): Promise<http.IncomingMessage> {
-  signal.throwIfAborted();
   const url = new URL(api.server + path);
   for (const [key, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(key, String(value));
-  const options = await unlessAborted(api.requestOptions(), signal);
   const isTls = url.protocol === 'https:';
   const defaults = {
     accept: 'application/json',
@@ -57,20 +49,49 @@ export async function openRequest(
   };
 
   return new Promise((resolve, reject) => {
-    const request = (isTls ? https : http).request(
+    const request = startRequest(
       url,
       { ...options, method, signal, headers: Object.assign(defaults, options.headers, headers) },
-      resolve,
+      proxy,
     );
-    request.on('error', reject);
+    request.on('response', resolve).on('error', reject);
     request.once('socket', (socket) => {
-      if (!socket.connecting) return;
+      // A tunnel is connected already, but has yet to agree on TLS.
+      if (isTls ? request.reusedSocket : !socket.connecting) return;
       const giveUp = (): void => void request.destroy(new Error(`no connection after ${CONNECT_TIMEOUT_MS / 1000}s`));
       const timer = setTimeout(giveUp, CONNECT_TIMEOUT_MS);
       for (const event of [isTls ? 'secureConnect' : 'connect', 'close']) socket.once(event, () => clearTimeout(timer));
     });
     request.end(body === undefined || typeof body === 'string' ? body : JSON.stringify(body));
   });
+}
+
+/** Resolves when the headers are in. `signal` also ends the body. A 401 is tried once more if that brings new credentials. */
+export async function openRequest(
+  api: ApiServer,
+  request: ApiRequest,
+  signal: AbortSignal,
+): Promise<http.IncomingMessage> {
+  signal.throwIfAborted();
+  const options = await unlessAborted(api.requestOptions(), signal);
+  const response = await unlessAborted(send(api, request, options, signal), signal);
+  if (response.statusCode !== 401 || !options.renew) return response;
+  const isRenewed = await unlessAborted(options.renew(), signal).catch((error: unknown) => {
+    response.destroy();
+    throw error;
+  });
+  if (!isRenewed) return response;
+  response.destroy();
+  return unlessAborted(
+    api.requestOptions().then((renewed) => send(api, request, renewed, signal)),
+    signal,
+  );
+}
+
+/** How long the server asks us to wait before we try again. As in client-go, only a 429 or a 5xx can ask. */
+export function retryAfterOf({ statusCode = 0, headers }: http.IncomingMessage): number | undefined {
+  const seconds = headers['retry-after'] ?? '';
+  return (statusCode === 429 || statusCode >= 500) && /^\d+$/.test(seconds) ? Number(seconds) * 1000 : undefined;
 }
 
 export async function readBody(response: http.IncomingMessage): Promise<unknown> {
@@ -95,17 +116,33 @@ function warningsOf(response: http.IncomingMessage): string[] {
   return [...header.matchAll(/\d{3} \S+ "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) => text.replace(/\\(.)/g, '$1'));
 }
 
-/** Any status is an answer. Only a failure to get one throws. */
-export async function requestJson(api: ApiServer, request: ApiRequest): Promise<ApiResponse> {
+async function attempt(api: ApiServer, request: ApiRequest): Promise<ApiResponse> {
   const deadline = watchdog(request.timeoutMs ?? DEFAULT_TIMEOUT_MS, request.signal);
   deadline.start();
   try {
     const response = await openRequest(api, request, deadline.signal);
-    return { status: response.statusCode ?? 0, body: await readBody(response), warnings: warningsOf(response) };
+    return {
+      status: response.statusCode ?? 0,
+      body: await readBody(response),
+      warnings: warningsOf(response),
+      retryAfterMs: retryAfterOf(response),
+    };
   } catch (error) {
     throw deadline.signal.aborted ? deadline.signal.reason : error;
   } finally {
     deadline.release();
+  }
+}
+
+/** Any status is an answer, and only a failure to get one throws. It tries again when the server says when to. */
+export async function requestJson(api: ApiServer, request: ApiRequest): Promise<ApiResponse> {
+  const lastStart = performance.now() + (request.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+  for (let retries = 0; ; retries++) {
+    const response = await attempt(api, request);
+    const { retryAfterMs } = response;
+    if (retryAfterMs === undefined || retries === MOST_RETRIES || performance.now() + retryAfterMs > lastStart)
+      return response;
+    await sleep(retryAfterMs, undefined, { signal: request.signal });
   }
 }
 

@@ -17,6 +17,7 @@ export function watchdog(ms: number, outer: AbortSignal | undefined): Watchdog {
   return {
     signal: controller.signal,
     start() {
+      clearTimeout(timer);
       timer = setTimeout(() => controller.abort(new Error(`no answer for ${ms / 1000}s`)), ms);
     },
     stop: () => clearTimeout(timer),
@@ -25,4 +26,22 @@ export function watchdog(ms: number, outer: AbortSignal | undefined): Watchdog {
       outer?.removeEventListener('abort', relay);
     },
   };
+}
+
+/** Stops waiting for work that cannot be cancelled. */
+export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
+
+/** Rejects with `late()` after `ms`, and leaves the work running. */
+export function within<T>(ms: number, work: Promise<T>, late: () => Error): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(late()), ms);
+    void work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }

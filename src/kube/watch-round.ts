@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { PassThrough, pipeline } from 'node:stream';
 import type { ApiServer } from './connect.ts';
 import { ApiError, type ListSource } from './list.ts';
-import { openRequest, readBody } from './request.ts';
+import { openRequest, readBody, retryAfterOf } from './request.ts';
 import { watchdog } from './timeout.ts';
 
 const SILENCE_MARGIN_MS = 5000;
@@ -89,7 +89,10 @@ export async function* watchRound(
   silence.start();
   try {
     const response = await openRequest(api, { path, query }, silence.signal);
-    if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, await readBody(response));
+    if (response.statusCode !== 200)
+      throw new ApiError(response.statusCode ?? 0, await readBody(response), retryAfterOf(response));
+    // The server counts the round from now, however long a credential plugin or a proxy took.
+    silence.start();
     for await (const lines of linesOf(response)) {
       silence.stop();
       yield* batchOf(lines);

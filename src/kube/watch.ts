@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { redactor } from '../lib/redact.ts';
 import type { ApiServer } from './connect.ts';
 import { ApiError, listPages, type ListSource } from './list.ts';
+import { MOST_RETRIES } from './request.ts';
 import { watchRound, type WatchEvent } from './watch-round.ts';
 
 export type WatchFailure = { kind: 'forbidden' | 'absent' | 'unreachable'; why: string };
@@ -11,16 +12,19 @@ export type WatchHandlers = {
   /** Comes before each attempt to list, so also before one that fails. */
   listStarted(): Promise<void> | void;
   listedPage(items: unknown[]): Promise<void> | void;
-  /** Only after a complete list: what it did not hold is gone. */
-  listEnded(): Promise<void> | void;
+  /** Only after a complete list: what it did not hold is gone. With `isInDoubt`, the watch is down until `resumed`. */
+  listEnded(isInDoubt: boolean): Promise<void> | void;
   changed(events: WatchEvent[]): Promise<void> | void;
   /** The watch was alive at this time, and all that it had sent has been handled. */
   provedAlive(at: number): void;
-  /** The watch is down until the next `listEnded`. */
+  /** The watch is down until the next `listEnded` or `resumed`. */
   failed(failure: WatchFailure): Promise<void> | void;
+  /** A watch that had failed has worked for a whole round. */
+  resumed(): Promise<void> | void;
 };
 
-type WatchOptions = { signal: AbortSignal; roundSeconds: number };
+/** `wasBlind` means that an earlier watcher left this watch down. */
+type WatchOptions = { signal: AbortSignal; roundSeconds: number; wasBlind?: boolean };
 
 type Call = (handlers: WatchHandlers) => Promise<void> | void;
 
@@ -31,6 +35,12 @@ type Call = (handlers: WatchHandlers) => Promise<void> | void;
 const BACKOFF_STEPS_MS = [500, 2000, 4000, 9000];
 /** A watch that ends this soon, with no change, would be reopened in a tight loop. */
 const SHORTEST_ROUND_MS = 900;
+/** A watch that the server puts off for longer than this has failed, although it needs no list to go on. */
+const MOST_THROTTLED_MS = 15_000;
+/** A quiet watch proves itself only when its round ends, so the first after a failure is short. */
+const RESUMING_SECONDS = 1;
+/** The health check takes a watch that waits much longer for stuck. */
+const LONGEST_WAIT_MS = 60_000;
 
 export function backoffMs(failures: number, random: number): number {
   return (BACKOFF_STEPS_MS[Math.min(failures, BACKOFF_STEPS_MS.length - 1)] ?? 0) * (0.8 + 0.3 * random);
@@ -51,54 +61,99 @@ export function failureOf(error: unknown): WatchFailure {
   };
 }
 
-/** Yields the handler calls and does not make them, so that a handler's error is never taken for the server's. */
-async function* callsFor(
+function waitAfter(error: unknown, failures: number): number {
+  const asked = error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
+  return Math.max(backoffMs(failures, Math.random()), Math.min(asked, LONGEST_WAIT_MS));
+}
+
+/** A list is the dearest thing to ask of a busy server, so client-go takes the watch up again where it stopped. */
+function isResumable(error: unknown, retries: number): boolean {
+  return (
+    error instanceof ApiError && (error.status === 429 || (error.retryAfterMs !== undefined && retries < MOST_RETRIES))
+  );
+}
+
+/**
+ * How far a watch has got, and how often it has failed since it last worked. It `isInDoubt` when a good list proves too
+ * little: where lists work and watches do not, each list would otherwise pass for a recovery.
+ */
+type Position = { source: ListSource; resourceVersion: string; failures: number; isInDoubt: boolean };
+
+async function* oneRound(
   api: ApiServer,
-  source: ListSource,
+  position: Position,
+  seconds: number,
+  signal: AbortSignal,
+): AsyncGenerator<Call> {
+  const started = performance.now();
+  const elapsed = (): number => performance.now() - started;
+  // What a slow handler reads after the round's end was sent before it.
+  const sentBy = (): number => Date.now() - Math.max(0, Math.ceil(elapsed() - seconds * 1000));
+  const { source, resourceVersion } = position;
+  let sawChange = false;
+  for await (const batch of watchRound(api, source, { resourceVersion, seconds, signal })) {
+    const at = sentBy();
+    position.resourceVersion = batch.resourceVersion;
+    if (batch.changes.length > 0) {
+      sawChange = true;
+      yield (handlers) => handlers.changed(batch.changes);
+    }
+    yield (handlers) => handlers.provedAlive(at);
+  }
+  const hasLasted = elapsed() >= SHORTEST_ROUND_MS;
+  if (!sawChange && !hasLasted) throw new Error('the server ended the watch at once');
+  // A good list does not reset the backoff, or a watch that always fails would relist without pause.
+  if (hasLasted) position.failures = 0;
+  yield (handlers) => handlers.provedAlive(sentBy());
+}
+
+/** Watches round after round, and throws when only a new list will do. */
+async function* rounds(
+  api: ApiServer,
+  position: Position,
   { signal, roundSeconds }: WatchOptions,
 ): AsyncGenerator<Call> {
-  let failures = 0;
-  while (!signal.aborted) {
+  let isDown = position.isInDoubt;
+  let throttled: { since: number; retries: number } | undefined;
+  position.isInDoubt = true;
+  for (;;) {
     try {
-      let resourceVersion = '';
-      let served = source;
-      yield (handlers) => handlers.listStarted();
-      for await (const page of listPages(api, source, signal)) {
-        resourceVersion = page.resourceVersion;
-        served = { ...source, path: page.path };
-        yield (handlers) => handlers.listedPage(page.items);
-      }
-      yield (handlers) => handlers.listEnded();
-
-      for (;;) {
-        const started = Date.now();
-        const roundEnd = started + roundSeconds * 1000;
-        // What a slow handler reads after the round's end was sent before it.
-        const sentBy = (): number => Math.min(Date.now(), roundEnd);
-        let sawChange = false;
-        for await (const batch of watchRound(api, served, { resourceVersion, seconds: roundSeconds, signal })) {
-          const at = sentBy();
-          resourceVersion = batch.resourceVersion;
-          if (batch.changes.length > 0) {
-            sawChange = true;
-            yield (handlers) => handlers.changed(batch.changes);
-          }
-          yield (handlers) => handlers.provedAlive(at);
-        }
-        const lasted = Date.now() - started;
-        if (!sawChange && lasted < SHORTEST_ROUND_MS) throw new Error('the server ended the watch at once');
-        // A good list does not reset the backoff, or a watch that always fails would relist without pause.
-        if (lasted >= SHORTEST_ROUND_MS) failures = 0;
-        yield (handlers) => handlers.provedAlive(sentBy());
-      }
+      yield* oneRound(api, position, isDown ? RESUMING_SECONDS : roundSeconds, signal);
+      if (isDown) yield (handlers) => handlers.resumed();
+      [isDown, position.isInDoubt, throttled] = [false, false, undefined];
     } catch (error) {
-      yield (handlers) => handlers.failed(failureOf(error));
-      await sleep(backoffMs(failures++, Math.random()), undefined, { signal }).catch(() => {});
+      throttled ??= { since: performance.now(), retries: 0 };
+      if (!isResumable(error, throttled.retries++)) throw error;
+      const wait = waitAfter(error, position.failures++);
+      isDown ||= performance.now() + wait - throttled.since > MOST_THROTTLED_MS;
+      if (isDown) yield (handlers) => handlers.failed(failureOf(error));
+      await sleep(wait, undefined, { signal });
     }
   }
 }
 
-/** Lists, then watches, and lists again after any failure. Resolves once aborted; rejects only when a handler does. */
+/** Yields the handler calls and does not make them, so that a handler's error is never taken for the server's. */
+async function* callsFor(api: ApiServer, source: ListSource, options: WatchOptions): AsyncGenerator<Call> {
+  const { signal } = options;
+  const position: Position = { source, resourceVersion: '', failures: 0, isInDoubt: options.wasBlind ?? false };
+  while (!signal.aborted) {
+    try {
+      yield (handlers) => handlers.listStarted();
+      for await (const page of listPages(api, source, signal)) {
+        position.resourceVersion = page.resourceVersion;
+        position.source = { ...source, path: page.path };
+        yield (handlers) => handlers.listedPage(page.items);
+      }
+      yield (handlers) => handlers.listEnded(position.isInDoubt);
+      yield* rounds(api, position, options);
+    } catch (error) {
+      yield (handlers) => handlers.failed(failureOf(error));
+      await sleep(waitAfter(error, position.failures++), undefined, { signal }).catch(() => {});
+    }
+  }
+}
+
+/** Lists, then watches, and lists again after any failure but throttling. Resolves once aborted; rejects only when a handler does. */
 export async function follow(
   api: ApiServer,
   source: ListSource,

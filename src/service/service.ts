@@ -3,7 +3,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
-import { connect, type ApiServer } from '../kube/connect.ts';
+import { connectClusters } from '../kube/clusters.ts';
+import type { ApiServer } from '../kube/connect.ts';
 import { UserError } from '../lib/user-error.ts';
 import { startClock, SYNCHRONISE_EVERY } from '../runtime/clock.ts';
 import { createCounters, increment } from '../runtime/counters.ts';
@@ -48,9 +49,8 @@ async function warnOfEviction(redis: Redis, log: Logger): Promise<void> {
   log.warn({ policy }, 'Redis may evict issues and pending notifications. Set its maxmemory-policy to noeviction');
 }
 
-async function connectAll({ clusters }: Config, role: Role): Promise<Map<string, ApiServer>> {
-  const watched = role === 'worker' ? [] : clusters;
-  return new Map(await Promise.all(watched.map(async (cluster) => [cluster.name, await connect(cluster)] as const)));
+function connectAll({ config, log }: Setup, role: Role): Promise<Map<string, ApiServer>> {
+  return connectClusters(role === 'worker' ? [] : config.clusters, log);
 }
 
 async function serve(
@@ -123,7 +123,7 @@ async function serve(
     if (!isDeepStrictEqual(next.config.redis, old.runtime.config.redis)) {
       throw new UserError('The redis section has changed, which takes a restart.');
     }
-    const nextApis = await connectAll(next.config, role);
+    const nextApis = await connectAll(next, role);
     await listener.moveTo(next.config.http.listen);
     try {
       instance = await startInstance({ ...next, redis, counters, health }, role, nextApis);
@@ -168,7 +168,7 @@ async function serve(
 
 export async function startService(setup: Setup, role: Role): Promise<Service> {
   const { config } = setup;
-  const apis = await connectAll(config, role);
+  const apis = await connectAll(setup, role);
   const embedded = config.redis.url ? undefined : await startEmbedded(config.redis.dataDir);
   try {
     return await serve(setup, role, apis, embedded);

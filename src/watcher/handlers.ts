@@ -27,12 +27,12 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
         objects.flatMap((object) => tracker.saw(object, observation)),
       );
     },
-    async listEnded() {
+    async listEnded(isInDoubt) {
       watch.watch.hasListed = true;
       await factWriter.write(watch, tracker.listEnded(Date.now()));
       await factWriter.reportUnreadable(watch);
       factWriter.provedAlive(watch, listedFrom);
-      await factWriter.setState(watch, 'live');
+      if (!isInDoubt) await factWriter.setState(watch, 'live');
     },
     async changed(events) {
       const observation = { now: Date.now(), watched: true };
@@ -45,6 +45,7 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
       await factWriter.reportUnreadable(watch);
     },
     provedAlive: (at) => factWriter.provedAlive(watch, at),
+    resumed: () => factWriter.setState(watch, 'live'),
     failed(failure) {
       const state = stateAfter(failure, watch.watch.hasListed === true && !watch.isRevoked, tracker.size());
       return factWriter.setState(watch, state, state === 'absent' ? undefined : failure.why);

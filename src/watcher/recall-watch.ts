@@ -16,9 +16,10 @@ function isClusterWide(watches: Watch[]): boolean {
 
 /**
  * Gives each new watch what the last watcher knew of the same objects, so that a reload, a restart or a takeover does
- * not turn "we have lost sight of this" into "we were never allowed to see it".
+ * not turn "we have lost sight of this" into "we were never allowed to see it". Returns those that were blind.
  */
-export function recallWatches(watches: Watch[], earlier: Watch[]): void {
+export function recallWatches(watches: Watch[], earlier: Watch[]): Set<Watch> {
+  const blind = new Set<Watch>();
   // A move to `namespaces` usually gives up the ClusterRole, and with it the kinds that have no namespace.
   const isNarrowed = isClusterWide(earlier) && !isClusterWide(watches);
   for (const watch of watches) {
@@ -27,5 +28,7 @@ export function recallWatches(watches: Watch[], earlier: Watch[]): void {
     if (same.some(hadListed)) watch.hasListed = true;
     const unseen = same.filter(({ state }) => state === 'blind' || state === 'listing');
     watch.since = Math.min(watch.since, ...unseen.map(({ since }) => since));
+    if (same.some(({ state }) => state === 'blind')) blind.add(watch);
   }
+  return blind;
 }

@@ -44,11 +44,12 @@ function createWatches(cluster: ClusterSettings, { errorText, customRules }: Set
   }));
 }
 
-async function recallStates({ runtime, lease: { cluster }, watches }: HeldLease): Promise<void> {
+async function recallStates({ runtime, lease: { cluster }, watches }: HeldLease): Promise<Set<Watch>> {
   const stored = await storedWatches(runtime.redis, cluster);
   const states = watches.map(({ watch }) => watch);
-  recallWatches(states, stored.length > 0 ? stored : (lastWatches.get(cluster) ?? []));
+  const blind = recallWatches(states, stored.length > 0 ? stored : (lastWatches.get(cluster) ?? []));
   lastWatches.set(cluster, states);
+  return blind;
 }
 
 /** Picks up where the last watcher stopped, and drops what it stored of namespaces that are no longer watched. */
@@ -80,7 +81,7 @@ async function recall(
 async function serve(held: HeldLease, api: ApiServer, apis: Map<string, ApiServer>, lost: AbortSignal): Promise<void> {
   const { runtime, watches } = held;
   const factWriter = createFactWriter(held);
-  await recallStates(held);
+  const blind = await recallStates(held);
   await factWriter.send({ watches: watches.map(({ watch }) => watch) });
   await recall(held, factWriter);
 
@@ -92,7 +93,11 @@ async function serve(held: HeldLease, api: ApiServer, apis: Map<string, ApiServe
     held.prober.run((report) => factWriter.send(report), signal),
     ...watches.map((watch) => {
       const roundSeconds = KINDS[watch.kind].watchSeconds ?? USUAL_WATCH_SECONDS;
-      return follow(api, watch.source, handlersFor(watch, factWriter), { signal, roundSeconds });
+      return follow(api, watch.source, handlersFor(watch, factWriter), {
+        signal,
+        roundSeconds,
+        wasBlind: blind.has(watch.watch),
+      });
     }),
   ];
   try {

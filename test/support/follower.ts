@@ -15,6 +15,7 @@ export async function startFollower(
     attempts: 0,
     pages: 0,
     lists: 0,
+    resumptions: 0,
     provedAlive: [] as number[],
     failures: [] as WatchFailure[],
   };
@@ -40,6 +41,7 @@ export async function startFollower(
     },
     provedAlive: (at) => void seen.provedAlive.push(at),
     failed: (failure) => void seen.failures.push(failure),
+    resumed: () => void seen.resumptions++,
     ...overrides,
   };
   const stop = new AbortController();

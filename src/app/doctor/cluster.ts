@@ -88,7 +88,7 @@ async function checkServer(api: ApiServer, name: string): Promise<Check> {
     return failed(
       name,
       `${origin}: ${failureOf(error).why}`,
-      'Check the network, and the server and CA in the kubeconfig.',
+      'Check the network and any proxy, and the server and CA in the kubeconfig.',
     );
   }
 }

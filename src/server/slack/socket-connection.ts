@@ -2,6 +2,7 @@ import { SocketModeClient } from '@slack/socket-mode';
 import { z } from 'zod';
 import { oneAttemptOptions, SILENT } from '../../channels/slack/api.ts';
 import { slackFetch } from '../../channels/slack/fetch.ts';
+import { createSocketDispatcher } from '../../net/websocket.ts';
 
 const frameSchema = z.object({ type: z.string(), reason: z.string().optional() });
 
@@ -11,8 +12,10 @@ const frameSchema = z.object({ type: z.string(), reason: z.string().optional() }
  */
 export class SocketConnection extends SocketModeClient {
   constructor(appToken: string, apiUrl: string, stopped: AbortSignal) {
+    const { dispatcher, hangUp } = createSocketDispatcher();
     super({
       appToken,
+      dispatcher,
       logger: SILENT,
       autoReconnectEnabled: false,
       clientOptions: {
@@ -20,6 +23,7 @@ export class SocketConnection extends SocketModeClient {
         fetch: (url, init) => slackFetch(url, { ...init, signal: AbortSignal.any([stopped, init?.signal ?? stopped]) }),
       },
     });
+    this.once('disconnected', hangUp);
   }
 
   protected override async onWebSocketMessage(

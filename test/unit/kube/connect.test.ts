@@ -78,6 +78,7 @@ test('an expired plugin token is fetched again', async () => {
     test -n "$KUBERNETES_EXEC_INFO" || exit 1
     printf '{"status":{"token":"%s","expirationTimestamp":"2000-01-01T00:00:00Z"}}' "$(cat "$0.token")"`,
   );
+  write('plugin.token', 'at-sign-in');
   const header = await authorization(write('exec', kubeconfig('a', '{ exec: { command: ./plugin } }')));
   for (const token of ['first', 'second']) {
     write('plugin.token', token);
