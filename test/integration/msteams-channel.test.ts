@@ -57,6 +57,27 @@ test('a Helm expression in an error is shown exactly as it was written', async (
   expect(teams.cards[0]).toMatchObject({ text: expect.stringContaining(details[0]), interpreted: [] });
 });
 
+test('a template and ten links are shown as text, within the size, and the key stays', async (context) => {
+  const { teams, open } = await startTeams(context);
+  const links = Array.from({ length: 10 }, (_, index) => ({
+    text: `<at>${index}</at>`,
+    url: `https://wiki.example.com/${index}`,
+  }));
+  const custom = {
+    title: '{{DATE(2026-03-03T11:00:00Z)}}',
+    body: `**first**\n\n${'日\n'.repeat(1200)}`,
+    links,
+    problem: 'A link failed',
+  };
+  await (await open()).post({ ...issueMessage(), custom });
+  expect(teams.failedRuns).toEqual([]);
+  const [{ lines, buttons, interpreted }] = teams.cards;
+  expect(lines.slice(0, 3)).toEqual(['Warning: {\u2060{DATE(2026-03-03T11:00:00Z)}}', '**first**', '日']);
+  expect(lines.slice(-2)).toEqual(['A link failed', sampleIssue().key]);
+  expect(buttons.slice(1).map(({ url }) => url)).toEqual(links.map(({ url }) => url));
+  expect(interpreted).toEqual([]);
+});
+
 test('a digest that is too large lists fewer issues, and its totals stay true', async (context) => {
   const { teams, open } = await startTeams(context);
   const description = { what: `${'日本'.repeat(100)} has been out of sync`, action: 'Sync it.' };

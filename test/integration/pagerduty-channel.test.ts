@@ -258,6 +258,33 @@ describe('the channel', () => {
     ]);
   });
 
+  test('uses a template and links, and says when one has failed', async (context) => {
+    const pagerduty = await startPagerDuty(context);
+    const links = [
+      { text: 'Runbook', url: 'https://wiki.example.com/{{ issue.reason }}' },
+      { text: 'Broken', url: '{{ issue.reason }}' },
+    ];
+    const templates = {
+      short: { title: '{{ issue.subject.name }}: {{ issue.reason }}', body: 'One\n{{ issue.severity }}' },
+    };
+    const { set, run } = await simulateNotifier(
+      context,
+      { ...pagerduty.receiver(), template: 'short' },
+      { links, templates },
+    );
+    await set('shop');
+    await run();
+    expect(pagerduty.events).toMatchObject([
+      {
+        links: [{ href: 'https://wiki.example.com/OutOfSyncManual', text: 'Runbook' }],
+        payload: {
+          summary: 'shop: OutOfSyncManual',
+          custom_details: { Summary: 'One\nwarning', 'Template error': expect.stringMatching(/link/i) },
+        },
+      },
+    ]);
+  });
+
   test('keeps apart two issues whose long names differ only at the end', async (context) => {
     const pagerduty = await startPagerDuty(context);
     const channel = await pagerdutyModule.open(pagerduty.receiver().pagerduty, {

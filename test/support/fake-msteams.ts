@@ -22,12 +22,16 @@ const placing = {
   spacing: z.enum(['Default', 'None', 'Small', 'Medium', 'Large', 'ExtraLarge', 'Padding']).optional(),
   separator: z.boolean().optional(),
 };
+const Actions = z
+  .array(z.strictObject({ type: z.literal('Action.OpenUrl'), title: z.string().min(1), url: z.url() }))
+  .max(6);
 const Card = z.strictObject({
   type: z.literal('AdaptiveCard'),
   version: z.enum(['1.2', '1.3', '1.4']),
   msteams: z.strictObject({ width: z.literal('Full') }).optional(),
   body: z.array(
     z.discriminatedUnion('type', [
+      z.strictObject({ type: z.literal('ActionSet'), actions: Actions }),
       z.strictObject({ type: z.literal('TextBlock'), wrap: z.boolean().optional(), ...textStyle, ...placing }),
       z.strictObject({
         type: z.literal('RichTextBlock'),
@@ -36,10 +40,7 @@ const Card = z.strictObject({
       }),
     ]),
   ),
-  actions: z
-    .array(z.strictObject({ type: z.literal('Action.OpenUrl'), title: z.string().min(1), url: z.url() }))
-    .max(6)
-    .optional(),
+  actions: Actions.optional(),
 });
 const Request = z.strictObject({
   type: z.literal('message'),
@@ -67,7 +68,12 @@ export type PostedCard = {
   at: number;
 };
 
-function read({ body, actions = [] }: z.output<typeof Card>) {
+function read(card: z.output<typeof Card>) {
+  const body = card.body.filter((each) => each.type !== 'ActionSet');
+  const actions = [
+    ...card.body.flatMap((each) => (each.type === 'ActionSet' ? each.actions : [])),
+    ...(card.actions ?? []),
+  ];
   const lines = body.map((each) =>
     each.type === 'TextBlock' ? each.text : each.inlines.map((run) => run.text).join(''),
   );

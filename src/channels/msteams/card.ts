@@ -8,9 +8,11 @@ export type Card = { tone: Tone; title: string; lines: Line[]; links: { text: st
 
 /** Teams drops a message over 28 KB, counted after it has wrapped the card, and the webhook still answers 202. */
 const MOST_BYTES = 20_000;
-const MOST_LINK_BYTES = 8000;
-/** Teams shows no more buttons than this, and puts further ones in a menu only from version 1.5 of the cards. */
-const MOST_BUTTONS = 6;
+const MOST_LINK_BYTES = 12_000;
+/** Teams shows no more than this many buttons in one set. */
+const BUTTONS_IN_A_SET = 6;
+/** An issue's last lines are who has taken it, any template error, and its key. */
+const LAST_LINES_KEPT = 3;
 const LONGEST_LINE = 3000;
 const SHORTEST_LINE = 80;
 
@@ -57,21 +59,22 @@ function buttonsOf(links: Card['links']): object[] {
   const buttons: object[] = [];
   for (const { text, url } of links) {
     const button = { type: 'Action.OpenUrl', title: inert(shorten(text, SHORTEST_LINE)), url };
-    if (buttons.length < MOST_BUTTONS && bytesOf(JSON.stringify([...buttons, button])) <= MOST_LINK_BYTES) {
-      buttons.push(button);
-    }
+    if (bytesOf(JSON.stringify([...buttons, button])) <= MOST_LINK_BYTES) buttons.push(button);
   }
   return buttons;
 }
 
 function jsonOf({ tone, title, lines, links }: Card, longest: number): string {
   const heading = run(shorten(title, 200), { size: 'Medium', weight: 'Bolder', color: COLORS[tone] });
+  const buttons = buttonsOf(links);
+  const firstSet =
+    buttons.length > BUTTONS_IN_A_SET ? [{ type: 'ActionSet', actions: buttons.splice(0, BUTTONS_IN_A_SET) }] : [];
   const content = {
     type: 'AdaptiveCard',
     version: '1.4',
     msteams: { width: 'Full' },
-    body: [{ type: 'RichTextBlock', inlines: [heading] }, ...lines.map((line) => blockOf(line, longest))],
-    actions: buttonsOf(links),
+    body: [{ type: 'RichTextBlock', inlines: [heading] }, ...lines.map((line) => blockOf(line, longest)), ...firstSet],
+    actions: buttons,
   };
   return JSON.stringify({
     type: 'message',
@@ -83,15 +86,15 @@ export function fits(card: Card, longest = LONGEST_LINE): boolean {
   return bytesOf(jsonOf(card, longest)) <= MOST_BYTES;
 }
 
-/** The request for a card. To fit, its longest lines are shortened first, and then lines before the last are cut. */
+/** The request for a card. To fit, its longest lines are shortened first, and then lines before the last few are cut. */
 export function requestOf(whole: Card): string {
   const lines = whole.lines.filter(({ label, text }) => Boolean(label) || text !== '');
   let card = { ...whole, lines };
   let longest = LONGEST_LINE;
   while (longest > SHORTEST_LINE && !fits(card, longest)) longest = Math.floor(longest * 0.8);
-  for (let kept = lines.length; kept > 0 && !fits(card, longest);) {
+  for (let kept = lines.length - LAST_LINES_KEPT; kept > 0 && !fits(card, longest);) {
     kept = Math.floor(kept * 0.8);
-    card = { ...whole, lines: [...lines.slice(0, kept), { text: '…' }, ...lines.slice(-1)] };
+    card = { ...whole, lines: [...lines.slice(0, kept), { text: '…' }, ...lines.slice(-LAST_LINES_KEPT)] };
   }
   return jsonOf(card, longest);
 }

@@ -24,19 +24,23 @@ function argocdButton(url: string | undefined): Card['links'] {
   return url ? [{ text: 'Open in Argo CD', url }] : [];
 }
 
-function issueCard(issue: Issue, { now }: Message, argocdUrl?: string, note?: string): Card {
-  const view = issueView(issue, now);
+function issueCard(issue: Issue, { custom, now }: Message, argocdUrl?: string, note?: string): Card {
+  const view = issueView(issue, now, custom);
   return {
     tone: view.tone,
     title: `${view.status}: ${view.title}`,
     lines: [
-      ...linesOf('paragraph', note && shortLine(note, 300), view.summary, acknowledgementLine(issue)),
+      ...linesOf('paragraph', note && shortLine(note, 300)),
+      ...(view.body ?? view.summary)
+        .split('\n\n')
+        .flatMap((paragraph) => listOf(linesOf('item', ...paragraph.split('\n')))),
       ...listOf(factsInUtc(view).map(({ label, value }) => ({ label, text: value }))),
       ...(view.action ? [{ label: 'What to do', text: view.action }] : []),
       ...listOf(linesOf('item', view.detailsLead, ...view.details.map((line) => `• ${line}`))),
-      ...linesOf('aside', view.key),
+      ...linesOf('paragraph', acknowledgementLine(issue)),
+      ...linesOf('aside', view.problem, view.key),
     ],
-    links: argocdButton(issueLink(argocdUrl, issue)),
+    links: [...argocdButton(issueLink(argocdUrl, issue)), ...view.links],
   };
 }
 

@@ -33,8 +33,8 @@ function withinBytes(text: string, most: number): string {
   return `${text.slice(0, read)}…`;
 }
 
-export function triggerOf(issue: Issue, { now }: Message, argocdUrl?: string, note?: string): PagerDutyEvent {
-  const view = issueView(issue, now);
+export function triggerOf(issue: Issue, { custom, now }: Message, argocdUrl?: string, note?: string): PagerDutyEvent {
+  const view = issueView(issue, now, custom);
   const { subject, routingLabels } = issue;
   const link = issueLink(argocdUrl, issue);
   const field = (value = ''): string | undefined => shortLine(value, 255) || undefined;
@@ -42,7 +42,7 @@ export function triggerOf(issue: Issue, { now }: Message, argocdUrl?: string, no
     event_action: 'trigger',
     dedup_key: dedupKeyOf(issue),
     payload: {
-      summary: withinBytes(view.summary, SUMMARY_BYTES),
+      summary: withinBytes(view.headline, SUMMARY_BYTES),
       source: field(subject.cluster) ?? 'Driftbell',
       severity: issue.severity,
       timestamp: new Date(issue.firstSeen).toISOString(),
@@ -51,13 +51,18 @@ export function triggerOf(issue: Issue, { now }: Message, argocdUrl?: string, no
       class: field(issue.reason),
       custom_details: {
         Note: note && shortLine(note, 300),
+        Summary: view.body ?? (view.headline === view.summary ? undefined : view.summary),
         ...Object.fromEntries(factsInUtc(view).map(({ label, value }) => [label, value])),
         'What to do': view.action,
         Details: view.details.join('\n') || undefined,
+        'Template error': view.problem,
         Key: view.key,
       },
     },
-    links: link ? [{ href: link, text: 'Argo CD' }] : [],
+    links: [
+      ...(link ? [{ href: link, text: 'Argo CD' }] : []),
+      ...view.links.map(({ text, url }) => ({ href: url, text })),
+    ],
     client: 'Driftbell',
   };
 }
