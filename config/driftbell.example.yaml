@@ -57,7 +57,11 @@ receivers:
     slack: { channel: C0123456789 }
   payments:
     email: { to: [payments@example.com] }
+  # search:
+  #   msteams: { url: '${TEAMS_URL}' }
   # pager:
+  #   pagerduty: { routingKey: '${PD_KEY}' }
+  # hook:
   #   webhook: { url: 'https://hooks.example.com/driftbell', secret: '${WEBHOOK_SECRET}' }
   # prometheus:
   #   alertmanager: { url: 'http://alertmanager.monitoring:9093' }
