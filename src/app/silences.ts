@@ -3,9 +3,9 @@ import { duration, text } from '../lib/schema.ts';
 import { utcTime } from '../lib/time.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { Actor } from '../model/acknowledgement.ts';
+import { matches } from '../model/match.ts';
 import type { Silence } from '../model/settings.ts';
 import { windowWithId, withMaintenance } from '../routing/maintenance.ts';
-import { matches } from '../routing/match.ts';
 import { readSilences, setSilence } from '../store/rows.ts';
 import { snapshot, type App } from './app.ts';
 

@@ -3,7 +3,7 @@ import { testRoute, testRouteOfKey, type RouteTest } from '../app/explain/test-r
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import type { Config } from '../config/schema.ts';
 import { plainLine } from '../lib/text.ts';
-import { matcherText } from '../routing/match.ts';
+import { matcherText } from '../model/match.ts';
 import { matcherOf } from './flags.ts';
 import { print, printJson, type OutputFlags } from './output.ts';
 

@@ -49,7 +49,8 @@ const QuietHours = mapping({
 
 export const RouteSchema = mapping({
   match: orEmpty(MatchSchema, {}),
-  to: listOf(text),
+  // An empty list sends to no one. A key with no value is still a mistake.
+  to: z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(text)),
   continue: flag.default(false),
   mention: listOf(mention).optional(),
   remindEvery: interval.optional(),

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { channelNamed, CHANNELS } from '../channels/registry.ts';
 import { WATCHED_KINDS } from '../kinds/index.ts';
 import {
   cron,
@@ -18,20 +17,19 @@ import {
   orEmpty,
   text,
   timezone,
-  unknownWord,
   webUrl,
 } from '../lib/schema.ts';
-import { capitalised } from '../lib/text.ts';
 import { SEVERITIES } from '../model/issue.ts';
-import { CONSOLE_RECEIVER, ERROR_TEXT_MODES } from '../model/settings.ts';
+import { ERROR_TEXT_MODES } from '../model/settings.ts';
 import { REASONS } from '../rules/registry.ts';
-import { BUILT_IN_RECEIVERS, CHANNEL_SECTIONS, ReceiverSchema, sectionOf, SubscriptionsSchema } from './channels.ts';
+import { BUILT_IN_RECEIVERS, CHANNEL_SECTIONS, ReceiverSchema, SubscriptionsSchema } from './channels.ts';
 import { CustomRulesSchema } from './custom-rules.ts';
 import { MaintenanceSchema } from './maintenance.ts';
-import { unknownReasons } from './reasons.ts';
 import { RedisSection } from './redis.ts';
+import { brokenReferences } from './references.ts';
 import { MatchSchema, RouteSchema, StormSchema } from './routing.ts';
-import { LinksSchema, TemplatesSchema, unknownTemplate } from './templates.ts';
+import { digestsByTeam, TeamLabel, TeamsSchema, withTeamReceivers } from './teams.ts';
+import { LinksSchema, TemplatesSchema } from './templates.ts';
 
 const LOG_LEVELS = ['trace', 'debug', 'info', 'warn', 'error', 'silent'] as const;
 
@@ -56,11 +54,20 @@ const Coverage = mapping({
   systemNamespaces: flag.default(false),
 });
 
-const Rule = mapping({
+const RULE_KEYS = {
   for: duration.optional(),
   severity: oneOf('severity', SEVERITIES).optional(),
   enabled: flag.optional(),
+};
+
+const Override = mapping({ match: MatchSchema, ...RULE_KEYS }).superRefine(({ match }, context) => {
+  for (const key of (['severity', 'category'] as const).filter((each) => match[each])) {
+    const message = `the rule decides the ${key}, so an override cannot match on it`;
+    context.addIssue({ code: 'custom', path: ['match', key], message });
+  }
 });
+
+const Rule = mapping({ ...RULE_KEYS, overrides: z.array(Override).optional() });
 
 const Digest = mapping({
   to: listOf(text),
@@ -103,68 +110,21 @@ const Sections = mapping({
   links: orEmpty(LinksSchema, []),
   templates: orEmpty(TemplatesSchema, {}),
   receivers: orEmpty(z.record(nameSchema, orEmpty(ReceiverSchema, {})), {}),
+  teamLabel: TeamLabel,
+  teams: TeamsSchema,
   routes: orEmpty(z.array(RouteSchema), []),
   digests: orEmpty(z.array(Digest), []),
   maintenance: MaintenanceSchema,
   log: orEmpty(mapping({ level: oneOf('level', LOG_LEVELS).default('info') }), {}),
 });
-type Sections = z.output<typeof Sections>;
-
-/** Finds the mistakes that no single value shows, such as a route to a receiver that does not exist. */
-function* brokenReferences(config: Sections): Generator<[path: PropertyKey[], message: string]> {
-  yield* unknownReasons(config);
-  for (const [index, { name }] of config.clusters.entries()) {
-    if (config.clusters.findIndex((other) => other.name === name) < index) {
-      yield [['clusters', index, 'name'], `two clusters are named "${name}"; give each its own name`];
-    }
-  }
-  for (const [name, receiver] of Object.entries(config.receivers)) {
-    const channel = channelNamed(receiver.channel);
-    if (name === CONSOLE_RECEIVER && channel.name !== 'console')
-      yield [['receivers', name], 'is built in; choose another name'];
-    const noTemplate = unknownTemplate(receiver.template, config.templates);
-    if (noTemplate) yield [['receivers', name, 'template'], noTemplate];
-    if (channel.section && !sectionOf(config, channel)) {
-      yield [
-        ['receivers', name, channel.name],
-        `needs a top-level ${channel.name} section with ${channel.section.needs}`,
-      ];
-    }
-  }
-  for (const channel of Object.keys(config.subscriptions).map(channelNamed)) {
-    if (channel.section && !sectionOf(config, channel))
-      yield [['subscriptions', channel.name], `needs a top-level ${channel.name} section`];
-  }
-  for (const [index, { to }] of config.digests.entries()) {
-    for (const [position, name] of to.entries()) {
-      const channel = CHANNELS.find((each) => each.name === config.receivers[name]?.channel);
-      if (!channel || channel.capabilities.takesDigests) continue;
-      yield [
-        ['digests', index, 'to', position],
-        `${capitalised(channel.name)} takes only alerts; send the digest to another receiver`,
-      ];
-    }
-  }
-  const known = Object.keys(config.receivers);
-  const lists = [
-    ...config.routes.flatMap(({ to, escalate }, index) => [
-      { path: ['routes', index], to },
-      { path: ['routes', index, 'escalate'], to: escalate?.to ?? [] },
-    ]),
-    ...config.digests.map(({ to }, index) => ({ path: ['digests', index], to })),
-  ];
-  for (const { path, to } of lists) {
-    for (const [position, name] of to.entries()) {
-      if (!known.includes(name)) yield [[...path, 'to', position], unknownWord('receiver', name, known)];
-    }
-  }
-}
+export type Sections = z.output<typeof Sections>;
 
 /** The file's content with its defaults. Paths are still as typed. */
 export const ConfigFile = orEmpty(Sections, {}).transform((sections, context): Sections => {
   const config = { ...sections, receivers: { ...BUILT_IN_RECEIVERS, ...sections.receivers } };
   for (const [path, message] of brokenReferences(config)) context.addIssue({ code: 'custom', path, message });
-  return config;
+  const withTeams = { ...config, receivers: withTeamReceivers(config.receivers, config.teams) };
+  return { ...withTeams, digests: digestsByTeam(config.digests, withTeams) };
 });
 
 /** Durations are milliseconds, and paths are absolute. */

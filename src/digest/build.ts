@@ -11,9 +11,9 @@ import {
   type Past,
 } from '../model/digest.ts';
 import { causesAmong, worstFirst, type Issue, type Severity } from '../model/issue.ts';
+import { matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
-import { matches } from '../routing/match.ts';
 import { definitionOf } from '../rules/registry.ts';
 import { coverageFor, ignoreRulesText } from './coverage.ts';
 

@@ -5,8 +5,8 @@ import { clustersAt, factsOf, type Cache } from '../model/cluster.ts';
 import { destinationName } from '../model/destination.ts';
 import type { DigestCoverage } from '../model/digest.ts';
 import type { Category, RoutingLabels, Subject } from '../model/issue.ts';
+import { matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
-import { matches } from '../routing/match.ts';
 import { coverageByNamespace } from '../rules/coverage/share.ts';
 import { about } from '../rules/rule.ts';
 

@@ -6,13 +6,16 @@ import { refOf, type Fact, type FactKind } from '../model/facts.ts';
 import { distinctNotes, noteAbout, wasRouted, type Issue, type NotChecked, type Recovery } from '../model/issue.ts';
 import type { ReceiverFailure, SelfStatus } from '../model/self-status.ts';
 import type { Settings, Silence } from '../model/settings.ts';
+import { isVisible } from '../model/watch.ts';
 import { RULES } from '../rules/registry.ts';
 import type { Rule, Target } from '../rules/rule.ts';
+import { teamLabelOf } from '../rules/team.ts';
 import { createCache } from './cache.ts';
 import { forget, type EvidenceRequests } from './evidence-requests.ts';
 import { createFailures, setFailures, type Failures } from './failures.ts';
 import { createIssueIndex, issuesUnder, possibleCauses, setIssue, type IssueIndex } from './issue-index.ts';
 import { stageFailureOf, unreadableObjects, unreadKinds } from './not-checked.ts';
+import { objectsUnder } from './teams.ts';
 import { refreshUnreadable, setFactIfReadable } from './unreadable.ts';
 import { createWorkQueue, enqueue, scopeOf, type WorkQueue } from './work-queue.ts';
 
@@ -121,6 +124,15 @@ function enqueueCauses({ issueIndex, workQueue }: Engine, issue: Issue): void {
   }
 }
 
+/** Enqueues what may take its team from this object. */
+function enqueueUnder(engine: Engine, fact: Fact, previous: Fact | undefined): void {
+  const under = objectsUnder(fact, engine);
+  for (const each of under) enqueueScopesOf(engine, each);
+  if (under.length === 0 && !(previous && fact.kind === 'Application')) return;
+  for (const { application, scope } of engine.issueIndex.byKey.values())
+    if (application) enqueue(engine.workQueue, scope);
+}
+
 /** Applies a fact, or its removal. */
 export function applyFact(engine: Engine, clusterName: string, kind: FactKind, ref: string, fact?: Fact): void {
   const cluster = engine.cache.get(clusterName);
@@ -131,7 +143,12 @@ export function applyFact(engine: Engine, clusterName: string, kind: FactKind, r
     setFailures(engine.failures, `limits ${clusterName} ${objectId(kind, ref)}`, notes ?? []);
   }
   const changed = current ?? previous;
-  if (changed && engine.globalInputs !== undefined) enqueueScopesOf(engine, changed, current && previous);
+  if (changed && engine.globalInputs !== undefined) {
+    enqueueScopesOf(engine, changed, current && previous);
+    const isRelabelled = teamLabelOf(previous, engine.settings) !== teamLabelOf(current, engine.settings);
+    // Everything is evaluated anyway once the cluster can be seen.
+    if (isRelabelled && isVisible(cluster.watchStatus)) enqueueUnder(engine, changed, previous);
+  }
   if (previous && !current) setUntargeted(engine, previous, []);
 }
 

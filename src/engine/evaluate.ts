@@ -6,7 +6,7 @@ import { EXCLUDED, type Evaluation, type Result } from '../model/result.ts';
 import type { Silence } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
 import { withMaintenance } from '../routing/maintenance.ts';
-import { matches } from '../routing/match.ts';
+import { matches } from '../model/match.ts';
 import { isRollup, RULES } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
 import { FEWEST_IN_ROLLUP } from '../rules/stale/rollup.ts';
@@ -22,7 +22,7 @@ import { recoveryOf, withRecurrence } from './recurrence.ts';
 import { enqueue, enqueueDue, partsOf, scopeOf, setTimer } from './work-queue.ts';
 
 /** `members` are the issues that this one covers, at any depth. */
-type StageContext = Pick<Engine, 'cache' | 'settings' | 'issueIndex'> & {
+type StageContext = Pick<Engine, 'cache' | 'settings' | 'issueIndex' | 'recoveries'> & {
   members: Issue[];
   silences: Silence[];
   now: number;
@@ -163,10 +163,10 @@ function attempt(stage: Stage, issue: Issue, context: StageContext): Staged & { 
 /** Adds to `failed`, and records it. Returns when a stage may next change an issue of the scope, or it is tried again. */
 function applyStages(run: Run, scope: string, failed: NotChecked[]): number {
   const { engine, now, stages, silences } = run;
-  const { issueIndex, cache, settings } = engine;
+  const { issueIndex, cache, settings, recoveries } = engine;
   let evaluateAt = Infinity;
   for (let issue of issuesUnder(issueIndex, 'byScope', scope)) {
-    const context = { cache, settings, issueIndex, members: membersOf(issue, issueIndex), silences, now };
+    const context = { cache, settings, issueIndex, recoveries, members: membersOf(issue, issueIndex), silences, now };
     let stageFailure: string | undefined;
     for (const stage of stages) {
       const staged = attempt(stage, issue, context);
@@ -184,7 +184,7 @@ function applyStages(run: Run, scope: string, failed: NotChecked[]): number {
 
 function evaluateScope(run: Run, rule: Rule, scope: string): void {
   const { engine, now } = run;
-  const { issueIndex, settings, evidenceRequests } = engine;
+  const { issueIndex, cache, settings, evidenceRequests } = engine;
   const evaluation = evaluationOf(run, rule, scope);
   if (evaluation?.notChecked?.length) engine.notes.set(scope, evaluation.notChecked);
   else engine.notes.delete(scope);
@@ -200,7 +200,7 @@ function evaluateScope(run: Run, rule: Rule, scope: string): void {
     const members = issue && isRollup(issue) ? issuesUnder(issueIndex, 'byCause', issue.key) : [];
     if (restsOnUnreadable(engine, result, issue, members)) continue;
     try {
-      const context = { scope, settings, now, memberFlapping: flappingOfMembers(result.key, members) };
+      const context = { scope, cache, settings, now, members, memberFlapping: flappingOfMembers(result.key, members) };
       const update = evidenceRequests
         ? advanceWithEvidence(evidenceRequests, issue, result, context)
         : advance(issue, result, context);

@@ -1,16 +1,28 @@
-import { occurrenceId, type Issue, type Resolution } from '../model/issue.ts';
+import { occurrenceId, type Issue, type Resolution, type Subject } from '../model/issue.ts';
 import type { Finding, Result } from '../model/result.ts';
-import type { Settings } from '../model/settings.ts';
+import type { RuleOverride } from '../model/settings.ts';
 import { badSince, spellsOf, type Transitions } from '../model/transitions.ts';
-import { definitionOf, overrideOf } from '../rules/registry.ts';
+import { definitionOf } from '../rules/registry.ts';
+import type { TeamContext } from '../rules/team.ts';
 import { describeFlapping, flappingOf, type Flapping } from './flapping.ts';
 import { replay } from './replay.ts';
+import { settingsOf } from './rule-settings.ts';
+import { movedTo, teamFor } from './teams.ts';
 
 /** The next state of a key: the live occurrence, the one that ended, and when to evaluate it again. */
 export type IssueUpdate = { live?: Issue; ended?: Issue; evaluateAt?: number };
 
 /** `memberFlapping` is set for a rollup that covers a flapping issue, since it has no transitions of its own. */
-export type LifecycleContext = { scope: string; settings: Settings; now: number; memberFlapping?: Flapping };
+export type LifecycleContext = TeamContext & {
+  scope: string;
+  now: number;
+  memberFlapping?: Flapping;
+  /** The issues under a rollup. */
+  members?: Issue[];
+};
+
+/** A finding with its team, and what is configured for it. */
+type Found = { finding: Finding; teamFrom?: Subject; override: RuleOverride };
 
 /** No one was notified of a pending issue, so it is just dropped. */
 function end(issue: Issue | undefined, resolution: Resolution, now: number): IssueUpdate {
@@ -38,10 +50,10 @@ function onClear(issue: Issue, result: Result, settle: number, { settings, now }
   return now >= resolvesAt ? end(clearing, 'recovered', now) : { live: clearing, evaluateAt: resolvesAt };
 }
 
-function onFound(stored: Issue | undefined, result: Result, finding: Finding, context: LifecycleContext): IssueUpdate {
+function onFound(stored: Issue | undefined, result: Result, found: Found, context: LifecycleContext): IssueUpdate {
   const { scope, settings, now } = context;
+  const { finding, teamFrom, override } = found;
   const definition = definitionOf(finding.reason, settings);
-  const override = overrideOf(settings, finding.reason);
   const wait = finding.wait ?? override.for ?? definition.for;
   const transitions = result.transitions ?? [];
   const flapped = stillFlapping(stored, result.transitions);
@@ -82,6 +94,8 @@ function onFound(stored: Issue | undefined, result: Result, finding: Finding, co
     subject: finding.subject,
     uid: result.uid,
     routingLabels: finding.routingLabels,
+    application: finding.application,
+    teamFrom,
     destination: finding.destination,
     source: finding.source,
     description,
@@ -112,16 +126,29 @@ function onFound(stored: Issue | undefined, result: Result, finding: Finding, co
   };
 }
 
+function onFinding(stored: Issue | undefined, result: Result, given: Finding, context: LifecycleContext): IssueUpdate {
+  const { settings, now, members } = context;
+  const found = teamFor(given, stored, context);
+  const issue = stored && movedTo(stored, found, now);
+  const team = found?.team ?? issue?.routingLabels.team;
+  const finding = team === undefined ? given : { ...given, routingLabels: { ...given.routingLabels, team } };
+  const override = settingsOf(finding.reason, finding, settings, members);
+  if (override.enabled === false) return end(stored, 'excluded', now);
+  return onFound(issue, result, { finding, teamFrom: found?.from, override }, context);
+}
+
 /** The state machine of one key: pending, open, resolved. */
-export function advance(issue: Issue | undefined, result: Result, context: LifecycleContext): IssueUpdate {
+export function advance(stored: Issue | undefined, result: Result, context: LifecycleContext): IssueUpdate {
   const { settings, now } = context;
-  if (issue?.uid !== undefined && result.uid !== undefined && issue.uid !== result.uid) {
-    return { ...advance(undefined, result, context), ...end(issue, 'deleted', now) };
+  if (stored?.uid !== undefined && result.uid !== undefined && stored.uid !== result.uid) {
+    return { ...advance(undefined, result, context), ...end(stored, 'deleted', now) };
   }
-  const reason = result.answer === 'found' ? result.finding.reason : issue?.reason;
-  if (reason && overrideOf(settings, reason).enabled === false) return end(issue, 'excluded', now);
-  if (result.answer === 'found') return onFound(issue, result, result.finding, context);
-  if (!issue) return {};
+  if (result.answer === 'found') return onFinding(stored, result, result.finding, context);
+  if (!stored) return {};
+  // One that is ending stays with the team that was told of it.
+  const mayMove = result.answer === 'unknown' && stored.clearSince === undefined;
+  const issue = mayMove ? movedTo(stored, teamFor(stored, stored, context), now) : stored;
+  if (settingsOf(issue.reason, issue, settings).enabled === false) return end(stored, 'excluded', now);
   if (result.answer === 'gone') return end(issue, result.resolution, now);
   if (result.answer === 'clear') return onClear(issue, result, result.settle ?? 0, context);
   return { live: { ...issue, frozenBy: result.frozenBy }, evaluateAt: result.reviewAt };

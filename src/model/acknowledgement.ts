@@ -17,6 +17,8 @@ export type NotifyOptions = {
   remindEvery?: number;
   quietHours?: QuietHours;
   escalated?: true;
+  /** It was chosen for these teams, so it sees only their part of a rollup, and loses the issue when they do. */
+  teams?: string[];
   /** The issue is muted, but covers one of this receiver's that is not. It gets the first message, and no reminders. */
   despiteMute?: true;
 };

@@ -1,6 +1,7 @@
 import { HOUR } from '../lib/time.ts';
 import type { AcknowledgementState, TimelineEntry } from './acknowledgement.ts';
 import type { Evidence } from './evidence.ts';
+import type { TeamChange, TeamPart } from './teams.ts';
 
 export const SEVERITIES = ['info', 'warning', 'critical'] as const;
 export type Severity = (typeof SEVERITIES)[number];
@@ -18,6 +19,7 @@ export type RoutingLabels = {
   project?: string;
   destination?: string;
   destinationNamespace?: string;
+  team?: string;
   labels?: Record<string, string>;
 };
 
@@ -44,9 +46,10 @@ export type Description = {
 
 /**
  * Only `recovered` may be shown as good news. `excluded` means that the subject is no longer checked, and `replaced`
- * that a rollup's members still fail, but in another way.
+ * that a rollup's members still fail, but in another way. `moved` is never stored: it is how an issue ends for a
+ * team that it no longer belongs to.
  */
-export type Resolution = 'recovered' | 'deleted' | 'excluded' | 'replaced';
+export type Resolution = 'recovered' | 'deleted' | 'excluded' | 'replaced' | 'moved';
 
 /** Where the subject's manifests come from. The URL has no credentials. */
 export type Source = {
@@ -66,7 +69,13 @@ export type IssueDestination = { cluster?: string; namespace?: string };
 export const RECURRENCE_WINDOW = HOUR;
 
 /** The occurrence before a recurrence. `receivers` were told of it, or of one that it was itself a recurrence of. */
-type Previous = { id: string; endedAt: number; receivers: string[] };
+type Previous = {
+  id: string;
+  endedAt: number;
+  receivers: string[];
+  /** By receiver, as in its notify options. */
+  teams?: Record<string, string[]>;
+};
 
 /** What is remembered of a key's last occurrence while it could still recur. */
 export type Recovery = Previous & { uid?: string; recurrences: number };
@@ -90,6 +99,14 @@ export type Issue = AcknowledgementState & {
   subject: Subject;
   uid?: string;
   routingLabels: RoutingLabels;
+  /** The Application that it is routed like, if that is not its subject. */
+  application?: Subject;
+  /** The object whose label names its team. */
+  teamFrom?: Subject;
+  /** By team, on a rollup. */
+  teamParts?: Record<string, TeamPart>;
+  /** By team, for those that it has left. */
+  teamChanges?: Record<string, TeamChange>;
   /** Set on Flux objects, whose destination routes do not match on. Any other is in `routingLabels`. */
   destination?: IssueDestination;
   source?: Source;
@@ -138,7 +155,7 @@ export type Change = { key: string; before?: Issue; live?: Issue; ended?: Issue 
 
 export type Matchable = Pick<
   Issue,
-  'severity' | 'reason' | 'category' | 'subject' | 'routingLabels' | 'followsMembers'
+  'severity' | 'reason' | 'category' | 'subject' | 'routingLabels' | 'followsMembers' | 'teamParts'
 >;
 
 /** An issue after one stage of the pipeline, and when that stage may change it next with no new fact. */

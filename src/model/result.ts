@@ -17,6 +17,8 @@ export type Finding<R extends Reason = Reason> = {
   reason: R;
   subject: Subject;
   routingLabels: RoutingLabels;
+  /** The Application that it is routed like, if that is not its subject. */
+  application?: Subject;
   destination?: IssueDestination;
   source?: Source;
   description: Description;

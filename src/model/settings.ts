@@ -17,6 +17,7 @@ export const MATCH_KEYS = [
   'project',
   'destination',
   'destinationNamespace',
+  'team',
 ] as const;
 
 /** Every key given must match one of its globs. */
@@ -58,6 +59,9 @@ export type StormLimit = { after: number; per: number };
 
 export type RuleOverride = { for?: number; severity?: Severity; enabled?: boolean };
 
+/** The first of the `overrides` that matches an issue goes before the rule's own settings. */
+export type RuleSettings = RuleOverride & { overrides?: (RuleOverride & { match: Matcher })[] };
+
 /** A rule from the configuration. It sets for itself what `rules` sets for a built-in one. */
 export type CustomRule = CustomCheck &
   RuleOverride & {
@@ -87,7 +91,13 @@ export type CoverageSettings = {
 };
 
 /** `options` and `address` are as the channel's module describes them. */
-export type ReceiverSettings = { channel: string; options: unknown; address?: string; template?: string };
+export type ReceiverSettings = {
+  channel: string;
+  options: unknown;
+  address?: string;
+  team?: string;
+  template?: string;
+};
 
 /** The recipients in one channel that Argo CD's subscribe annotations may name, as globs. */
 export type Subscription = { allowed: string[]; receiverFor(recipient: string): ReceiverSettings };
@@ -100,7 +110,7 @@ export type ErrorTextMode = (typeof ERROR_TEXT_MODES)[number];
 /** The part of the configuration that pure code reads. Durations are milliseconds. */
 export type Settings = {
   clusters: ClusterSettings[];
-  rules: Partial<Record<Reason, RuleOverride>>;
+  rules: Partial<Record<Reason, RuleSettings>>;
   customRules: CustomRule[];
   coverage: CoverageSettings;
   staleAfter: number;
@@ -110,7 +120,10 @@ export type Settings = {
   admissionProbe: ProbeSettings;
   routes: Route[];
   maintenance: MaintenanceWindow[];
+  /** With those of the teams, which are named like `payments.chat`. */
   receivers: Record<string, ReceiverSettings>;
+  teamLabel: string;
+  teams: Record<string, Record<string, ReceiverSettings>>;
   ackExpiresAfter?: number;
   links?: LinkTemplate[];
   templates?: Record<string, MessageTemplate>;

@@ -6,7 +6,8 @@ import { dueIds, readDeliveries } from '../store/deliveries.ts';
 import { isDigestId, readDigest } from '../store/digests.ts';
 import { occurrences } from '../store/issues.ts';
 import { readSummaryMembers } from '../store/summaries.ts';
-import { decide, lastSentAfter } from './decide.ts';
+import { seenByReceiver } from '../views/team.ts';
+import { decide, lastSentAfter, type Decision } from './decide.ts';
 import { incidentSteps } from './incidents.ts';
 import type { Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
@@ -20,11 +21,12 @@ export type Due = { singles: Pending[]; summaryIds: string[] };
 
 export function pendingIssue(
   { name, channel, capabilities }: Omit<Receiver, 'runtime'>,
-  issue: Issue,
+  whole: Issue,
   { id, delivery, loadedAt }: Stored,
 ): Pending {
+  const { issue, isFormer, isOthers } = seenByReceiver(whole, name, capabilities.summarises !== false);
   const notifyOptions = notifyOptionsFor(issue, name);
-  const isUnrouted = issue.previous !== undefined && !issue.receivers.includes(name);
+  const isUnrouted = isFormer ?? (issue.previous !== undefined && !issue.receivers.includes(name));
   const options = { canEdit: capabilities.canEdit, notifyOptions, refreshEvery: channel.refreshEvery, isUnrouted };
   const isOpen = issue.state === 'open';
   return {
@@ -32,6 +34,7 @@ export function pendingIssue(
     delivery,
     loadedAt,
     content: { kind: 'issue', issue },
+    stored: whole,
     isOpen,
     decide(lastSent, now) {
       const { continuedBy } = this.delivery;
@@ -42,6 +45,7 @@ export function pendingIssue(
     record: (lastSent, decision, now) => lastSentAfter(issue, lastSent, decision, notifyOptions, now),
     mentions: () => (isOpen && !issue.ack ? notifyOptions.mention : undefined),
     ...(capabilities.hasIncidents && incidentSteps(issue, options)),
+    ...(isOthers && { decide: (): Decision => ({ do: 'skip', because: "it is another team's" }) }),
   };
 }
 
@@ -70,7 +74,7 @@ export async function loadSummary(
   const summary = summaryFrom(
     id,
     members,
-    worst.filter((issue) => issue !== undefined),
+    worst.flatMap((issue) => (issue ? seenByReceiver(issue, name, true).issue : [])),
   );
   return {
     id,

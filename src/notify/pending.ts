@@ -12,6 +12,8 @@ export type Pending = {
   loadedAt: number;
   /** Absent once it has expired. */
   content?: Content;
+  /** An issue as the store has it. `content` may be only a team's part of it. */
+  stored?: Issue;
   /** Its message is still of use, so one that was deleted is posted again. */
   isOpen: boolean;
   /** For a summary: the store refuses an update once its members have changed. */
@@ -34,7 +36,7 @@ export function issueOf({ content }: Pending): Issue | undefined {
 
 export function updateOf(pending: Pending, after: Delivery, dueAt?: number): DeliveryUpdate {
   const { id, delivery: before, membersVersion } = pending;
-  return { id, before, after, dueAt, issue: issueOf(pending), membersVersion };
+  return { id, before, after, dueAt, issue: pending.stored, membersVersion };
 }
 
 /** Makes it due again when `decision` says. An issue's delivery is kept for as long as the issue, for `explain`. */

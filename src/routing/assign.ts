@@ -9,6 +9,7 @@ import {
   type Staged,
 } from '../model/issue.ts';
 import { CONSOLE_RECEIVER, receiverNamed, type Route, type Settings } from '../model/settings.ts';
+import { isTeamReceiver, receiversFor } from '../model/teams.ts';
 import { definitionOf, isRollup } from '../rules/registry.ts';
 import { membersThatRoute } from './members.ts';
 import { outsideQuietHoursAt } from './quiet-hours.ts';
@@ -18,7 +19,7 @@ import { asAbout, silenceOn } from './silences.ts';
 /** `receivers` are those that the issue already has. */
 export type Routable = Matchable & Pick<Issue, 'receivers'>;
 
-/** Merges the options of two routes to one receiver. Quiet hours apply only if both routes have them. */
+/** Merges the options of two routes to one receiver. Quiet hours and teams apply only if both routes have them. */
 function merged(first: NotifyOptions | undefined, second: NotifyOptions): NotifyOptions {
   if (!first) return second;
   const mention = [...new Set([...(first.mention ?? []), ...(second.mention ?? [])])];
@@ -27,31 +28,46 @@ function merged(first: NotifyOptions | undefined, second: NotifyOptions): Notify
     remindEvery: first.remindEvery ?? second.remindEvery,
     quietHours: second.quietHours && first.quietHours,
     escalated: first.escalated ?? second.escalated,
+    teams: first.teams && second.teams && [...new Set([...first.teams, ...second.teams])],
   };
 }
 
-function optionsByReceiver({ routes, subscribers }: MatchedRoutes, escalating: Route[]): Map<string, NotifyOptions> {
+function optionsByReceiver(
+  { routes, teams, subscribers }: MatchedRoutes,
+  escalating: Route[],
+  settings: Settings,
+): Map<string, NotifyOptions> {
   const notifyOptions = new Map<string, NotifyOptions>();
-  const add = (names: string[], more: NotifyOptions): void =>
-    names.forEach((name) => notifyOptions.set(name, merged(notifyOptions.get(name), more)));
-  for (const route of routes) {
-    const { to, mention, remindEvery, quietHours, escalate } = route;
-    add(to, { mention, remindEvery, quietHours });
-    if (escalate && escalating.includes(route)) {
-      add(escalate.to, { mention: escalate.mention, remindEvery, quietHours, escalated: true });
+  const add = (name: string, more: NotifyOptions): unknown =>
+    notifyOptions.set(name, merged(notifyOptions.get(name), more));
+  function addFor(route: Route, names: string[], more: NotifyOptions): void {
+    const takers = [...(teams.get(route) ?? [])];
+    const named = takers.filter((team) => team !== undefined).sort();
+    for (const name of names) {
+      if (!isTeamReceiver(name, settings)) add(name, route.match.team ? { ...more, teams: named } : more);
+      else
+        for (const team of named)
+          for (const own of receiversFor([name], team, settings)) add(own, { ...more, teams: [team] });
     }
   }
-  add(subscribers, {});
+  for (const route of routes) {
+    const { to, mention, remindEvery, quietHours, escalate } = route;
+    addFor(route, to, { mention, remindEvery, quietHours });
+    if (escalate && escalating.includes(route)) {
+      addFor(route, escalate.to, { mention: escalate.mention, remindEvery, quietHours, escalated: true });
+    }
+  }
+  for (const name of subscribers) add(name, {});
   return notifyOptions;
 }
 
 /**
  * An issue with no receiver goes to the console. One about a failing receiver is never sent to that receiver's address:
- * if its routes lead nowhere else, it goes to all the other receivers.
+ * if its routes lead nowhere else, it goes to all the other receivers, but not to those of other teams.
  */
 function addFallback(
   notifyOptions: Map<string, NotifyOptions>,
-  { reason, subject }: Routable,
+  { reason, subject, routingLabels }: Routable,
   settings: Settings,
 ): void {
   const { aboutReceiver = false } = definitionOf(reason);
@@ -59,7 +75,8 @@ function addFallback(
   const isFailing = (name: string): boolean => aboutReceiver && idOf(name) === idOf(subject.name);
   for (const name of notifyOptions.keys()) if (isFailing(name)) notifyOptions.delete(name);
   if (notifyOptions.size > 0) return;
-  const names = aboutReceiver ? Object.keys(settings.receivers) : [CONSOLE_RECEIVER];
+  const mayHear = (name: string): boolean => [undefined, routingLabels.team].includes(settings.receivers[name]?.team);
+  const names = aboutReceiver ? Object.keys(settings.receivers).filter(mayHear) : [CONSOLE_RECEIVER];
   for (const name of names) if (!isFailing(name) || name === CONSOLE_RECEIVER) notifyOptions.set(name, {});
 }
 
@@ -69,12 +86,12 @@ function oncePerAddress(
   { receivers }: Routable,
   settings: Settings,
 ): Map<string, NotifyOptions> {
-  const names = [...receivers, ...notifyOptions.keys()];
-  const addresses = names.map((name) => receiverNamed(settings, name)?.address);
+  const names = [...receivers, ...notifyOptions.keys()].reverse();
+  const firstAt = new Map(names.map((name) => [receiverNamed(settings, name)?.address, name]));
   const once = new Map<string, NotifyOptions>();
   for (const [name, each] of notifyOptions) {
     const address = receiverNamed(settings, name)?.address;
-    const first = (address && names[addresses.indexOf(address)]) ?? name;
+    const first = (address && firstAt.get(address)) ?? name;
     once.set(first, merged(once.get(first), each));
   }
   return once;
@@ -94,8 +111,8 @@ export function receiversOf(
   escalating: Route[],
   settings: Settings,
 ): Map<string, NotifyOptions> {
-  const routed = optionsByReceiver(matched, escalating);
-  addFallback(routed, issue, settings);
+  const routed = optionsByReceiver(matched, escalating, settings);
+  if (!matched.isToNoOne) addFallback(routed, issue, settings);
   return oncePerAddress(routed, issue, settings);
 }
 
@@ -158,7 +175,11 @@ export function assignReceivers(issue: Issue, context: AssignContext): Staged {
   const escalating = matched.routes.filter((each) => now >= escalatesAt(each));
   const notifyOptions = receiversOf(issue, matched, escalating, settings);
 
-  const withOptions = [...notifyOptions].filter(([, each]) => Object.values(each).some(Boolean));
+  // A receiver that no route leads to any more is still sent updates, and must go on seeing only its own.
+  const dropped = issue.receivers
+    .filter((name) => !notifyOptions.has(name))
+    .map((name): [string, NotifyOptions] => [name, { teams: notifyOptionsFor(issue, name).teams }]);
+  const withOptions = [...notifyOptions, ...dropped].filter(([, each]) => Object.values(each).some(Boolean));
   const next = {
     ...issue,
     receivers: [...new Set([...issue.receivers, ...notifyOptions.keys()])],

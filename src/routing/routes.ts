@@ -1,14 +1,22 @@
-import { isOptedOut, projectOf } from '../argocd/install.ts';
+import { projectOf } from '../argocd/install.ts';
 import { factAt, type Cache } from '../model/cluster.ts';
-import type { Issue, Matchable } from '../model/issue.ts';
+import type { Matchable } from '../model/issue.ts';
+import { matches } from '../model/match.ts';
 import { receiverNamed, type Route, type Settings, type Silence } from '../model/settings.ts';
-import { affectedBy } from '../rules/registry.ts';
-import { about } from '../rules/rule.ts';
-import { matches } from './match.ts';
+import { ofTeam, receiversFor } from '../model/teams.ts';
+import type { About } from '../rules/team.ts';
+import { affectedOf } from './members.ts';
 import { asAbout, silenceOn } from './silences.ts';
 
 /** The routes that an issue matches, and the receivers that subscribe annotations add. */
-export type MatchedRoutes = { routes: Route[]; subscribers: string[] };
+export type MatchedRoutes = {
+  routes: Route[];
+  /** For which teams each route was taken. Undefined stands for what has no team. */
+  teams: Map<Route, Set<string | undefined>>;
+  subscribers: string[];
+  /** Its routes say `to: []`, so it needs no fallback. */
+  isToNoOne: boolean;
+};
 
 /** `members` are the issues that this one covers. */
 export type RoutingContext = {
@@ -19,32 +27,20 @@ export type RoutingContext = {
   now: number;
 };
 
-type About = Pick<Issue, 'subject' | 'routingLabels'>;
+/** A route that names only `team.NAME` receivers is passed over for a team that has none of them. */
+export function isPassedOver({ to }: Route, team: string | undefined, settings: Settings): boolean {
+  return to.length > 0 && receiversFor(to, team, settings).length === 0;
+}
 
 /** The first route that matches, and the next too for as long as each says `continue`. */
-function routesFor(issue: Matchable, routes: Route[]): Route[] {
+function routesFor(issue: Matchable, routes: Route[], settings: Settings): Route[] {
   const taken: Route[] = [];
   for (const route of routes) {
-    if (!matches(route.match, issue)) continue;
+    if (!matches(route.match, issue) || isPassedOver(route, issue.routingLabels.team, settings)) continue;
     taken.push(route);
     if (!route.continue) break;
   }
   return taken;
-}
-
-/** The routes that any of `matchables` takes, in the order of the configuration. */
-function routesForAny(matchables: Matchable[], routes: Route[]): Route[] {
-  const taken = new Set(
-    matchables.flatMap((matchable) => (matchable.severity === 'info' ? [] : routesFor(matchable, routes))),
-  );
-  return routes.filter((route) => taken.has(route));
-}
-
-function affectedOf(issue: Matchable, cache: Cache): About[] {
-  const cluster = cache.get(issue.subject.cluster);
-  return affectedBy(issue, cache)
-    .filter((app) => cluster && !isOptedOut(app, cluster))
-    .map(about);
 }
 
 function subscribersTo({ subject }: About, cache: Cache): string[] {
@@ -64,26 +60,45 @@ export function matchRoutes(
   { members, cache, settings, silences, now }: RoutingContext,
 ): MatchedRoutes {
   const isSilenced = (matchable: Matchable): boolean => silenceOn(matchable, silences, now) !== undefined;
-  const related = [issue, ...members, ...(issue.followsMembers ? [] : affectedOf(issue, cache))];
-  const matchables = related.map((each) => asAbout(issue, each)).filter((matchable) => !isSilenced(matchable));
+  const asTeamSees = (each: About): Matchable => {
+    const { team } = each.routingLabels;
+    const part = each !== issue && ofTeam(settings.teams, team) ? ofTeam(issue.teamParts, team) : undefined;
+    return part ? { ...asAbout(issue, each), severity: part.severity } : asAbout(issue, each);
+  };
+  const related = [issue, ...members, ...(issue.followsMembers ? [] : affectedOf(issue, { cache, settings }))];
+  const matchables = related.map(asTeamSees).filter((matchable) => !isSilenced(matchable));
   const hasSubscriptions = Object.keys(settings.subscriptions).length > 0;
   const named = new Set(hasSubscriptions ? matchables.flatMap((each) => subscribersTo(each, cache)) : []);
   const unsilenced = members.filter((member) => !isSilenced(member));
+
+  const teams: MatchedRoutes['teams'] = new Map();
+  /** Returns whether every one of them found a route. */
+  function take(all: Matchable[], routes: Route[]): boolean {
+    let isEachRouted = true;
+    for (const matchable of all.filter(({ severity }) => severity !== 'info')) {
+      const taken = routesFor(matchable, routes, settings);
+      for (const route of taken) teams.set(route, (teams.get(route) ?? new Set()).add(matchable.routingLabels.team));
+      isEachRouted &&= taken.length > 0;
+    }
+    return isEachRouted;
+  }
+  const isEachRouted = take(
+    issue.followsMembers
+      ? unsilenced.filter((member) => !isSilenced(asAbout(issue, member)))
+      : [...matchables, ...unsilenced],
+    settings.routes,
+  );
   // Such a rollup takes a route of its own only if that asks for its reason, so it never falls to a catch-all.
-  const routes = issue.followsMembers
-    ? [
-        ...routesForAny(
-          unsilenced.filter((member) => !isSilenced(asAbout(issue, member))),
-          settings.routes,
-        ),
-        ...routesForAny(
-          matchables,
-          settings.routes.filter(({ match }) => match.reason),
-        ),
-      ]
-    : routesForAny([...matchables, ...unsilenced], settings.routes);
+  if (issue.followsMembers)
+    take(
+      matchables,
+      settings.routes.filter(({ match }) => match.reason),
+    );
+  const routes = settings.routes.filter((route) => teams.has(route));
   return {
-    routes: settings.routes.filter((route) => routes.includes(route)),
+    routes,
+    teams,
     subscribers: [...named].filter((name) => receiverNamed(settings, name)),
+    isToNoOne: isEachRouted && routes.length > 0 && routes.every(({ to }) => to.length === 0),
   };
 }

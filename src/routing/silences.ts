@@ -1,7 +1,7 @@
 import { withEntry, type Issue, type Matchable, type Staged } from '../model/issue.ts';
+import { matches } from '../model/match.ts';
 import type { Silence } from '../model/settings.ts';
 import { isRollup } from '../rules/registry.ts';
-import { matches } from './match.ts';
 import { membersThatRoute } from './members.ts';
 
 /**

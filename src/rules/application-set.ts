@@ -6,6 +6,7 @@ import { issueKey, wasRouted, type Subject } from '../model/issue.ts';
 import { CLEAR, found, UNKNOWN } from '../model/result.ts';
 import { objectRule } from './object-rule.ts';
 import { outageKey } from './outage/keys.ts';
+import { configuredFor } from './overrides.ts';
 import { about, subjectOf, type Context } from './rule.ts';
 
 /** After these, the controller creates, updates and deletes nothing. After any other error, it goes on with the rest. */
@@ -46,8 +47,9 @@ export const applicationSetRule = objectRule({
 
 const STEP_TIMER = HOUR;
 
-function stuckAt({ progressiveSync }: ApplicationSetFact, { settings }: Context): number {
-  return (progressiveSync?.changedAt ?? -Infinity) + (settings.rules.ProgressiveSyncStuck?.for ?? STEP_TIMER);
+function stuckAt(set: ApplicationSetFact, context: Context): number {
+  const timer = configuredFor('ProgressiveSyncStuck', set, context).for ?? STEP_TIMER;
+  return (set.progressiveSync?.changedAt ?? -Infinity) + timer;
 }
 
 export function progressiveSyncKey(subject: Subject): string {

@@ -3,6 +3,7 @@ import { HOUR, MINUTE } from '../lib/time.ts';
 import { issueKey, type Subject } from '../model/issue.ts';
 import { found } from '../model/result.ts';
 import { objectRule } from './object-rule.ts';
+import { configuredFor } from './overrides.ts';
 import { about, subjectOf } from './rule.ts';
 
 const STUCK_AFTER = HOUR;
@@ -32,7 +33,8 @@ export const hydrationRule = objectRule({
   },
   keyOf,
   appliesTo: (app) => app.hydration !== undefined,
-  check(app, { issueAt, settings, now }) {
+  check(app, context) {
+    const { issueAt, now } = context;
     const { type, message, since, signatures, source, blockedBy } = app.hydration ?? {};
     const subject = subjectOf(app);
     const [name, namespace = app.namespace] = blockedBy?.split('/').reverse() ?? [];
@@ -46,7 +48,7 @@ export const hydrationRule = objectRule({
       return found({ ...common, reason: 'HydrationFailed', onset, signatures, description });
     }
     // The hydrator tries again every few minutes. A new attempt is no recovery, and no new fault until it is stuck.
-    const stuckAt = (since ?? now) + (settings.rules.HydrationStuck?.for ?? STUCK_AFTER);
+    const stuckAt = (since ?? now) + (configuredFor('HydrationStuck', app, context).for ?? STUCK_AFTER);
     const hasFailed = issueAt(keyOf(subject))?.reason === 'HydrationFailed';
     if (hasFailed && now < stuckAt) return { answer: 'unknown', reviewAt: stuckAt };
     const description = {

@@ -2,7 +2,7 @@ import { KINDS } from '../kinds/index.ts';
 import type { Cache } from '../model/cluster.ts';
 import type { ApplicationFact } from '../model/facts.ts';
 import type { Category, Matchable, Reason } from '../model/issue.ts';
-import type { CustomRule, RuleOverride, Settings } from '../model/settings.ts';
+import type { CustomRule, RuleSettings, Settings } from '../model/settings.ts';
 import { COMPARISON_REASONS } from './application/comparison.ts';
 import { definitionOfCustom } from './custom/definition.ts';
 import * as listed from './index.ts';
@@ -48,7 +48,7 @@ export function definitionOf(reason: Reason, settings?: Configured): ReasonDefin
   return custom ? definitionOfCustom(custom) : (REASON_DEFINITIONS.get(reason) ?? COMPARISON_REASONS.UnknownError);
 }
 
-export function overrideOf(settings: Settings, reason: Reason): RuleOverride {
+export function overrideOf(settings: Settings, reason: Reason): RuleSettings {
   return customRuleOf(reason, settings) ?? settings.rules[declaredReason(reason, settings)] ?? {};
 }
 

@@ -6,7 +6,8 @@ import { subjectName } from '../model/resource.ts';
 import { EXCLUDED, found, UNKNOWN } from '../model/result.ts';
 import { ABORTED_ACTION, listersOf } from './application/unhealthy.ts';
 import { objectRule } from './object-rule.ts';
-import { about, isEnabled, subjectOf } from './rule.ts';
+import { isEnabledFor } from './overrides.ts';
+import { about, subjectOf } from './rule.ts';
 
 export function rolloutKey(subject: Subject): string {
   return `${issueKey('health', subject)}/rollout`;
@@ -32,7 +33,7 @@ export const rolloutRule = objectRule({
     const { problem, namespace } = rollout;
     if (!problem) return UNKNOWN;
     const [app] = listersOf(rollout, cluster, cache);
-    if (app?.health === 'Degraded' && isEnabled(settings, 'HealthDegraded')) return EXCLUDED;
+    if (app?.health === 'Degraded' && isEnabledFor('HealthDegraded', app, { cache, settings })) return EXCLUDED;
     const hub = app && cache.get(app.cluster);
     if (hub && isOptedOut(app, hub)) return EXCLUDED;
     const { routingLabels, source } = about(app ?? rollout);
@@ -40,6 +41,7 @@ export const rolloutRule = objectRule({
       reason: 'RolloutAborted',
       subject: subjectOf(rollout),
       routingLabels: { ...routingLabels, destinationNamespace: namespace },
+      application: app && subjectOf(app),
       source,
       onset: problem.since === undefined ? undefined : { at: problem.since, exact: true },
       description: {

@@ -4,7 +4,7 @@ import type { ApplicationFact, Fact, FactKind } from '../model/facts.ts';
 import type { Category, Issue, Matchable, Reason, Severity, Subject } from '../model/issue.ts';
 import { DELETED, EXCLUDED, UNKNOWN, type Answer, type Evaluation, type Finding } from '../model/result.ts';
 import type { SelfStatus } from '../model/self-status.ts';
-import type { Matcher, Settings } from '../model/settings.ts';
+import type { Matcher, RuleSettings, Settings } from '../model/settings.ts';
 import { watchState } from '../model/watch.ts';
 
 export type Context = {
@@ -75,8 +75,9 @@ export type Rule<R extends Reason = Reason> = {
 
 export const NO_STATUS = 'no status to check; save it from the cluster, not from Git';
 
-export function isEnabled(settings: Settings, reason: Reason): boolean {
-  return settings.rules[reason]?.enabled !== false;
+/** For one object, ask `isEnabledFor`. */
+export function isOnAnywhere({ enabled, overrides = [] }: RuleSettings = {}): boolean {
+  return enabled !== false || overrides.some((override) => override.enabled);
 }
 
 export function subjectOf({ cluster, kind, namespace, name }: Fact): Subject {

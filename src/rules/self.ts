@@ -7,6 +7,7 @@ import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Evaluation, type Res
 import type { ReceiverFailure, SelfStatus } from '../model/self-status.ts';
 import { receiverNamed } from '../model/settings.ts';
 import type { Watch } from '../model/watch.ts';
+import { configuredFor } from './overrides.ts';
 import { nextTick, type Context, type Reasons, type Rule } from './rule.ts';
 
 const REASONS = {
@@ -97,11 +98,12 @@ function evaluateWatches(subject: Subject, selfStatus: SelfStatus, { cluster, no
 function evaluateReceiver(
   subject: Subject,
   receiverFailure: ReceiverFailure | undefined,
-  { settings }: Context,
+  context: Context,
 ): Answer<SelfReason> {
-  if (!receiverNamed(settings, subject.name)) return EXCLUDED;
+  if (!receiverNamed(context.settings, subject.name)) return EXCLUDED;
   if (!receiverFailure) return CLEAR;
-  const wait = settings.rules.DeliveryFailing?.for ?? REASONS.DeliveryFailing.for;
+  const wait =
+    configuredFor('DeliveryFailing', { subject, routingLabels: {} }, context).for ?? REASONS.DeliveryFailing.for;
   return found({
     reason: 'DeliveryFailing',
     subject,

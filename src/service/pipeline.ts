@@ -9,6 +9,7 @@ import type { Receiver } from '../notify/receivers.ts';
 import { summarise } from '../notify/summarise.ts';
 import { assignReceivers } from '../routing/assign.ts';
 import { applySilences } from '../routing/silences.ts';
+import { splitByTeam } from '../routing/team-parts.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { catchUp, type Mirror } from '../store/mirror.ts';
 import { readReceiverFailure } from '../store/rows.ts';
@@ -34,6 +35,7 @@ const SCOPES_PER_EVALUATION = 1000;
 export const ISSUE_STAGES: Stage[] = [
   dropFutureTimes, // A timer never counts from a time that a fast clock recorded.
   groupUnderCause, // 4. Group: an issue that another one explains is not sent by itself.
+  splitByTeam, //    Each team has its own part of a rollup.
   expireAcknowledgements, // 5. Mute: acknowledgements and snoozes,
   applySilences, //    and silences.
   assignReceivers, // 6. Route.

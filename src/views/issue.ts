@@ -46,6 +46,7 @@ export const ENDINGS: Record<Resolution, string> = {
   deleted: 'deleted',
   excluded: 'no longer checked',
   replaced: 'replaced by another issue',
+  moved: 'moved to another team',
 };
 
 /** No template changes the status or the key, so that an ending always reads as one. */

@@ -5,6 +5,7 @@ import type { Link } from '../model/template.ts';
 import { issueLink } from './argocd-link.ts';
 import { summaryOf } from './issue.ts';
 import { destinationOf, sourcesOf } from './origin.ts';
+import { teamsOf } from './team.ts';
 
 function iso(time: number | undefined): string | null {
   return time === undefined ? null : new Date(time).toISOString();
@@ -47,6 +48,8 @@ export function issueJson(issue: Issue, now: number, argocdUrl?: string, links: 
     severity,
     state,
     subject,
+    team: routingLabels.team ?? null,
+    teams: teamsOf(issue),
     project: routingLabels.project ?? null,
     labels: routingLabels.labels ?? {},
     ...originJson(issue),

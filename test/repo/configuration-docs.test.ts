@@ -9,6 +9,8 @@ import { ConfigFile } from '../../src/config/schema.ts';
 const page = readFileSync('docs/configuration.md', 'utf8');
 
 function keysOf(schema: any, path: string): string[] {
+  // A team's receivers take the keys that are listed for any receiver.
+  if (path === 'teams.<name>.<name>') return [path];
   if (schema.items?.properties) return keysOf(schema.items, `${path}[]`);
   if (schema.additionalProperties) return keysOf(schema.additionalProperties, `${path}.<name>`);
   const children = Object.entries(schema.properties ?? {});

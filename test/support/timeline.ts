@@ -8,6 +8,7 @@ import { createTracker } from '../../src/kinds/tracker.ts';
 import { notifyOptionsFor } from '../../src/model/acknowledgement.ts';
 import { decide, lastSentAfter } from '../../src/notify/decide.ts';
 import { ISSUE_STAGES } from '../../src/service/pipeline.ts';
+import { seenByReceiver } from '../../src/views/team.ts';
 import { timestamp } from './objects.ts';
 
 export const SECOND = 1000;
@@ -63,14 +64,15 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
     if (watching) store(cluster, object.kind, tracker.saw(object, { now, watched }));
   }
 
-  function deliver(issue) {
-    waiting.delete(issue.id);
-    for (const to of issue.receivers) {
+  function deliver(whole) {
+    waiting.delete(whole.id);
+    for (const to of whole.receivers) {
+      const { issue, isFormer } = seenByReceiver(whole, to, true);
       for (;;) {
         const before = lastSent.get(`${to} ${issue.id}`);
         const notifyOptions = notifyOptionsFor(issue, to);
-        const decision = decide(issue, before, { canEdit: true, notifyOptions }, now);
-        if (decision.do === 'wait') waiting.set(issue.id, issue);
+        const decision = decide(issue, before, { canEdit: true, notifyOptions, isUnrouted: isFormer }, now);
+        if (decision.do === 'wait') waiting.set(issue.id, whole);
         if (decision.do === 'skip' || decision.do === 'wait') break;
         lastSent.set(`${to} ${issue.id}`, lastSentAfter(issue, before, decision, notifyOptions, now));
         told.push({ at: now, to, did: issue.resolution ?? decision.do, issue });

@@ -38,6 +38,7 @@ function imaginedIssue(matcher: Matcher, config: Config): Matchable {
       name: one('name') ?? 'example',
     },
     routingLabels: {
+      team: one('team'),
       project: one('project'),
       destination: destination?.includes('://') ? destinationName({ server: destination }) : destination,
       destinationNamespace: one('destinationNamespace'),

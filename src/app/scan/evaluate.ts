@@ -5,6 +5,7 @@ import { isManagerKind, refOf, type Fact, type FactKind } from '../../model/fact
 import { worstFirst, type Issue } from '../../model/issue.ts';
 import type { Settings } from '../../model/settings.ts';
 import type { Watch } from '../../model/watch.ts';
+import { splitByTeam } from '../../routing/team-parts.ts';
 import type { Reader } from '../../watcher/evidence/gather.ts';
 import { belongsTo, inNamespace, type IssueList } from '../issue-list.ts';
 import { addEvidence } from './evidence.ts';
@@ -34,10 +35,10 @@ export async function evaluateListings(
   }
   const issues = (): Issue[] =>
     inNamespace([...engine.issueIndex.byKey.values()], namespace, engine.cache).sort(worstFirst);
-  evaluate(engine, now, [groupUnderCause]);
+  evaluate(engine, now, [groupUnderCause, splitByTeam]);
   const readers = new Map(listings.flatMap(({ cluster, read }) => (read ? [[cluster, read] as const] : [])));
   const unread = readers.size > 0 ? await addEvidence(engine, issues(), readers) : [];
-  evaluate(engine, now, [groupUnderCause]);
+  evaluate(engine, now, [groupUnderCause, splitByTeam]);
 
   const notChecked = [...notCheckedBy(engine), ...unread];
   if (namespace !== undefined && !isNamespaceSeen) {

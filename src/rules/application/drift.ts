@@ -12,6 +12,7 @@ import { issueKey } from '../../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../../model/result.ts';
 import { badSince } from '../../model/transitions.ts';
 import { progressiveSyncKey, unfinishedIn } from '../application-set.ts';
+import { configuredFor } from '../overrides.ts';
 import { about, subjectOf, type Context, type Reasons } from '../rule.ts';
 import { evidenceFor, isDeployed } from './evidence.ts';
 import { evidenceLines } from './evidence-lines.ts';
@@ -162,7 +163,7 @@ export function evaluateDrift(app: ApplicationFact, context: Context): Answer<Dr
     });
   const wait = app.driftFor ?? projectOf(app, cluster)?.driftFor;
   // Only evidence shows that a resource of a kind that we do not watch was deleted, and that has a shorter timer.
-  const missingAfter = context.settings.rules.HealthMissing?.for ?? HEALTH_REASONS.HealthMissing.for;
+  const missingAfter = configuredFor('HealthMissing', app, context).for ?? HEALTH_REASONS.HealthMissing.for;
   const evidenceBy = mayHaveLostResources(app)
     ? (badSince(app.history?.transitions?.drift)?.at ?? now) + missingAfter
     : undefined;

@@ -7,6 +7,7 @@ import { issueKey } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';
 import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer } from '../../model/result.ts';
 import { badSince, episodeOf, spellsOf, type Onset, type Transitions } from '../../model/transitions.ts';
+import { configuredFor } from '../overrides.ts';
 import { about, subjectOf, type Context, type Reasons } from '../rule.ts';
 import { deletedResources } from './missing.ts';
 import { failureKeys } from './sync.ts';
@@ -85,16 +86,16 @@ function isChild(resource: string): boolean {
 }
 
 /** A crash loop turns Progressing at each restart. After three such turns it counts as Degraded, until one state lasts. */
-function alternatesUntil(episode: Transitions, { settings }: Context): number {
+function alternatesUntil(app: ApplicationFact, episode: Transitions, context: Context): number {
   const turns = episode.filter(([, signal], index) => signal === 'busy' && episode[index - 1]?.[1] === 'bad');
-  const timer = settings.rules.HealthDegraded?.for ?? HEALTH_REASONS.HealthDegraded.for;
+  const timer = configuredFor('HealthDegraded', app, context).for ?? HEALTH_REASONS.HealthDegraded.for;
   return turns.length >= 3 ? (episode.at(-1)?.[0] ?? 0) + timer : 0;
 }
 
 function unhealthy(app: ApplicationFact, context: Context): Answer<HealthReason> {
   const { health, progress = [] } = app.history?.transitions ?? {};
   const episode = episodeOf(health);
-  const steadyAt = alternatesUntil(episode, context);
+  const steadyAt = alternatesUntil(app, episode, context);
   const alternates = context.now < steadyAt;
   const isDegraded = app.health === 'Degraded' || alternates;
   const since = isDegraded ? badSince(episode)?.at : episode.at(-1)?.[0];

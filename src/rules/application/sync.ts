@@ -13,6 +13,7 @@ import type { ApplicationFact } from '../../model/facts.ts';
 import { issueKey } from '../../model/issue.ts';
 import { objectAt } from '../../model/resource.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../../model/result.ts';
+import { configuredFor } from '../overrides.ts';
 import { about, subjectOf, type Context, type Reasons } from '../rule.ts';
 import { admissionDenied } from './denial.ts';
 import { destinationsOf, healthCauses } from './unhealthy.ts';
@@ -90,9 +91,10 @@ function awaitedKeys(app: ApplicationFact, context: Context): string[] {
 }
 
 function runningOperation(app: ApplicationFact, context: Context): Answer<SyncReason> {
-  const { issueAt, settings, now } = context;
+  const { issueAt, now } = context;
   const { startedAt, message, retries } = app.operation ?? {};
-  const stuckAt = (startedAt ?? now) + (settings.rules.OperationStuck?.for ?? SYNC_REASONS.OperationStuck.for);
+  const stuckAt =
+    (startedAt ?? now) + (configuredFor('OperationStuck', app, context).for ?? SYNC_REASONS.OperationStuck.for);
   const issue = issueAt(issueKey('sync', subjectOf(app)));
   // A retry is neither a recovery nor a new fault, so the issue stays as it is until the retry ends or gets stuck.
   if (issue?.state === 'open' && issue.reason !== 'OperationStuck' && now < stuckAt) {

@@ -1,12 +1,13 @@
 import { someOf } from '../../lib/text.ts';
 import { HOUR, MINUTE } from '../../lib/time.ts';
 import { refOf, type ApplicationFact, type ManagerFact } from '../../model/facts.ts';
-import type { RoutingLabels, Subject } from '../../model/issue.ts';
+import type { Subject } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../../model/result.ts';
 import { claimsAmong, listsAmong, type Ownership } from '../../ownership/answer.ts';
 import { managerName, managerOf, signText } from '../../ownership/sign.ts';
 import { about, type Reasons } from '../rule.ts';
+import type { About } from '../team.ts';
 
 export const OWNERSHIP_REASONS = {
   SharedOwnership: {
@@ -44,10 +45,12 @@ function titleOf({ subject, elsewhere }: Contest): string {
 }
 
 /** It is routed like the first of the Applications that claim it. */
-function routingLabelsOf({ subject }: Contest, managers: (ManagerFact | undefined)[]): RoutingLabels {
+function routingOf({ subject }: Contest, managers: (ManagerFact | undefined)[]): Omit<About, 'subject'> {
   const apps = managers.filter((manager) => manager?.kind === 'Application');
   const [app] = apps.sort((a, b) => (refOf(a) < refOf(b) ? -1 : 1));
-  return { ...(app && about(app).routingLabels), destinationNamespace: subject.namespace || undefined };
+  const like = app && about(app);
+  const routingLabels = { ...like?.routingLabels, destinationNamespace: subject.namespace || undefined };
+  return { routingLabels, application: like?.subject };
 }
 
 function shared(contest: Contest): Answer<OwnershipReason> | undefined {
@@ -68,7 +71,7 @@ function shared(contest: Contest): Answer<OwnershipReason> | undefined {
   return found({
     reason: 'SharedOwnership',
     subject,
-    routingLabels: routingLabelsOf(contest, known),
+    ...routingOf(contest, known),
     onset: times.length > 0 ? { at: Math.min(...times), exact: false } : undefined,
     description: {
       what: `${titleOf(contest)} has been claimed by several managers`,
@@ -85,7 +88,7 @@ function disagreement(contest: Contest, { signs }: Ownership): Answer<OwnershipR
   return found({
     reason: 'OwnershipDisagrees',
     subject: contest.subject,
-    routingLabels: routingLabelsOf(contest, [lists[0]?.fact]),
+    ...routingOf(contest, [lists[0]?.fact]),
     severity: contest.platform ? 'info' : undefined,
     description: {
       what: `${titleOf(contest)} has had conflicting owners`,

@@ -4,10 +4,11 @@ import { isWorkloadKind, WORKLOAD_KINDS } from '../../model/facts.ts';
 import type { Settings } from '../../model/settings.ts';
 import { canRead } from '../../model/watch.ts';
 import { deployersOf } from '../../ownership/deployers.ts';
-import { isEnabled } from '../rule.ts';
+import { isEnabledFor } from '../overrides.ts';
+import { isOnAnywhere } from '../rule.ts';
 import { isExempt } from './exempt.ts';
 import { ownershipOfWorkload } from './rule.ts';
-import { doubtAbout, isManagedByGitOps } from './unmanaged.ts';
+import { aboutWorkload, doubtAbout, isManagedByGitOps } from './unmanaged.ts';
 
 function sharesIn(cluster: Cluster, cache: Cache, settings: Settings): NamespaceCoverage[] {
   const deployers = deployersOf(cluster, cache);
@@ -17,6 +18,7 @@ function sharesIn(cluster: Cluster, cache: Cache, settings: Settings): Namespace
   for (const workload of WORKLOAD_KINDS.flatMap((kind) => [...factsOf(cluster, kind)])) {
     const { kind, namespace, controller } = workload;
     if (controller?.deleted || isExempt(workload, cluster, settings.coverage)) continue;
+    if (!isEnabledFor('UnmanagedWorkload', aboutWorkload(workload), { cache, settings })) continue;
     const ownership = ownershipOfWorkload(workload, deployers);
     const isManaged = isManagedByGitOps(ownership);
     if (workload.platform && !isManaged) continue;
@@ -41,7 +43,7 @@ function sharesIn(cluster: Cluster, cache: Cache, settings: Settings): Namespace
  * checked has no share: counting only the rest would show it as fully covered.
  */
 export function coverageByNamespace(cache: Cache, settings: Settings): NamespaceCoverage[] {
-  if (!isEnabled(settings, 'UnmanagedWorkload')) return [];
+  if (!isOnAnywhere(settings.rules.UnmanagedWorkload)) return [];
   return [...cache.values()]
     .flatMap((cluster) => sharesIn(cluster, cache, settings))
     .sort(

@@ -6,7 +6,9 @@ import { subjectName } from '../../model/resource.ts';
 import { CLEAR, found, type Answer } from '../../model/result.ts';
 import { claimsAmong, type Ownership } from '../../ownership/answer.ts';
 import { managerName, signText, type Sign } from '../../ownership/sign.ts';
-import { isEnabled, subjectOf, type Context, type Reasons } from '../rule.ts';
+import { isEnabledFor } from '../overrides.ts';
+import { subjectOf, type Context, type Reasons } from '../rule.ts';
+import type { About } from '../team.ts';
 
 export const COVERAGE_REASONS = {
   UnmanagedWorkload: {
@@ -79,24 +81,29 @@ function platformFinding(platform: string): [CoverageReason, Omit<Description, '
   ];
 }
 
+export function aboutWorkload(workload: WorkloadFact): About {
+  const { labels, namespace } = workload;
+  return { subject: subjectOf(workload), routingLabels: { labels, destinationNamespace: namespace } };
+}
+
 /** Call this only for a workload that is managed, or for which `doubtAbout` finds nothing. */
 export function evaluateCoverage(
   workload: WorkloadFact,
   ownership: Ownership,
-  { settings, issueAt }: Context,
+  context: Context,
 ): Answer<CoverageReason> {
   if (isManagedByGitOps(ownership)) return CLEAR;
   const usual = findingFor(workload, ownership);
   // A reason of its own keeps it quiet under any severity that is configured for the user's workloads.
   // An issue that people were told of keeps its reason, as their silences and routes may name that.
-  const issue = issueAt(issueKey('coverage', subjectOf(workload)));
+  const issue = context.issueAt(issueKey('coverage', subjectOf(workload)));
   const platform = issue && wasRouted(issue) && issue.reason !== 'PlatformWorkload' ? undefined : workload.platform;
-  const [reason, description] = platform && isEnabled(settings, usual[0]) ? platformFinding(platform) : usual;
+  const [reason, description] =
+    platform && isEnabledFor(usual[0], aboutWorkload(workload), context) ? platformFinding(platform) : usual;
   const isOperated = reason === 'UnmanagedWorkload' && ownership.signs.some(({ source }) => source === 'managed-by');
   return found({
     reason,
-    subject: subjectOf(workload),
-    routingLabels: { labels: workload.labels, destinationNamespace: workload.namespace },
+    ...aboutWorkload(workload),
     severity: isOperated ? 'info' : undefined,
     description: { what: `${subjectName(workload)} has been running outside GitOps`, ...description },
   });

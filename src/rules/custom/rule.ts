@@ -9,6 +9,7 @@ import type { CustomRule } from '../../model/settings.ts';
 import { evaluateObject, isExcluded, splitTarget } from '../object-rule.ts';
 import { about, nextTick, type Context, type Rule, type Target } from '../rule.ts';
 import { staleCauseOf, unlessFrozen } from '../stale/frozen.ts';
+import { withTeam } from '../team.ts';
 import { definitionOfCustom } from './definition.ts';
 
 /** The target that notes, for a whole cluster, the rules that its watcher has not evaluated. */
@@ -35,7 +36,7 @@ function targetOf(fact: Fact): Target {
 function evaluateFact(fact: Fact, context: Context): Evaluation {
   if (isDeleted(fact)) return { results: [], otherwise: DELETED };
   const object = about(fact);
-  const { subject, routingLabels } = object;
+  const { subject } = object;
   const results: Result[] = [];
   const notChecked: NotChecked[] = [];
   for (const rule of context.settings.customRules) {
@@ -45,6 +46,7 @@ function evaluateFact(fact: Fact, context: Context): Evaluation {
     const isKnown = isAnswered(rule, fact);
     if (isKnown && !history) continue;
     const { category, severity, action } = definitionOfCustom(rule);
+    const { routingLabels } = rule.match.team ? withTeam(object, context) : object;
     if (!context.matches(rule.match, { reason, category, severity, subject, routingLabels })) continue;
 
     const result = { key: `${issueKey(category, subject)}/${reason}`, uid: fact.uid };

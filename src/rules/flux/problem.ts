@@ -1,24 +1,24 @@
 import { isFlux, type FluxObjectFact } from '../../model/facts.ts';
 import { failureOf } from '../../model/flux.ts';
-import type { Settings } from '../../model/settings.ts';
 import { canRead } from '../../model/watch.ts';
 import { isExcluded } from '../object-rule.ts';
-import { isEnabled, type Context } from '../rule.ts';
+import { configuredFor, isEnabledFor } from '../overrides.ts';
+import type { Context } from '../rule.ts';
 import { FLUX_REASONS, type FluxReason } from './reasons.ts';
 
-export function timerOf(reason: FluxReason, settings: Settings): number {
-  return settings.rules[reason]?.for ?? FLUX_REASONS[reason].for;
+export function timerOf(reason: FluxReason, object: FluxObjectFact, context: Context): number {
+  return configuredFor(reason, object, context).for ?? FLUX_REASONS[reason].for;
 }
 
 /** How long Ready may be Unknown. Flux gives `spec.timeout` to applying, and again to the health checks. */
-export function progressTimer({ progress }: FluxObjectFact, settings: Settings): number {
-  return Math.max(timerOf('FluxProgressingTooLong', settings), 2 * (progress?.timeout ?? 0));
+export function progressTimer(object: FluxObjectFact, context: Context): number {
+  return Math.max(timerOf('FluxProgressingTooLong', object, context), 2 * (object.progress?.timeout ?? 0));
 }
 
 /** When an object that has not failed will have been progressing for too long. */
-export function stuckAt(object: FluxObjectFact, settings: Settings): number | undefined {
+export function stuckAt(object: FluxObjectFact, context: Context): number | undefined {
   const since = object.history?.progressingSince;
-  return since === undefined || failureOf(object) ? undefined : since + progressTimer(object, settings);
+  return since === undefined || failureOf(object) ? undefined : since + progressTimer(object, context);
 }
 
 export function failureReason(object: FluxObjectFact): FluxReason {
@@ -32,15 +32,16 @@ export function isChecked(object: FluxObjectFact, { cluster }: Context): boolean
 
 export function isFailing(object: FluxObjectFact, context: Context): boolean {
   return (
-    failureOf(object) !== undefined && isChecked(object, context) && isEnabled(context.settings, failureReason(object))
+    failureOf(object) !== undefined &&
+    isChecked(object, context) &&
+    isEnabledFor(failureReason(object), object, context)
   );
 }
 
 export function isStuck(object: FluxObjectFact, context: Context): boolean {
-  const { settings, now } = context;
   return (
-    now >= (stuckAt(object, settings) ?? Infinity) &&
+    context.now >= (stuckAt(object, context) ?? Infinity) &&
     isChecked(object, context) &&
-    isEnabled(settings, 'FluxProgressingTooLong')
+    isEnabledFor('FluxProgressingTooLong', object, context)
   );
 }

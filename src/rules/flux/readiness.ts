@@ -57,7 +57,7 @@ function sourceWords(source: FluxObjectFact, failure: FluxFailure, context: Cont
 }
 
 function failed(object: FluxObjectFact, failure: FluxFailure, context: Context): Answer<FluxReason> {
-  const { cluster, settings } = context;
+  const { cluster } = context;
   const reason = failureReason(object);
   const { causeKeys, held, details } = chainOf(object, context);
   const words = isFlux(object) ? managerWords(object, failure) : sourceWords(object, failure, context);
@@ -67,7 +67,7 @@ function failed(object: FluxObjectFact, failure: FluxFailure, context: Context):
     ...aboutFlux(object, cluster),
     ...words,
     description: { ...words.description, details: [...details, ...(words.description.details ?? [])] },
-    wait: Math.max(timerOf(reason, settings), WAITING_REASONS.includes(failure.type) ? WAITING_TIMER : 0),
+    wait: Math.max(timerOf(reason, object, context), WAITING_REASONS.includes(failure.type) ? WAITING_TIMER : 0),
     // The attempt that is running may succeed, so it is given the time to.
     held: held || context.now < retryEndsAt(object, context),
     reviewAt: context.now < retryEndsAt(object, context) ? retryEndsAt(object, context) : undefined,
@@ -75,8 +75,8 @@ function failed(object: FluxObjectFact, failure: FluxFailure, context: Context):
   });
 }
 
-function retryEndsAt(object: FluxObjectFact, { settings }: Context): number {
-  return (object.history?.progressingSince ?? -Infinity) + progressTimer(object, settings);
+function retryEndsAt(object: FluxObjectFact, context: Context): number {
+  return (object.history?.progressingSince ?? -Infinity) + progressTimer(object, context);
 }
 
 export function progressWords({ progress }: FluxObjectFact): string {
@@ -86,12 +86,12 @@ export function progressWords({ progress }: FluxObjectFact): string {
 }
 
 function stuck(object: FluxObjectFact, context: Context): Answer<FluxReason> {
-  const { cluster, settings } = context;
+  const { cluster } = context;
   const { causeKeys, held } = chainOf(object, context);
   return found({
     reason: 'FluxProgressingTooLong',
     ...aboutFlux(object, cluster),
-    wait: progressTimer(object, settings),
+    wait: progressTimer(object, context),
     held,
     causeKeys: [...causeKeys, progressKey(cluster.name, object.kind)],
     description: {
@@ -119,7 +119,7 @@ export function evaluateReadiness(object: FluxObjectFact, context: Context): Res
   if (!isChecked(object, context)) return { key, ...UNKNOWN };
   if (object.ready) return { key, transitions, ...recovered(key, context) };
   // Every healthy object is Unknown at each interval, so until its timer ends that is not even a pending issue.
-  if (progressingSince === undefined || context.now < (stuckAt(object, context.settings) ?? Infinity))
+  if (progressingSince === undefined || context.now < (stuckAt(object, context) ?? Infinity))
     return { key, ...UNKNOWN };
   return { key, transitions: [...transitions, [progressingSince, 'busy', 'seen']], ...stuck(object, context) };
 }

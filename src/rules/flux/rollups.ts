@@ -18,6 +18,7 @@ import {
 import { badSince } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
 import { outageRule } from '../outage/rule.ts';
+import { configuredFor, isEnabledFor } from '../overrides.ts';
 import { answerForMissing, type Context, type Rule } from '../rule.ts';
 import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 import { namesOf } from './about.ts';
@@ -30,14 +31,14 @@ import { FLUX_REASONS } from './reasons.ts';
 import { usersOf } from './relations.ts';
 
 /** What became of a member that no longer belongs. Its own issue is evaluated only after the rollup. */
-function fateOf({ subject }: Issue, context: Context): Answer<never> {
+function fateOf({ subject, reason }: Issue, context: Context): Answer<never> {
   const { cluster } = context;
   const kind = subject.kind as FluxObjectFact['kind'];
   const object = fluxObjectAt(cluster, fluxKey({ ...subject, kind }));
   if (!object || !canRead(cluster.watchStatus, kind, subject.namespace) || isUnreadable(cluster, subject))
     return answerForMissing(cluster, kind, subject.namespace, subject.name);
   if (object.paused || stalledControllerOf(object, context)) return UNKNOWN;
-  if (!isChecked(object, context)) return EXCLUDED;
+  if (!isChecked(object, context) || !isEnabledFor(reason, object, context)) return EXCLUDED;
   if (object.failure) return isFailing(object, context) ? REPLACED : EXCLUDED;
   return object.ready ? CLEAR : UNKNOWN;
 }
@@ -116,19 +117,20 @@ export const fluxOutageRule: Rule = {
 };
 
 function evaluateProgress(target: string, context: Context): Evaluation {
-  const { cluster, settings, now, issueAt } = context;
+  const { cluster, now, issueAt } = context;
   const kind = target as FluxObjectFact['kind'];
   const key = progressKey(cluster.name, kind);
   const progressing = lookUp<FluxObjectFact>(cluster, by.progressing(kind));
-  const dueAt = (object: FluxObjectFact): number => stuckAt(object, settings) ?? Infinity;
+  const dueAt = (object: FluxObjectFact): number => stuckAt(object, context) ?? Infinity;
   const evaluateAt = progressing.map(dueAt).reduce((first, at) => (at > now && at < first ? at : first), Infinity);
   const isUnexplained = (object: FluxObjectFact): boolean => {
     const { held, causeKeys } = chainOf(object, context);
+    if (!isEnabledFor('FluxProgressingTooLong', object, context)) return false;
     return !held && !causeKeys.some(issueAt) && (issueAt(key) !== undefined || !stalledControllerOf(object, context));
   };
   // Objects stop one after another, so those that are half way to their timer count when the first gets there.
   const members = progressing
-    .filter((object) => now >= dueAt(object) - progressTimer(object, settings) / 2)
+    .filter((object) => now >= dueAt(object) - progressTimer(object, context) / 2)
     .filter((object) => isChecked(object, context) && isUnexplained(object))
     .sort(byKey);
   const example = members.find((object) => isStuck(object, context));
@@ -141,6 +143,7 @@ function evaluateProgress(target: string, context: Context): Evaluation {
     followsMembers: true,
     onset: { at: since, exact: false },
     wait: 0,
+    severity: configuredFor('FluxProgressingTooLong', example, context).severity,
     affected: members.length,
     description: {
       memberKind: kind,

@@ -25,7 +25,8 @@ import {
 import { badSince } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
 import { evaluateObject, splitTarget } from '../object-rule.ts';
-import { isEnabled, subjectOf, type Context, type Rule, type Target } from '../rule.ts';
+import { isEnabledFor } from '../overrides.ts';
+import { subjectOf, type Context, type Rule, type Target } from '../rule.ts';
 import { withSameErrorKeys } from '../same-error/keys.ts';
 import { unlessFrozen } from '../stale/frozen.ts';
 import { aboutFlux } from './about.ts';
@@ -107,11 +108,11 @@ function evaluateDrift(release: FluxFact, { cluster }: Context): Answer<FluxReas
 }
 
 function evaluateFlux(object: FluxObjectFact, context: Context): Evaluation<FluxReason> {
-  const { settings, now } = context;
+  const { now } = context;
   const subject = subjectOf(object);
   const pauseKey = issueKey('stale', subject);
   const stalledBy = stalledControllerOf(object, context);
-  const frozenBy = object.paused && isEnabled(settings, 'ReconcilePaused') ? pauseKey : stalledBy;
+  const frozenBy = object.paused && isEnabledFor('ReconcilePaused', object, context) ? pauseKey : stalledBy;
   const readiness = evaluateReadiness(object, context);
   const { key, transitions } = readiness;
   const results: Result<FluxReason>[] = [
@@ -127,7 +128,7 @@ function evaluateFlux(object: FluxObjectFact, context: Context): Evaluation<Flux
       ...unlessFrozen(evaluateDrift(object, context), frozenBy),
     });
   }
-  const dueAt = stuckAt(object, settings) ?? now;
+  const dueAt = stuckAt(object, context) ?? now;
   return {
     results: results.map((result) => ({ ...result, uid: object.uid })),
     evaluateAt: dueAt > now ? dueAt : undefined,

@@ -3,6 +3,7 @@ import { LOCAL_DESTINATION } from '../../model/destination.ts';
 import { severityRank, wasRouted, type Issue } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';
 import { found, UNKNOWN, type Answer, type Finding } from '../../model/result.ts';
+import { configuredFor } from '../overrides.ts';
 import type { Context } from '../rule.ts';
 import type { Candidate } from './members.ts';
 
@@ -18,7 +19,7 @@ function memberName({ subject, description: { resource } }: Issue | Finding): st
 export function findingFor(
   sample: Candidate[],
   issues: Issue[],
-  { cluster }: Context,
+  context: Context,
   rollup?: Issue,
   laterSignatures?: string[],
 ): Answer {
@@ -41,7 +42,7 @@ export function findingFor(
   const { largest } = rollup?.description ?? {};
   return found({
     reason: example.reason,
-    subject: { cluster: cluster.name, kind: 'Error', namespace: '', name: `same error in ${plural(kind)}` },
+    subject: { cluster: context.cluster.name, kind: 'Error', namespace: '', name: `same error in ${plural(kind)}` },
     routingLabels: { destination, project: shared(members, ({ routingLabels }) => routingLabels.project) },
     source: {
       repoURL: shared(members, ({ source }) => source?.repoURL),
@@ -49,7 +50,10 @@ export function findingFor(
       revision: shared(members, ({ source }) => source?.revision),
     },
     followsMembers: true,
-    severity: 'ruleSeverity' in example ? example.ruleSeverity : example.severity,
+    severity:
+      'ruleSeverity' in example
+        ? example.ruleSeverity
+        : (configuredFor(example.reason, example, context).severity ?? example.severity),
     onset: onsets.length > 0 ? { at: onsets.reduce((a, b) => Math.min(a, b)), exact: false } : undefined,
     wait: 0,
     timerFrom: issues.length > 0 ? issues.reduce((first, { dueAt }) => Math.min(first, dueAt), Infinity) : undefined,

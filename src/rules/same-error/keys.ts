@@ -2,6 +2,7 @@ import { HOUR, MINUTE } from '../../lib/time.ts';
 import { issueKey, type Category, type Issue, type Reason } from '../../model/issue.ts';
 import type { Result } from '../../model/result.ts';
 import { badSince } from '../../model/transitions.ts';
+import { configuredFor } from '../overrides.ts';
 import type { Context } from '../rule.ts';
 import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 
@@ -43,7 +44,7 @@ function isTooLate(rollup: Issue | undefined, issue: Issue | undefined, onset: n
  */
 export function withSameErrorKeys<R extends Reason>(result: Result<R>, context: Context): Result<R> {
   if (result.answer !== 'found' || !result.finding.signatures) return result;
-  const { cluster, settings, now, issueAt } = context;
+  const { cluster, now, issueAt } = context;
   const { finding } = result;
   const { signatures = [], causeKeys: known = [] } = finding;
   const category = result.key.split('/')[1] ?? '';
@@ -60,7 +61,8 @@ export function withSameErrorKeys<R extends Reason>(result: Result<R>, context: 
     return cause?.state === 'open' && ERROR_ROLLUPS.includes(cause.subject.kind);
   });
   const rewordedAt = issue?.rewordedAt ?? now;
-  const leavesAt = rewordedAt + Math.min(REWORDING_ROUND, settings.rules[finding.reason]?.for ?? Infinity);
+  const leavesAt =
+    rewordedAt + Math.min(REWORDING_ROUND, configuredFor(finding.reason, finding, context).for ?? Infinity);
   if (!old || now >= leavesAt) return { ...result, finding: { ...finding, causeKeys } };
   const reviewAt = Math.min(leavesAt, finding.reviewAt ?? Infinity);
   return { ...result, finding: { ...finding, causeKeys: [...causeKeys, old], rewordedAt, reviewAt } };

@@ -8,7 +8,8 @@ import { listersOf } from '../application/unhealthy.ts';
 import { fluxRule } from '../flux/rule.ts';
 import { hydrationRule } from '../hydration.ts';
 import { outageKey } from '../outage/keys.ts';
-import { isEnabled, type Context, type Rule } from '../rule.ts';
+import { isEnabledFor } from '../overrides.ts';
+import type { Context, Rule } from '../rule.ts';
 
 /** The rules whose findings quote an error. */
 export const MEMBER_RULES: Partial<Record<FactKind, Rule[]>> = {
@@ -57,13 +58,16 @@ function* objectsWith(signatures: string[], { cluster, cache }: Context): Genera
 
 /** Evaluates the objects with the signature one by one, so that a caller who needs only a few is quick on a large fleet. */
 export function* candidates(key: string, signatures: string[], context: Context): Generator<Candidate> {
-  const { cluster, settings, issueAt } = context;
+  const { cluster, issueAt } = context;
   for (const fact of objectsWith(signatures, context)) {
     if ('outage' in fact && fact.outage && issueAt(outageKey(cluster.name, fact.outage))) continue;
     for (const result of resultsFor(fact, context)) {
       if (result.answer !== 'found') continue;
       const { finding } = result;
-      if (!finding.signatures?.some((each) => signatures.includes(each)) || !isEnabled(settings, finding.reason))
+      if (
+        !finding.signatures?.some((each) => signatures.includes(each)) ||
+        !isEnabledFor(finding.reason, finding, context)
+      )
         continue;
       if (countsToward(key, finding.causeKeys ?? [], context))
         yield { key: result.key, finding, onset: badSince(result.transitions) ?? finding.onset };

@@ -4,7 +4,8 @@ import type { FactKind } from '../../model/facts.ts';
 import { wasRouted, type Issue, type Resolution } from '../../model/issue.ts';
 import { CLEAR, DELETED, EXCLUDED, REPLACED, UNKNOWN, type Answer } from '../../model/result.ts';
 import { failingWorkloads } from '../application/unhealthy.ts';
-import { answerForMissing, isEnabled, type Context, type Reasons, type Rule } from '../rule.ts';
+import { isEnabledFor } from '../overrides.ts';
+import { answerForMissing, type Context, type Reasons, type Rule } from '../rule.ts';
 import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 import { findingFor } from './finding.ts';
 import { sameErrorKey } from './keys.ts';
@@ -38,7 +39,7 @@ function answerNow({ key, subject, uid }: Issue, context: Context): Answer {
   if (fact.uid !== uid) return DELETED;
   const result =
     resultsFor(fact, context).find((each) => each.key === key) ?? (hasFailed(fact, context) ? UNKNOWN : EXCLUDED);
-  return result.answer === 'found' && !isEnabled(context.settings, result.finding.reason) ? EXCLUDED : result;
+  return result.answer === 'found' && !isEnabledFor(result.finding.reason, result.finding, context) ? EXCLUDED : result;
 }
 
 /** The signature that all the members which still fail have changed to, if they are enough for a rollup. */

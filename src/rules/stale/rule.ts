@@ -19,7 +19,8 @@ import {
 } from '../../model/result.ts';
 import { canRead } from '../../model/watch.ts';
 import { outageKey } from '../outage/keys.ts';
-import { isEnabled, nextTick, type Context, type Rule } from '../rule.ts';
+import { isEnabledFor } from '../overrides.ts';
+import { nextTick, type Context, type Rule } from '../rule.ts';
 import { evaluateFormerlyStale, idleApplication, staleApplication } from './application.ts';
 import { evaluateReplicas, evaluateStall } from './controller.ts';
 import { STALE_REASONS, type StaleReason } from './reasons.ts';
@@ -47,18 +48,23 @@ function staleNames({ stale }: AgeCounts): string[] {
   return [`Stale: ${someOf(stale.map(({ name }) => name).sort(), 8)}`];
 }
 
+function isEnabledOn(install: Install, reason: StaleReason, context: Context): boolean {
+  const subject = installSubject(context.cluster.name, install.namespace);
+  return isEnabledFor(reason, { subject, routingLabels: {} }, context);
+}
+
 function evaluateFleet(
   install: Install,
   fleet: AgeCounts,
   staleness: Staleness,
-  { cluster, settings }: Context,
+  context: Context,
 ): Answer<StaleReason> {
   const quorum = quorumOf(fleet, 'install');
-  if (fleet.stale.length < quorum || !isEnabled(settings, 'GitOpsComparisonsStale'))
+  if (fleet.stale.length < quorum || !isEnabledOn(install, 'GitOpsComparisonsStale', context))
     return recovering(fleet, staleness);
   return found({
     reason: 'GitOpsComparisonsStale',
-    subject: installSubject(cluster.name, install.namespace),
+    subject: installSubject(context.cluster.name, install.namespace),
     routingLabels: {},
     onset: rollupOnset(fleet, quorum),
     affected: fleet.stale.length,
@@ -78,11 +84,11 @@ function evaluateInstall(
   byAge: Answer<StaleReason>,
   context: Context,
 ): Answer<StaleReason> {
-  const stall = isEnabled(context.settings, 'GitOpsControllerStalled') ? evaluateStall(install, apps, context) : CLEAR;
-  if (stall.answer === 'found') return stall;
+  const stall = evaluateStall(install, apps, context);
+  if (stall.answer === 'found' && isEnabledFor(stall.finding.reason, stall.finding, context)) return stall;
   const issue = context.issueAt(installKey(context.cluster.name, install.namespace));
   if (issue?.reason !== 'GitOpsControllerStalled') return byAge;
-  if (!isEnabled(context.settings, issue.reason) && byAge.answer !== 'found') return EXCLUDED;
+  if (!isEnabledFor(issue.reason, issue, context)) return byAge.answer === 'found' ? byAge : EXCLUDED;
   // If we cannot read the controller's workload, only a fresh comparison shows that it is back.
   const isBack = stall.answer === 'clear' || apps.some((app) => (app.reconciledAt ?? 0) > issue.dueAt);
   if (!isBack) return UNKNOWN;
@@ -120,7 +126,7 @@ function evaluateAges(
   staleness: Staleness,
   context: Context,
 ): Result<StaleReason>[] {
-  const { cluster, settings, issueAt } = context;
+  const { cluster, issueAt } = context;
   const fleetKey = installKey(cluster.name, install.namespace);
   const fleet = countAges(apps, staleness, context);
   const byAge = evaluateFleet(install, fleet, staleness, context);
@@ -128,12 +134,15 @@ function evaluateAges(
   if (fleet.stale.length === 0) return results;
 
   // When a controller freezes, its Applications go stale over minutes. Narrower issues wait while a wider rollup forms.
-  const fleetForming = isEnabled(settings, 'GitOpsComparisonsStale') && fleet.ageing >= quorumOf(fleet, 'install');
+  const fleetForming =
+    isEnabledOn(install, 'GitOpsComparisonsStale', context) && fleet.ageing >= quorumOf(fleet, 'install');
   const isFleetRollup = fleetForming || results[0]?.answer === 'found' || issueAt(fleetKey) !== undefined;
   for (const [destination, members] of groupBy(apps, (app) => destinationName(app.destination))) {
-    const key = issueKey('stale', destinationSubject(cluster.name, install.namespace, destination));
+    const subject = destinationSubject(cluster.name, install.namespace, destination);
+    const key = issueKey('stale', subject);
     const group = countAges(members, staleness, context);
-    const quorum = isEnabled(settings, 'DestinationStale') ? quorumOf(group, 'destination') : Infinity;
+    const isOn = isEnabledFor('DestinationStale', { subject, routingLabels: { destination } }, context);
+    const quorum = isOn ? quorumOf(group, 'destination') : Infinity;
     const isRollup = group.stale.length >= quorum && (!isFleetRollup || issueAt(key) !== undefined);
     results.push({
       key,

@@ -1,7 +1,7 @@
 import { fitsAny } from '../lib/glob.ts';
-import { destinationName } from '../model/destination.ts';
-import type { Matchable } from '../model/issue.ts';
-import { MATCH_KEYS, type Matcher } from '../model/settings.ts';
+import { destinationName } from './destination.ts';
+import type { Matchable } from './issue.ts';
+import { MATCH_KEYS, type Matcher } from './settings.ts';
 
 /** A server's URL, in any spelling and with or without `!`, stands for the name of that destination. */
 function withNameOf(destination: string | undefined, globs: string[]): string[] {

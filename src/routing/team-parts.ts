@@ -1,0 +1,125 @@
+import { groupBy } from '../lib/multimap.ts';
+import {
+  isFiring,
+  severityRank,
+  worseOf,
+  type Issue,
+  type Recovery,
+  type Resolution,
+  type Staged,
+} from '../model/issue.ts';
+import { ofTeam, type TeamChange, type TeamPart } from '../model/teams.ts';
+import { overridden } from '../rules/overrides.ts';
+import { definitionOf, isRollup, overrideOf } from '../rules/registry.ts';
+import type { About, TeamContext } from '../rules/team.ts';
+import { affectedOf, membersThatRoute } from './members.ts';
+
+type Context = TeamContext & {
+  members: Issue[];
+  issueIndex: { byKey: Map<string, Issue> };
+  recoveries: Map<string, Recovery>;
+  now: number;
+};
+
+/** An Application that a cause affects may have no issue yet. */
+type Member = About & Partial<Issue>;
+
+// A rollup is stored whole with every change, and may have hundreds of teams.
+const NAMES_KEPT = 8;
+const DETAILS_KEPT = 3;
+
+function isIssue(member: Member): member is Issue {
+  return member.key !== undefined;
+}
+
+/** One team's critical member must not page another team. */
+function severityFor(rollup: Issue, own: Member[], { settings }: Context): Issue['severity'] {
+  const { reason, followsMembers, severity } = rollup;
+  const issues = own.filter(isIssue);
+  const firing = issues.filter(isFiring);
+  const rule = overrideOf(settings, reason);
+  const ofRollup = rule.overrides
+    ? own.map((member) => overridden(rule, reason, member).severity ?? definitionOf(reason).severity)
+    : [rollup.ruleSeverity];
+  const isOfMembers = followsMembers && issues.some((member) => member.reason === reason);
+  const worst = [
+    ...(isOfMembers ? [] : ofRollup),
+    ...(isOfMembers && firing.length === 0 ? issues : firing).map(({ ruleSeverity }) => ruleSeverity),
+  ].reduce(worseOf);
+  return severityRank(worst) < severityRank(severity) ? worst : severity;
+}
+
+function partOf(rollup: Issue, own: Member[], context: Context): TeamPart {
+  const failing = own.filter(({ clearSince }) => clearSince === undefined);
+  // An object may have several issues under one rollup. The outermost comes first.
+  const bySubject = groupBy(
+    failing.length > 0 ? failing : own,
+    ({ subject }) => `${subject.name} ${subject.namespace} ${subject.kind}`,
+  );
+  const objects = [...bySubject.keys()].sort().flatMap((name) => bySubject.get(name)?.[0] ?? []);
+  const named = objects.slice(0, NAMES_KEPT);
+  const kinds = new Set(objects.map(({ subject }) => subject.kind));
+  const { why, details } = named.find(({ causeKeys }) => causeKeys?.includes(rollup.key))?.description ?? {};
+  return {
+    affected: objects.length,
+    memberKind: kinds.size === 1 ? [...kinds].join() : 'object',
+    severity: severityFor(rollup, own, context),
+    names: named.map(({ subject }) => subject.name),
+    keys: named.flatMap(({ key }) => key ?? []).slice(0, rollup.followsMembers ? NAMES_KEPT : 1),
+    why,
+    details: rollup.followsMembers ? details?.slice(0, DETAILS_KEPT) : undefined,
+  };
+}
+
+/** How a rollup ended for a team that has no member left. Shared infrastructure is broken for all until it is fixed. */
+function endingFor(rollup: Issue, team: string, { keys }: TeamPart, context: Context): Resolution | undefined {
+  const live = keys.flatMap((key) => context.issueIndex.byKey.get(key) ?? []);
+  if (live.some(({ routingLabels }) => routingLabels.team !== team)) return 'moved';
+  if (!rollup.followsMembers) return undefined;
+  if (live.some(({ clearSince }) => clearSince === undefined)) return 'replaced';
+  // A member that is clear may still fail again.
+  if (live.length > 0) return undefined;
+  return keys.some((key) => context.recoveries.has(key)) ? 'recovered' : 'excluded';
+}
+
+function stored<Value>(byTeam: Map<string, Value>): Record<string, Value> | undefined {
+  return byTeam.size > 0 ? Object.fromEntries([...byTeam].sort(([a], [b]) => (a < b ? -1 : 1))) : undefined;
+}
+
+/** A team that an issue has moved away from is still told of it, if it explains another issue of that team. */
+function withTeamsOfMembers(issue: Issue, { members, now }: Context): Issue {
+  const back = members.flatMap(({ routingLabels: { team } }) =>
+    team !== undefined && ofTeam(issue.teamChanges, team)?.ended ? [[team, { at: now }] as const] : [],
+  );
+  return back.length > 0 ? { ...issue, teamChanges: { ...issue.teamChanges, ...Object.fromEntries(back) } } : issue;
+}
+
+/** Records each team's part of a rollup, and when a team's part ends. */
+export function splitByTeam(issue: Issue, context: Context): Staged {
+  if (!isRollup(issue) && !definitionOf(issue.reason).affects) return { issue: withTeamsOfMembers(issue, context) };
+  const { members, now } = context;
+  const all: Member[] = [...members, ...affectedOf(issue, context)];
+  // While it recovers, each team goes on seeing what it last saw.
+  if (issue.clearSince !== undefined || (all.length === 0 && !issue.teamParts)) return { issue };
+
+  const routing = new Set(membersThatRoute(issue, members).map(({ routingLabels }) => routingLabels.team));
+  const byTeam = groupBy(all, ({ routingLabels }) => routingLabels.team ?? '');
+  const parts = new Map<string, TeamPart>();
+  const changes = new Map<string, TeamChange>(Object.entries(issue.teamChanges ?? {}));
+  for (const [team, own] of byTeam) {
+    if (team === '' || (issue.followsMembers && !routing.has(team))) continue;
+    parts.set(team, partOf(issue, own, context));
+    if (changes.get(team)?.ended) changes.set(team, { at: now });
+  }
+  for (const [team, last] of Object.entries(issue.state === 'open' ? (issue.teamParts ?? {}) : {})) {
+    if (parts.has(team)) continue;
+    parts.set(team, last);
+    const ended = !changes.get(team)?.ended && endingFor(issue, team, last, context);
+    if (ended) changes.set(team, { at: now, ended });
+  }
+  const [only] = byTeam.keys();
+  const shared = issue.followsMembers && byTeam.size === 1 && only ? only : undefined;
+  const team = issue.teamFrom ? issue.routingLabels.team : shared;
+  const routingLabels = team === issue.routingLabels.team ? issue.routingLabels : { ...issue.routingLabels, team };
+  return { issue: { ...issue, routingLabels, teamParts: stored(parts), teamChanges: stored(changes) } };
+}
