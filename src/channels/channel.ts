@@ -29,6 +29,7 @@ export type Call = 'post' | 'update' | 'followUp' | 'find';
 
 /**
  * Sends to one receiver. Each call is one attempt, and throws only `DeliveryError`. A returned ref replaces the old.
+ * Calls about different issues overlap when one is slow.
  */
 export type Channel = {
   /** The first message about something. */
@@ -56,8 +57,8 @@ export type SendFailure =
   | { kind: 'ambiguous' }
   /** It did not arrive, and may next time. */
   | { kind: 'transient' }
-  /** It will not arrive until a person acts. */
-  | { kind: 'permanent' }
+  /** It will not arrive until a person acts. With `isAboutMessage`, other messages may well arrive. */
+  | { kind: 'permanent'; isAboutMessage?: boolean }
   /** The message to update is gone. */
   | { kind: 'lost' };
 
@@ -81,6 +82,7 @@ export async function attempt<T>(work: () => T | Promise<T>): Promise<T> {
     return await work();
   } catch (error) {
     if (error instanceof DeliveryError) throw error;
-    throw new DeliveryError(`Could not write the message: ${shortLine(String(error), 300)}`, { kind: 'permanent' });
+    const failure = { kind: 'permanent', isAboutMessage: true } as const;
+    throw new DeliveryError(`Could not write the message: ${shortLine(String(error), 300)}`, failure);
   }
 }

@@ -55,7 +55,13 @@ function refusalIn({ statusCode: status = 0, headers }: IncomingMessage, name: s
     return new DeliveryError(said, { kind: 'throttled', method: name, retryAfterMs: waitOf(headers['retry-after']) });
   }
   if (status >= 500 || status === 408) return new DeliveryError(said, { kind: 'ambiguous' });
-  return new DeliveryError(`${said}; ${cureFor(status)}`, { kind: 'permanent' });
+  const failure = { kind: 'permanent', ...(refusesBody(status) && { isAboutMessage: true }) } as const;
+  return new DeliveryError(`${said}; ${cureFor(status)}`, failure);
+}
+
+/** Whether an HTTP status blames what was sent, and not the address or the credentials. */
+export function refusesBody(status: number): boolean {
+  return [400, 409, 413, 422].includes(status);
 }
 
 function cureFor(status: number): string {

@@ -1,4 +1,5 @@
 import type { Severity } from './issue.ts';
+import type { Priority } from './summary.ts';
 
 /** What was last sent to one receiver about one occurrence of an issue. */
 export type LastSent = {
@@ -36,6 +37,24 @@ export type Delivery = {
   /** For an incident: when the latest trigger was begun, and the latest before it that was never confirmed. */
   trigger?: { at: number; unconfirmedAt?: number };
   history?: DeliveryEvent[];
+};
+
+/** A message that has failed at one receiver, and is still to be sent. */
+export type Retry = {
+  /** What it was to say. */
+  news: string;
+  /** As the channel classed it. `refused` and `thrown` are faults of this message, and not of the receiver. */
+  kind: 'throttled' | 'ambiguous' | 'transient' | 'permanent' | 'refused' | 'thrown';
+  error: string;
+  since: number;
+  failures: number;
+  /** The latest failure, and how long the message waits after it. */
+  at: number;
+  waitMs: number;
+  /** It is one of the single messages that the storm limit of this priority allows. */
+  alone?: Priority;
+  /** A summary that is to name none of its issues. */
+  withoutNames?: boolean;
 };
 
 /** One call per `every` milliseconds, or `burst` at once after a pause. Limits with the same name are shared. */

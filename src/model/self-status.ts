@@ -1,5 +1,16 @@
-/** Why sends to a receiver are paused, and until when. */
-export type ReceiverFailure = { since: number; failures: number; retryAt: number; error: string; permanent?: true };
+/** Why a receiver counts as failing: its latest send failed, or an earlier message still does. */
+export type ReceiverFailure = {
+  since: number;
+  /** The failures since the latest success: those that the receiver may be at fault for, and those of one message. */
+  failures: number;
+  messageFailures?: number;
+  failedAt?: number;
+  retryAt: number;
+  error: string;
+  permanent?: true;
+  /** The recipients that the latest mail did not reach. */
+  refused?: string;
+};
 
 /** What a running service knows about itself. A scan has none. */
 export type SelfStatus = {

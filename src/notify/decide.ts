@@ -3,6 +3,7 @@ import { isMuted, type NotifyOptions } from '../model/acknowledgement.ts';
 import type { LastSent } from '../model/delivery.ts';
 import { severityRank, worseOf, type Issue } from '../model/issue.ts';
 import { outsideQuietHoursAt } from '../routing/quiet-hours.ts';
+import { endOfWait } from './clock.ts';
 
 /** `isUnrouted` is set for a receiver that was told of the previous occurrence, but is not to be notified of this one. */
 export type DecideOptions = {
@@ -30,6 +31,12 @@ export function statusOf({ state, reason, severity, ack, snooze }: Issue): strin
   return JSON.stringify([state, reason, severity, ack?.by, snooze?.until]);
 }
 
+/** Whether an edit would change only the words, or the reason: not the state, the severity or who has taken it. */
+export function isReworded(issue: Issue, { status }: LastSent): boolean {
+  const withoutReason = (text: string): string => text.replace(/,"[^"]*"/, '');
+  return withoutReason(statusOf(issue)) === withoutReason(status);
+}
+
 function detailOf({ state, description, affected, silence }: Issue): string {
   return state === 'resolved' ? '' : JSON.stringify([description, affected, silence?.until]);
 }
@@ -50,7 +57,8 @@ export function lastSentAfter(
     ...(lastSent ?? appearance),
     isReturnUntold: undefined,
     notified,
-    notifiedAt: now,
+    // If the clock has been set back, the same call to notify again would otherwise be answered over and over.
+    notifiedAt: Math.max(now, issue.renotify?.at ?? 0),
     escalated: lastSent?.escalated ?? notifyOptions.escalated,
   };
 }
@@ -107,10 +115,14 @@ function nextFollowUp(
 }
 
 /** When a receiver that cannot edit is told that an issue has ended. One that has come back before may well again. */
-function endingDueAt({ previous, resolution, openedAt = 0, resolvedAt = 0 }: Issue, { ref }: LastSent): number {
+function endingDueAt(
+  { previous, resolution, openedAt = 0, resolvedAt = 0 }: Issue,
+  { ref }: LastSent,
+  now: number,
+): number {
   if (!previous || !ref || resolution !== 'recovered') return 0;
   const { factor, least, most } = ENDING_HOLD;
-  return resolvedAt + Math.min(most, Math.max(least, factor * (openedAt - previous.endedAt)));
+  return endOfWait(resolvedAt, Math.min(most, Math.max(least, factor * (openedAt - previous.endedAt))), now);
 }
 
 /** Compares what a receiver was last sent with the issue as it is now. */
@@ -139,13 +151,13 @@ export function decide(issue: Issue, lastSent: LastSent | undefined, options: De
       notifiableAt > now ? 'quiet hours' : 'a reminder is due then',
     ]);
   const resolutionNotifies = !canEdit && issue.state === 'resolved';
-  const updateAt = resolutionNotifies ? Math.max(notifiableAt, endingDueAt(issue, lastSent)) : now;
+  const updateAt = resolutionNotifies ? Math.max(notifiableAt, endingDueAt(issue, lastSent, now)) : now;
   if (statusOf(issue) !== lastSent.status)
     steps.push([updateAt, { do: 'update' }, updateAt > notifiableAt ? 'it may come back again' : 'quiet hours']);
   else if (lastSent.detail !== '' && detailOf(issue) !== lastSent.detail)
-    steps.push([lastSent.at + DETAIL_EDIT_GAP, { do: 'update' }, 'edits are merged']);
+    steps.push([endOfWait(lastSent.at, DETAIL_EDIT_GAP, now), { do: 'update' }, 'edits are merged']);
   if (refreshEvery && issue.state === 'open')
-    steps.push([lastSent.at + refreshEvery, { do: 'update' }, 'it is refreshed then']);
+    steps.push([endOfWait(lastSent.at, refreshEvery, now), { do: 'update' }, 'it is refreshed then']);
 
   const due = steps.find(([at]) => at <= now);
   if (due) return due[1];

@@ -1,6 +1,7 @@
 import { MINUTE } from '../lib/time.ts';
 import type { Delivery, LastSent } from '../model/delivery.ts';
 import type { Issue } from '../model/issue.ts';
+import { endOfWait } from './clock.ts';
 import { decide, lastSentAfter, type DecideOptions, type Decision } from './decide.ts';
 import type { Pending } from './pending.ts';
 
@@ -38,13 +39,13 @@ function decideEnded(issue: Issue, delivery: Delivery, now: number): Decision {
   const unconfirmed = unconfirmedAt(delivery) ?? -Infinity;
   if (lastSent?.status !== statusOf(issue)) {
     const resolve: Decision = { do: lastSent ? 'update' : 'post' };
-    return dueAt(unconfirmed + TRIGGER_SETTLES_MS, 'an earlier trigger is unconfirmed', resolve, now);
+    return dueAt(endOfWait(unconfirmed, TRIGGER_SETTLES_MS, now), 'an earlier trigger is unconfirmed', resolve, now);
   }
   // A resolve that overtakes its trigger is dropped, and the incident would stay open.
   const mayBeOvertaken =
     lastSent.at < unconfirmed + RESOLVE_AGAIN_MS || lastSent.at < (trigger?.at ?? -Infinity) + TRIGGER_SETTLES_MS;
   if (!mayBeOvertaken) return { do: 'skip', because: 'up to date' };
-  return dueAt(lastSent.at + RESOLVE_AGAIN_MS, 'the resolve is repeated then', { do: 'update' }, now);
+  return dueAt(endOfWait(lastSent.at, RESOLVE_AGAIN_MS, now), 'the resolve is repeated then', { do: 'update' }, now);
 }
 
 function decideOpen(issue: Issue, lastSent: LastSent | undefined, options: DecideOptions, now: number): Decision {

@@ -1,20 +1,19 @@
 import { notifyOptionsFor } from '../model/acknowledgement.ts';
 import type { Digest } from '../model/digest.ts';
-import type { Issue } from '../model/issue.ts';
+import { worstFirst, type Issue } from '../model/issue.ts';
 import { isSummaryId } from '../model/summary.ts';
-import { dueIds, readDeliveries } from '../store/deliveries.ts';
+import { dueIds } from '../store/deliveries.ts';
 import { isDigestId, readDigest } from '../store/digests.ts';
-import { occurrences } from '../store/issues.ts';
 import { readSummaryMembers } from '../store/summaries.ts';
 import { seenByReceiver } from '../views/team.ts';
-import { decide, lastSentAfter, type Decision } from './decide.ts';
+import { decide, lastSentAfter, statusOf, type Decision } from './decide.ts';
 import { incidentSteps } from './incidents.ts';
-import type { Pending } from './pending.ts';
+import { newPass, subjectOf, type Pass } from './job.ts';
+import { broken, issueOf, type Pending, type Stored } from './pending.ts';
 import type { Receiver } from './receivers.ts';
+import { deliveriesOf, eachOccurrence } from './records.ts';
 import { decideSummary, mentionsOf, summaryFrom, summarySentAfter, worstMembers } from './summary.ts';
 import { continueThreads } from './threads.ts';
-
-type Stored = Pick<Pending, 'id' | 'delivery' | 'loadedAt'>;
 
 /** What is due for one receiver. Summaries are loaded later, since the issues among `singles` may change them. */
 export type Due = { singles: Pending[]; summaryIds: string[] };
@@ -36,6 +35,7 @@ export function pendingIssue(
     content: { kind: 'issue', issue },
     stored: whole,
     isOpen,
+    status: statusOf(issue),
     decide(lastSent, now) {
       const { continuedBy } = this.delivery;
       return continuedBy
@@ -60,47 +60,72 @@ function pendingDigest(digest: Digest | undefined, stored: Stored): Pending {
   };
 }
 
-export async function loadSummary(
-  { runtime: { redis, config }, name, capabilities }: Receiver,
-  id: string,
-): Promise<Pending & { size: number }> {
-  const { canEdit, summarises } = capabilities;
-  const loadedAt = Date.now();
-  const [{ members, membersVersion }, [delivery = {}]] = await Promise.all([
-    readSummaryMembers(redis, id),
-    readDeliveries(redis, name, [id]),
-  ]);
-  const worst = await occurrences(redis, worstMembers(members, summarises ? summarises.membersNamed : 0));
-  const summary = summaryFrom(
-    id,
-    members,
-    worst.flatMap((issue) => (issue ? seenByReceiver(issue, name, true).issue : [])),
-  );
-  return {
-    id,
-    delivery,
-    loadedAt,
-    content: { kind: 'summary', summary },
-    isOpen: summary.open > 0,
-    membersVersion,
-    size: members.size,
-    decide: (lastSent, now) => decideSummary(summary, members, lastSent, { canEdit, limit: config.storm }, now),
-    record: (lastSent, decision, now) => summarySentAfter(summary, members, lastSent, decision, now),
-    mentions: () => mentionsOf(members),
-  };
+/** Tries out all that a pass does with many notifications at once, where a throw would stop them all. */
+function tried(stored: Stored, make: () => Pending): Pending {
+  try {
+    const pending = make();
+    const [{ lastSent }, now, issue] = [stored.delivery, Date.now(), issueOf(pending)];
+    pending.record(lastSent, pending.decide(lastSent, now), now);
+    if (issue) worstFirst(issue, issue);
+    return pending;
+  } catch (error) {
+    return broken(stored, error);
+  }
 }
 
-export async function loadDue(receiver: Receiver, now: number): Promise<Due> {
+export async function loadSummary(
+  receiver: Receiver,
+  id: string,
+  withoutNames = false,
+): Promise<Pending & { size: number }> {
+  const { redis, config } = receiver.runtime;
+  const { canEdit, summarises } = receiver.capabilities;
+  const loadedAt = performance.now();
+  const [{ members, membersVersion }, [delivery = {}]] = await Promise.all([
+    readSummaryMembers(redis, id),
+    deliveriesOf(receiver, [id]),
+  ]);
+  const named = worstMembers(members, summarises && !withoutNames ? summarises.membersNamed : 0);
+  const worst = (await eachOccurrence(redis, named)).flatMap(({ issue }) => issue ?? []);
+  const stored = { id, delivery, loadedAt };
+  const pending = tried(stored, () => {
+    const seen = worst.map((issue) => seenByReceiver(issue, receiver.name, true).issue);
+    const summary = summaryFrom(id, members, seen);
+    return {
+      ...stored,
+      content: { kind: 'summary', summary },
+      isOpen: summary.open > 0,
+      membersVersion,
+      status: String(summary.total),
+      decide: (lastSent, now) => decideSummary(summary, members, lastSent, { canEdit, limit: config.storm }, now),
+      record: (lastSent, decision, now) => summarySentAfter(summary, members, lastSent, decision, now),
+      mentions: () => mentionsOf(members),
+    };
+  });
+  return { ...pending, size: members.size };
+}
+
+async function loadDigest({ runtime }: Receiver, stored: Stored): Promise<Pending> {
+  try {
+    return pendingDigest(await readDigest(runtime.redis, stored.id), stored);
+  } catch (error) {
+    return broken(stored, error);
+  }
+}
+
+export async function loadDue(receiver: Receiver, now: number, { busy }: Pass = newPass()): Promise<Due> {
   const { redis } = receiver.runtime;
-  const all = await dueIds(redis, receiver.name, now);
+  const loadedAt = performance.now();
+  const all = (await dueIds(redis, receiver.name, now)).filter((id) => !busy.has(subjectOf(id)));
   const ids = all.filter((id) => !isSummaryId(id));
-  const [issues, deliveries] = await Promise.all([occurrences(redis, ids), readDeliveries(redis, receiver.name, ids)]);
+  const [issues, deliveries] = await Promise.all([eachOccurrence(redis, ids), deliveriesOf(receiver, ids)]);
   const singles: Pending[] = [];
   for (const [index, id] of ids.entries()) {
-    const issue = issues[index];
-    const stored = { id, delivery: deliveries[index] ?? {}, loadedAt: now };
-    if (issue) singles.push(pendingIssue(receiver, issue, stored));
-    else singles.push(pendingDigest(isDigestId(id) ? await readDigest(redis, id) : undefined, stored));
+    const { issue, error } = issues[index] ?? {};
+    const stored = { id, delivery: deliveries[index] ?? {}, loadedAt };
+    if (error) singles.push(broken(stored, error));
+    else if (issue) singles.push(tried(stored, () => pendingIssue(receiver, issue, stored)));
+    else singles.push(isDigestId(id) ? await loadDigest(receiver, stored) : pendingDigest(undefined, stored));
   }
   return { singles: await continueThreads(receiver, singles, now), summaryIds: all.filter(isSummaryId) };
 }

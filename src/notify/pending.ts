@@ -1,7 +1,6 @@
 import type { Content } from '../channels/channel.ts';
 import type { Delivery, LastSent } from '../model/delivery.ts';
-import { worstFirst, type Issue } from '../model/issue.ts';
-import { isSummaryId, parseSummaryId, priorityOf } from '../model/summary.ts';
+import type { Issue } from '../model/issue.ts';
 import type { DeliveryUpdate } from '../store/deliveries.ts';
 import type { Decision } from './decide.ts';
 
@@ -9,6 +8,7 @@ import type { Decision } from './decide.ts';
 export type Pending = {
   id: string;
   delivery: Delivery;
+  /** On the monotonic clock. */
   loadedAt: number;
   /** Absent once it has expired. */
   content?: Content;
@@ -18,11 +18,17 @@ export type Pending = {
   isOpen: boolean;
   /** For a summary: the store refuses an update once its members have changed. */
   membersVersion?: string;
+  /** The part of what it says in which a change is news. */
+  status?: string;
+  /** Throws what went wrong when it was read. */
+  fail?(): never;
   decide(lastSent: LastSent | undefined, now: number): Decision;
   /** What the receiver has been sent once the decision is carried out. */
   record(lastSent: LastSent | undefined, decision: Decision, now: number): LastSent;
   mentions?(): string[] | undefined;
 };
+
+export type Stored = Pick<Pending, 'id' | 'delivery' | 'loadedAt'>;
 
 export type Step = { pending: Pending; decision: Decision };
 
@@ -47,18 +53,15 @@ export function rescheduled(pending: Pending, delivery: Delivery, decision: Deci
   return updateOf(pending, isForgotten ? {} : { ...delivery, alone: undefined }, dueAt);
 }
 
-/**
- * Lowest is sent first. Each summary follows the single messages of its priority. Resolved issues, digests and
- * reminders can wait.
- */
-function urgencyOf({ pending, decision }: Step): number {
-  const issue = issueOf(pending);
-  if (isSummaryId(pending.id)) return parseSummaryId(pending.id).priority === 'critical' ? 1 : 3;
-  if (decision.do === 'followUp' && decision.repeats) return 5;
-  return issue?.state !== 'open' ? 4 : priorityOf(issue) === 'critical' ? 0 : 2;
+/** It needs no call to the receiver now. */
+export function isIdle({ pending, decision }: Step): boolean {
+  return !pending.delivery.attempt && (decision.do === 'skip' || decision.do === 'wait');
 }
 
-export function byUrgency(a: Step, b: Step): number {
-  const [first, second] = [issueOf(a.pending), issueOf(b.pending)];
-  return urgencyOf(a) - urgencyOf(b) || (first && second ? worstFirst(first, second) : 0);
+/** Stands in for a notification that threw while it was read or decided, so that it fails alone when its turn comes. */
+export function broken({ id, delivery, loadedAt }: Stored, error: unknown): Pending {
+  const fail = (): never => {
+    throw error;
+  };
+  return { id, delivery, loadedAt, isOpen: false, fail, decide: () => ({ do: 'post' }), record: fail };
 }

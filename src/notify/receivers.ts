@@ -18,7 +18,7 @@ export type Receiver = {
   queue: string;
   channel: Channel;
   capabilities: Capabilities;
-  /** By ID, the time before which each large summary is not read again. */
+  /** By ID, the time on the monotonic clock before which each large summary is not read again. */
   readAgainAt: Map<string, number>;
 };
 

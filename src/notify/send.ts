@@ -4,22 +4,29 @@ import { updateDeliveries } from '../store/deliveries.ts';
 import { takeRateLimit } from '../store/rate-limits.ts';
 import { untilReplicated } from '../store/replicas.ts';
 import { closeSummary } from '../store/summaries.ts';
+import { isAhead } from './clock.ts';
 import { countDelivery, timeFirstMessage } from './counting.ts';
 import type { Decision } from './decide.ts';
 import { withTrigger } from './incidents.ts';
+import { isRewording } from './order.ts';
 import { rescheduled, updateOf, type Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
 
 /**
- * `reached` means that the receiver works, except for the recipients in `refused`. `blocked` names a call that must
+ * `reached` means that the receiver works, except for the recipients in `refused`. `blocked` means that the call must
  * wait for a rate limit.
  */
-export type SendResult = { reached?: { refused?: string }; blocked?: { call: Call; until: number } };
+export type SendResult = { reached?: { refused?: string }; blocked?: { until: number } };
 
 type Send = Extract<Decision, { do: Call }>;
 
-/** Slack's 10s timeout, and time for a post to show in history. */
-const IN_FLIGHT_MS = 12_000;
+/** A send in progress. `onCall` is told when the receiver is called, after all that Redis had to do first. */
+type Sending = { receiver: Receiver; pending: Pending; onCall: () => void };
+
+/** Slack's timeout. */
+const IN_FLIGHT_MS = 10_000;
+/** How long storing an attempt may take. A slow Redis is given more, and other workers then wait that much longer. */
+const WRITE_AHEAD_MS = { least: 2000, most: 60_000 };
 const SHOWS_IN_HISTORY_MS = 2000;
 /** Well under the five seconds for which a job is locked to one worker. */
 const FRESH_MS = 2000;
@@ -49,18 +56,30 @@ async function reschedule(
   await updateDeliveries(runtime.redis, name, [update]);
 }
 
-async function blockOn({ runtime, channel }: Receiver, call: Call): Promise<SendResult['blocked']> {
-  const wait = await takeRateLimit(runtime.redis, channel.methods?.[call] ?? [], channel.rateLimits?.[call]);
-  return wait > 0 ? { call, until: Date.now() + wait } : undefined;
+async function blockOn(
+  { runtime, channel }: Receiver,
+  call: Call,
+  onSpareOnly = false,
+): Promise<SendResult['blocked']> {
+  const limit = channel.rateLimits?.[call];
+  // Half of a burst is kept for news, that of other receivers under the same limit too.
+  const allowed = limit && onSpareOnly ? { ...limit, burst: Math.ceil(limit.burst / 2) } : limit;
+  const wait = await takeRateLimit(runtime.redis, channel.methods?.[call] ?? [], allowed);
+  return wait > 0 ? { until: Date.now() + wait } : undefined;
 }
 
 /** Finds out whether an earlier attempt arrived. The notification stays due, so the next pass decides what follows. */
-async function reconcile(receiver: Receiver, pending: Pending, attempt: Attempt): Promise<SendResult> {
-  if (Date.now() < attempt.settlesAt)
-    return save(receiver, pending, pending.delivery, attempt.settlesAt).then(() => ({}));
+async function reconcile({ receiver, pending, onCall }: Sending, attempt: Attempt): Promise<SendResult> {
+  const now = Date.now();
+  if (isAhead(attempt.at, now)) {
+    const redated = { ...attempt, at: now, settlesAt: now + attempt.settlesAt - attempt.at };
+    return save(receiver, pending, { ...pending.delivery, attempt: redated }, redated.settlesAt).then(() => ({}));
+  }
+  if (now < attempt.settlesAt) return save(receiver, pending, pending.delivery, attempt.settlesAt).then(() => ({}));
   const blocked = await blockOn(receiver, 'find');
   if (blocked) return { blocked };
   const { nextSent } = attempt;
+  onCall();
   const found = await receiver.channel.find?.(attempt.deliveryId, attempt.at, nextSent.ref);
   const withoutAttempt = { ...pending.delivery, attempt: undefined };
   if (!found) return save(receiver, pending, withoutAttempt).then(() => ({}));
@@ -70,12 +89,23 @@ async function reconcile(receiver: Receiver, pending: Pending, attempt: Attempt)
   return { reached: {} };
 }
 
-/** Stores what must be known even if this worker, or the Redis primary, dies during the send that follows. */
-async function writeAhead(receiver: Receiver, pending: Pending, after: Delivery, now: number): Promise<void> {
+/**
+ * Stores what must be known even if this worker, or the Redis primary, dies during the send that follows. If that takes
+ * longer than it allowed for, another worker may have taken over, so it is stored again with more time allowed.
+ */
+async function writeAhead(receiver: Receiver, pending: Pending, after: (allowedMs: number) => Delivery): Promise<void> {
+  const { least, most } = WRITE_AHEAD_MS;
   const before = pending.delivery;
-  await save(receiver, pending, after);
-  await untilReplicated(receiver.runtime.redis);
-  if (Date.now() - now <= SHOWS_IN_HISTORY_MS) return;
+  // Reading it took more trips to Redis than this will.
+  let allowedMs = Math.min(Math.max(least, performance.now() - pending.loadedAt), most);
+  while (allowedMs <= most) {
+    const began = performance.now();
+    await save(receiver, pending, after(Math.ceil(allowedMs)));
+    await untilReplicated(receiver.runtime.redis);
+    const tookMs = performance.now() - began;
+    if (tookMs <= allowedMs) return;
+    allowedMs = 2 * tookMs;
+  }
   await save(receiver, pending, before);
   throw new Error('held up for too long to send safely');
 }
@@ -92,43 +122,49 @@ function isRefresh({ delivery: { lastSent } }: Pending, decision: Decision, { st
  * know what the message shows. Likewise for a mail that says "resolved", which a recurrence must then answer. A refresh changes nothing in the message, so it needs this write only when it is late,
  * to prove that no other worker has meanwhile sent the issue as resolved.
  */
-async function beforeUpdate(receiver: Receiver, pending: Pending, refreshes: boolean, now: number): Promise<void> {
+async function beforeUpdate({ receiver, pending }: Sending, refreshes: boolean): Promise<void> {
   const { lastSent } = pending.delivery;
   const { canEdit, hasThreads } = receiver.capabilities;
-  if (!lastSent || !(canEdit || hasThreads) || (refreshes && now - pending.loadedAt < FRESH_MS)) return;
-  await writeAhead(receiver, pending, { ...pending.delivery, lastSent: { ...lastSent, status: '' } }, now);
+  if (!lastSent || !(canEdit || hasThreads) || (refreshes && performance.now() - pending.loadedAt < FRESH_MS)) return;
+  await writeAhead(receiver, pending, () => ({ ...pending.delivery, lastSent: { ...lastSent, status: '' } }));
 }
 
 /** Records the attempt before a send, so that after a crash or timeout we search for the message before resending. */
 async function attempted<Result>(
-  receiver: Receiver,
-  pending: Pending,
-  { deliveryId, now }: Message,
+  { receiver, pending, onCall }: Sending,
+  { deliveryId }: Message,
   nextSent: LastSent,
   send: () => Promise<Result>,
 ): Promise<Result> {
   if (receiver.capabilities.hasIncidents && pending.isOpen)
-    await writeAhead(receiver, pending, withTrigger(pending.delivery, nextSent), now);
-  if (!receiver.channel.find) return send();
-  const attempt = { deliveryId, at: now, settlesAt: now + IN_FLIGHT_MS, nextSent };
-  await writeAhead(receiver, pending, { ...pending.delivery, attempt }, now);
+    await writeAhead(receiver, pending, () => withTrigger(pending.delivery, nextSent));
+  if (receiver.channel.find) {
+    await writeAhead(receiver, pending, (allowedMs) => {
+      const at = Date.now();
+      return { ...pending.delivery, attempt: { deliveryId, at, settlesAt: at + allowedMs + IN_FLIGHT_MS, nextSent } };
+    });
+  }
+  const { attempt } = pending.delivery;
+  onCall();
+  if (!attempt) return send();
   try {
     return await send();
   } catch (error) {
     const mayHaveArrived = !(error instanceof DeliveryError) || error.failure.kind === 'ambiguous';
-    const unconfirmed = { ...attempt, settlesAt: Date.now() + SHOWS_IN_HISTORY_MS };
+    const now = Date.now();
+    const unconfirmed = { ...attempt, at: Math.min(attempt.at, now), settlesAt: now + SHOWS_IN_HISTORY_MS };
     await save(receiver, pending, { ...pending.delivery, attempt: mayHaveArrived ? unconfirmed : undefined });
     throw error;
   }
 }
 
 async function callChannel(
-  receiver: Receiver,
-  pending: Pending,
+  sending: Sending,
   content: Content,
   decision: Send,
   nextSent: LastSent,
 ): Promise<MessageRef | void> {
+  const { receiver, pending, onCall } = sending;
   const { channel, name, capabilities } = receiver;
   // A summary that has grown since a failed attempt is a different mail, so it needs a different ID.
   const size = content.kind === 'summary' && !capabilities.canEdit ? ` ${content.summary.total}` : '';
@@ -139,14 +175,15 @@ async function callChannel(
     now: Date.now(),
   };
   const { ref } = nextSent;
-  if (!ref) return attempted(receiver, pending, message, nextSent, () => channel.post(message));
+  if (!ref) return attempted(sending, message, nextSent, () => channel.post(message));
   if (decision.do !== 'followUp') {
-    await beforeUpdate(receiver, pending, isRefresh(pending, decision, nextSent), message.now);
+    await beforeUpdate(sending, isRefresh(pending, decision, nextSent));
+    onCall();
     return channel.update(ref, message);
   }
   const deliveryId = `${message.deliveryId} ${decision.note} ${pending.delivery.lastSent?.notifiedAt}`;
   const followUp = { ...message, deliveryId, isRoutine: Boolean(decision.repeats) };
-  return attempted(receiver, pending, followUp, nextSent, () => channel.followUp(ref, followUp, decision.note));
+  return attempted(sending, followUp, nextSent, () => channel.followUp(ref, followUp, decision.note));
 }
 
 /** Someone deleted the message. It is posted again only if it is still open and is in no summary. */
@@ -171,9 +208,11 @@ function eventOf(decision: Send, refused: string | undefined): DeliveryEvent {
 }
 
 /** Takes the next step for one pending notification: checks an earlier attempt, sends it, or reschedules it. */
-export async function send(receiver: Receiver, pending: Pending): Promise<SendResult> {
+export async function send(receiver: Receiver, pending: Pending, onCall = (): void => {}): Promise<SendResult> {
+  pending.fail?.();
+  const sending = { receiver, pending, onCall };
   const { content, delivery } = pending;
-  if (delivery.attempt) return reconcile(receiver, pending, delivery.attempt);
+  if (delivery.attempt) return reconcile(sending, delivery.attempt);
   const decision = pending.decide(delivery.lastSent, Date.now());
   if (!content || decision.do === 'skip' || decision.do === 'wait')
     return reschedule(receiver, pending, delivery).then(() => ({}));
@@ -183,11 +222,11 @@ export async function send(receiver: Receiver, pending: Pending): Promise<SendRe
     return reschedule(receiver, pending, { ...delivery, lastSent: nextSent }).then(() => ({}));
   }
   const refreshes = isRefresh(pending, decision, nextSent);
-  const blocked = await blockOn(receiver, nextSent.ref ? decision.do : 'post');
+  const blocked = await blockOn(receiver, nextSent.ref ? decision.do : 'post', isRewording({ pending, decision }));
   if (blocked) return { blocked };
   let ref: MessageRef | void;
   try {
-    ref = await callChannel(receiver, pending, content, decision, nextSent);
+    ref = await callChannel(sending, content, decision, nextSent);
   } catch (error) {
     if (!(error instanceof DeliveryError) || error.failure.kind !== 'lost' || !nextSent.ref) throw error;
     return afterMessageDeleted(receiver, pending).then(() => ({}));

@@ -3,6 +3,7 @@ import type { LastSent } from '../model/delivery.ts';
 import type { Issue } from '../model/issue.ts';
 import type { StormLimit } from '../model/settings.ts';
 import { parseSummaryId, summaryId, type Priority, type StormState, type SummaryMember } from '../model/summary.ts';
+import { isAhead } from './clock.ts';
 import type { Decision } from './decide.ts';
 
 /** An edit notifies no one, so a storm that goes on for longer than this gets a new summary. */
@@ -24,6 +25,10 @@ export function weightOf(
   return lastSent?.ref ? 'counts' : 'summarised';
 }
 
+function recentOf(arrivals: number[], per: number, now: number): number[] {
+  return arrivals.filter((at) => at > now - per && !isAhead(at, now));
+}
+
 /**
  * How many more may get their own message. Those that were granted one and are still waiting count too, so that an
  * outage builds no backlog.
@@ -34,11 +39,11 @@ export function allowanceOf(
   { after, per }: StormLimit,
   now: number,
 ): number {
-  return after - Math.max(waiting, arrivals.filter((at) => at > now - per).length);
+  return after - Math.max(waiting, recentOf(arrivals, per, now).length);
 }
 
 export function withArrivals(state: StormState, amount: number, { after, per }: StormLimit, now: number): StormState {
-  const recent = state.arrivals.filter((at) => at > now - per);
+  const recent = recentOf(state.arrivals, per, now);
   return { ...state, arrivals: [...recent, ...Array<number>(Math.min(amount, after)).fill(now)].slice(-after) };
 }
 
@@ -52,7 +57,7 @@ export function takesMore(
   now: number,
 ): boolean {
   if (!lastSent) return true;
-  const isGoingOn = now - (state.arrivals.at(-1) ?? 0) < per;
+  const isGoingOn = recentOf(state.arrivals, per, now).length > 0;
   return canEdit && isGoingOn && now - parseSummaryId(id).startedAt < Math.max(per, LONGEST_SUMMARY);
 }
 

@@ -4,27 +4,33 @@ import type { Issue } from '../model/issue.ts';
 import { priorityOf, type Priority, type StormState, type StormStates } from '../model/summary.ts';
 import { readDeliveries, updateDeliveries, type DeliveryUpdate } from '../store/deliveries.ts';
 import { hasMembers, readStormStates, storeSummaries, type Membership } from '../store/summaries.ts';
+import { waitingForReceiver } from './backoff.ts';
 import { lastSentAfter, statusOf } from './decide.ts';
+import { newPass, type Pass } from './job.ts';
 import { loadSummary, type Due } from './load.ts';
-import { byUrgency, issueOf, rescheduled, stepOf, updateOf, type Step } from './pending.ts';
+import { byUrgency } from './order.ts';
+import { isIdle, issueOf, rescheduled, stepOf, updateOf, type Step } from './pending.ts';
 import type { Receiver } from './receivers.ts';
 import { sparePosts } from './spare-posts.ts';
 import { allowanceOf, memberOf, nextSummaryId, takesMore, weightOf, withArrivals } from './storm.ts';
 
 type IssueStep = Step & { issue: Issue; weight: ReturnType<typeof weightOf> };
 
-/** What one pass is about to store. `summarised` holds the IDs that need no message of their own. */
+/** What one pass is about to store. `summarised` holds the IDs that need no message of their own, and
+ * `postponed` those that wait because their summary is being sent. */
 type Plan = {
   receiver: Receiver;
+  pass: Pass;
   now: number;
   stormStates: StormStates;
   updates: DeliveryUpdate[];
   memberships: Membership[];
   summarised: Set<string>;
+  postponed: Set<string>;
 };
 
-/** What is to be sent, most urgent first. `readAgainAt` is set when large summaries are all that is due. */
-export type Batch = { steps: Step[]; readAgainAt?: number };
+/** What is to be sent, and the IDs that need no message. `readAgainAt` is set when a large summary was not read. */
+export type Batch = { steps: Step[]; settled: string[]; readAgainAt?: number };
 
 /** A summary is read whole, so a large one is left alone for a time after each reading: 3 s for 10,000 members. */
 const LARGE_SUMMARY = 200;
@@ -67,7 +73,9 @@ async function planPriority(plan: Plan, priority: Priority, steps: IssueStep[]):
   const arriving = steps.filter(({ pending }) => !pending.delivery.alone);
   if (arriving.length === 0) return;
   const state = plan.stormStates[priority];
-  const waiting = steps.length - arriving.length;
+  const { failures, busy } = plan.pass;
+  const untried = steps.filter(({ pending }) => pending.delivery.alone && !failures.retries.has(pending.id));
+  const waiting = untried.length + waitingForReceiver(failures, priority);
   const granted = plan.updates.filter(({ after }) => after.alone).length;
   const spare = (await sparePosts(plan.receiver, priority)) - waiting - granted;
   let allowance = Math.min(allowanceOf(state, waiting, limit, plan.now), spare);
@@ -78,10 +86,14 @@ async function planPriority(plan: Plan, priority: Priority, steps: IssueStep[]):
       const before = pending.delivery;
       plan.updates.push({ id: pending.id, before, after: (pending.delivery = { ...before, alone: true }) });
     } else {
-      addToSummaries(plan, step, (summary ??= await summaryFor(plan, priority, state)));
+      summary ??= await summaryFor(plan, priority, state);
+      if (busy.has(summary)) plan.postponed.add(pending.id);
+      else addToSummaries(plan, step, summary);
     }
   }
-  const counted = arriving.filter(({ weight }) => weight === 'counts').length;
+  const counted = arriving.filter(
+    ({ weight, pending }) => weight === 'counts' && !plan.postponed.has(pending.id),
+  ).length;
   plan.stormStates[priority] = { ...withArrivals(state, counted, limit, plan.now), summary: summary ?? state.summary };
 }
 
@@ -91,7 +103,7 @@ function refreshMembers(plan: Plan, steps: IssueStep[]): void {
   for (const step of steps) {
     const { pending, decision, issue, weight } = step;
     const { lastSent } = pending.delivery;
-    if (!lastSent || plan.summarised.has(pending.id)) continue;
+    if (!lastSent || plan.summarised.has(pending.id) || plan.postponed.has(pending.id)) continue;
     if (!lastSent.ref && weight === 'free' && (decision.do === 'update' || decision.do === 'followUp')) {
       addToSummaries(plan, step);
       continue;
@@ -106,10 +118,13 @@ function refreshMembers(plan: Plan, steps: IssueStep[]): void {
 /** Moves what would flood a receiver into summaries. Returns the remaining steps, and the summaries that changed. */
 export async function summariseStorms(
   receiver: Receiver,
-  steps: Step[],
+  all: Step[],
   now: number,
-): Promise<{ left: Step[]; summaries: string[] }> {
+  pass: Pass = newPass(),
+): Promise<{ left: Step[]; summarised: string[]; summaries: string[] }> {
   const { runtime, name, capabilities } = receiver;
+  // A send could not be recorded if its summary's members changed meanwhile.
+  const steps = all.filter(({ pending }) => !pending.delivery.lastSent?.summaries?.some((id) => pass.busy.has(id)));
   const issueSteps = (capabilities.summarises ? steps : []).flatMap((step): IssueStep[] => {
     const issue = issueOf(step.pending);
     const { lastSent, attempt } = step.pending.delivery;
@@ -117,10 +132,19 @@ export async function summariseStorms(
     const weight = weightOf(issue, lastSent, step.decision, capabilities.canEdit);
     return weight !== 'free' || (lastSent && (lastSent.summaries ?? !lastSent.ref)) ? [{ ...step, issue, weight }] : [];
   });
-  if (issueSteps.length === 0) return { left: steps, summaries: [] };
+  if (issueSteps.length === 0) return { left: steps, summarised: [], summaries: [] };
 
   const stormStates = await readStormStates(runtime.redis, name);
-  const plan: Plan = { receiver, now, stormStates, updates: [], memberships: [], summarised: new Set() };
+  const plan: Plan = {
+    receiver,
+    pass,
+    now,
+    stormStates,
+    updates: [],
+    memberships: [],
+    summarised: new Set(),
+    postponed: new Set(),
+  };
   for (const priority of ['critical', 'other'] as const) {
     await planPriority(
       plan,
@@ -130,29 +154,36 @@ export async function summariseStorms(
   }
   refreshMembers(plan, issueSteps);
   const summaries = plan.updates.length > 0 ? await storeSummaries(runtime.redis, name, plan) : [];
-  return { left: steps.filter(({ pending }) => !plan.summarised.has(pending.id)), summaries };
+  const left = steps.filter(({ pending: { id } }) => !plan.summarised.has(id) && !plan.postponed.has(id));
+  return { left, summarised: [...plan.summarised], summaries };
 }
 
 /** Summarises storms, and reschedules whatever needs no message now. */
-export async function summarise(receiver: Receiver, { singles, summaryIds }: Due, now: number): Promise<Batch> {
+export async function summarise(
+  receiver: Receiver,
+  { singles, summaryIds }: Due,
+  now: number,
+  pass: Pass,
+): Promise<Batch> {
   const { runtime, name, readAgainAt } = receiver;
   const steps = singles.map((pending) => stepOf(pending, now)).sort(byUrgency);
-  const { left, summaries: changed } = await summariseStorms(receiver, steps, now);
-  const isIdle = ({ pending, decision }: Step): boolean =>
-    !pending.delivery.attempt && (decision.do === 'skip' || decision.do === 'wait');
+  const { left, summarised, summaries: changed } = await summariseStorms(receiver, steps, now, pass);
   const idle = left.filter(isIdle).map(({ pending, decision }) => rescheduled(pending, pending.delivery, decision));
   await updateDeliveries(runtime.redis, name, idle);
 
   const ids = new Set([...summaryIds, ...changed]);
-  for (const [id, at] of readAgainAt) if (at <= now) readAgainAt.delete(id);
+  for (const [id, at] of readAgainAt) if (at <= pass.startedAt) readAgainAt.delete(id);
+  const unread = [...ids].flatMap((id) => readAgainAt.get(id) ?? []);
   const summaries = await Promise.all(
-    [...ids].filter((id) => !readAgainAt.has(id)).map((id) => loadSummary(receiver, id)),
+    [...ids]
+      .filter((id) => !readAgainAt.has(id))
+      .map((id) => loadSummary(receiver, id, pass.failures.retries.get(id)?.withoutNames)),
   );
-  for (const { id, size } of summaries) if (size > LARGE_SUMMARY) readAgainAt.set(id, now + size * MS_PER_MEMBER);
+  for (const { id, size } of summaries)
+    if (size > LARGE_SUMMARY) readAgainAt.set(id, pass.startedAt + size * MS_PER_MEMBER);
   return {
-    steps: [...left.filter((step) => !isIdle(step)), ...summaries.map((pending) => stepOf(pending, now))].sort(
-      byUrgency,
-    ),
-    readAgainAt: singles.length === 0 && summaries.length < ids.size ? Math.min(...readAgainAt.values()) : undefined,
+    steps: [...left.filter((step) => !isIdle(step)), ...summaries.map((pending) => stepOf(pending, now))],
+    settled: [...summarised, ...idle.map(({ id }) => id)],
+    readAgainAt: singles.length === 0 && unread.length > 0 ? now + Math.min(...unread) - pass.startedAt : undefined,
   };
 }

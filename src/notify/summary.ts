@@ -3,6 +3,7 @@ import type { LastSent } from '../model/delivery.ts';
 import { severityRank, worseOf, type Severity } from '../model/issue.ts';
 import type { StormLimit } from '../model/settings.ts';
 import { parseSummaryId, type Members, type StormSummary, type SummaryMember } from '../model/summary.ts';
+import { endOfWait, isAhead } from './clock.ts';
 import type { Decision } from './decide.ts';
 import { LONGEST_SUMMARY } from './storm.ts';
 
@@ -83,8 +84,9 @@ export function summarySentAfter(
  * When a summary that cannot be edited is sent. One with open issues waits only for a short pause in the storm. One
  * with only resolved issues waits longer, for the recovery to finish.
  */
-function uneditableDueAt({ id, open }: StormSummary, members: Members, { per }: StormLimit): number {
+function uneditableDueAt({ id, open }: StormSummary, members: Members, { per }: StormLimit, now: number): number {
   const { startedAt, notBefore } = parseSummaryId(id);
+  if (isAhead(Math.max(startedAt, notBefore - per), now)) return now;
   const lastAt = [...members.values()].reduce((latest, { at }) => Math.max(latest, at), startedAt);
   const [pause, longest] =
     open > 0 ? [Math.min(per, PAUSE_BEFORE_SUMMARY), per] : [per, Math.max(per, LONGEST_SUMMARY)];
@@ -100,7 +102,7 @@ export function decideSummary(
 ): Decision {
   if (members.size === 0 || (lastSent && !canEdit)) return { do: 'skip', because: 'sent' };
   if (!lastSent) {
-    const until = canEdit ? now : uneditableDueAt(summary, members, limit);
+    const until = canEdit ? now : uneditableDueAt(summary, members, limit, now);
     return until > now ? { do: 'wait', until, because: 'more may follow' } : { do: 'post' };
   }
   if (mentionsOf(members).some((name) => !lastSent.mentioned?.includes(name))) {
@@ -112,6 +114,6 @@ export function decideSummary(
   if (reminder) return { do: 'followUp', note: reminder.note, repeats: reminder.gap };
   const { status, detail } = appearanceOf(summary);
   if (status === lastSent.status && detail === lastSent.detail) return { do: 'skip', because: 'up to date' };
-  const until = status === lastSent.status ? lastSent.at + COUNT_EDIT_GAP : now;
+  const until = status === lastSent.status ? endOfWait(lastSent.at, COUNT_EDIT_GAP, now) : now;
   return until > now ? { do: 'wait', until, because: 'edits are merged' } : { do: 'update' };
 }

@@ -1,11 +1,13 @@
 import { groupBy } from '../lib/multimap.ts';
 import { withEvent, type Delivery } from '../model/delivery.ts';
 import { createdAtOf, type Issue } from '../model/issue.ts';
-import { continueThread, readDeliveries } from '../store/deliveries.ts';
-import { liveIssues, occurrences } from '../store/issues.ts';
+import { continueThread, TakenOverError } from '../store/deliveries.ts';
+import { liveIssues } from '../store/issues.ts';
+import { isAhead } from './clock.ts';
 import { lastSentOnReturn, type Decision } from './decide.ts';
-import { issueOf, updateOf, type Pending } from './pending.ts';
+import { broken, issueOf, updateOf, type Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
+import { deliveriesOf, eachOccurrence } from './records.ts';
 
 // A recurrence takes over the message of the occurrence before it. Both records change in one step, so exactly one
 // occurrence owns a message at any time, and a worker that still holds the older one is refused when it writes ahead.
@@ -17,11 +19,16 @@ const MOST_UNSENT = 100;
 const CHECK_AGAIN_MS = 10_000;
 
 /** The occurrences before this one, newest first, as far as the first that the receiver was or may have been sent. */
-async function earlierThan(issue: Issue, { runtime: { redis }, name }: Receiver): Promise<Earlier[]> {
+async function earlierThan(issue: Issue, receiver: Receiver): Promise<Earlier[]> {
+  const { runtime, name } = receiver;
   const found: Earlier[] = [];
   for (let { previous } = issue; previous?.receivers.includes(name) && found.length < MOST_UNSENT;) {
     const ids = [previous.id];
-    const [[ended], [delivery = {}]] = await Promise.all([occurrences(redis, ids), readDeliveries(redis, name, ids)]);
+    const [[read], [delivery = {}]] = await Promise.all([
+      eachOccurrence(runtime.redis, ids),
+      deliveriesOf(receiver, ids),
+    ]);
+    const ended = read?.issue;
     if (!ended || delivery.continuedBy) break;
     found.push({ id: ended.id, delivery });
     if (delivery.lastSent ?? delivery.attempt) break;
@@ -44,7 +51,7 @@ async function handOver(receiver: Receiver, due: Pending[], now: number): Promis
   const { lastSent, attempt } = earlier.at(-1)?.delivery ?? {};
   if (attempt) {
     // Nothing more is sent until we know whether that arrived.
-    const until = Math.max(attempt.settlesAt, now + 500);
+    const until = Math.max(isAhead(attempt.at, now) ? 0 : attempt.settlesAt, now + 500);
     return due.map((each) => (each.delivery.attempt ? each : waiting(each, until, 'an earlier send is unconfirmed')));
   }
   // An occurrence that is only in a summary has no message to take over, and ends in that summary.
@@ -70,12 +77,21 @@ async function handOver(receiver: Receiver, due: Pending[], now: number): Promis
 
 /** Mail about the end of a recurrence was held back, and must not go out once the problem is there again. */
 async function unlessBack({ runtime, capabilities }: Receiver, singles: Pending[], now: number): Promise<Pending[]> {
-  const held = singles.flatMap((pending) => {
+  const held = singles.flatMap((pending): [key: string, id: string][] => {
     const issue = issueOf(pending);
-    return issue?.previous && issue.state === 'resolved' && pending.delivery.lastSent?.ref ? issue.key : [];
+    return issue?.previous && issue.state === 'resolved' && pending.delivery.lastSent?.ref
+      ? [[issue.key, issue.id]]
+      : [];
   });
   if (capabilities.canEdit || held.length === 0) return singles;
-  const back = new Set((await liveIssues(runtime.redis, held)).map(({ previous }) => previous?.id));
+  // An issue that cannot be read may be back.
+  const reads = held.map(([key, id]) =>
+    liveIssues(runtime.redis, [key]).then(
+      ([live]) => live?.previous?.id,
+      () => id,
+    ),
+  );
+  const back = new Set(await Promise.all(reads));
   return singles.map((pending) =>
     back.has(pending.id) && pending.decide(pending.delivery.lastSent, now).do === 'update'
       ? waiting(pending, now + CHECK_AGAIN_MS, 'the problem is back')
@@ -94,7 +110,12 @@ export async function continueThreads(receiver: Receiver, singles: Pending[], no
   );
   const newestFirst = (a: Pending, b: Pending): number => createdAtOf(b.id) - createdAtOf(a.id);
   const threaded = await Promise.all(
-    [...byKey.values()].map((due) => handOver(receiver, due.toSorted(newestFirst), now)),
+    [...byKey.values()].map((due) =>
+      handOver(receiver, due.toSorted(newestFirst), now).catch((error: unknown) => {
+        if (error instanceof TakenOverError) throw error;
+        return due.map((pending) => broken(pending, error));
+      }),
+    ),
   );
   return [
     ...singles.filter((pending) => !recurring.has(keyOf(pending))),

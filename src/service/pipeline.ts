@@ -3,6 +3,7 @@ import { groupUnderCause } from '../engine/causes.ts';
 import { evaluate, type Stage } from '../engine/evaluate.ts';
 import { dropFutureTimes } from '../engine/future-times.ts';
 import type { ApiServer } from '../kube/connect.ts';
+import { runJob } from '../notify/job.ts';
 import { loadDue } from '../notify/load.ts';
 import { sendBatch } from '../notify/notifier.ts';
 import type { Receiver } from '../notify/receivers.ts';
@@ -12,7 +13,6 @@ import { applySilences } from '../routing/silences.ts';
 import { splitByTeam } from '../routing/team-parts.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { catchUp, type Mirror } from '../store/mirror.ts';
-import { readReceiverFailure } from '../store/rows.ts';
 import { startWatcher, type Watcher } from '../watcher/watcher.ts';
 import { commit } from './commit.ts';
 import { logFailures } from './log-failures.ts';
@@ -52,10 +52,10 @@ export async function evaluateIssues(runtime: Runtime, mirror: Mirror, now: numb
 
 /** One receiver's job. Returns the earliest time for its next job. */
 export async function notify(receiver: Receiver): Promise<number> {
-  const failure = await readReceiverFailure(receiver.runtime.redis, receiver.name);
-  const now = Date.now();
-  if (failure && now < failure.retryAt) return failure.retryAt;
-  const due = await loadDue(receiver, now);
-  const batch = await summarise(receiver, due, now); // 7. Summarise what would flood it.
-  return sendBatch(receiver, batch, failure); // 8. Send, most urgent first.
+  return runJob(receiver, async (job, pass) => {
+    const now = Date.now();
+    const due = await loadDue(receiver, now, pass);
+    const batch = await summarise(receiver, due, now, pass); // 7. Summarise what would flood it.
+    return sendBatch(job, pass, batch); // 8. Send, most urgent first.
+  });
 }

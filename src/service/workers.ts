@@ -26,7 +26,8 @@ export type Workers = {
 
 const SWEEP_EVERY = 2000;
 const TIDY_EVERY = 10_000;
-const SUBSCRIBER_SLOTS = 8;
+/** A slot costs nothing while it is free, and subscribers that hang must not take them all. */
+const SUBSCRIBER_SLOTS = 10_000;
 const ENGINE_CURRENT_FOR = 10_000;
 
 /** Starts the workers of the evaluate queue and of each channel's queue. */

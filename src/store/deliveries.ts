@@ -1,9 +1,10 @@
 import type { Redis } from 'ioredis';
-import type { Delivery } from '../model/delivery.ts';
+import type { Delivery, LastSent } from '../model/delivery.ts';
 import { keyOfOccurrence, type Issue } from '../model/issue.ts';
 import { storedDelivery } from './encoding.ts';
 import { versionOf } from './issues.ts';
 import { keys } from './keys.ts';
+import { readable } from './readable.ts';
 import { script } from './script.ts';
 
 /**
@@ -21,6 +22,8 @@ export type DeliveryUpdate = {
 
 const MOST_AT_ONCE = 5000;
 const ARGS_PER_UPDATE = 7;
+/** A clock that is this far behind the latest time seen has been set back. That is acted on at most this often, too. */
+const SET_BACK_MS = 10_000;
 
 /** The field beside a summary's members that counts their changes. */
 export const MEMBERS_VERSION = 'version';
@@ -35,25 +38,78 @@ export async function nextDueAt(redis: Redis, receiver: string): Promise<number>
 }
 
 const firstDue = script<[receiver: string, dueAt: string][]>(`
-local found = {}
-if #ARGV > 0 then redis.call('SADD', '${keys.pendingReceivers}', unpack(ARGV)) end
+local found, now = {}, tonumber(ARGV[1])
+local latest = tonumber(redis.call('GET', '${keys.latestTime}')) or 0
+local isSetBack = latest > now + ${SET_BACK_MS} and redis.call('SET', '${keys.clockSetBack}', '', 'NX', 'PX', ${SET_BACK_MS})
+if isSetBack or now > latest then redis.call('SET', '${keys.latestTime}', ARGV[1]) end
+if #ARGV > 1 then redis.call('SADD', '${keys.pendingReceivers}', unpack(ARGV, 2)) end
 for _, receiver in ipairs(redis.call('SMEMBERS', '${keys.pendingReceivers}')) do
-  local first = redis.call('ZRANGE', '${keys.pending('')}' .. receiver, 0, 0, 'WITHSCORES')
+  local pending = '${keys.pending('')}' .. receiver
+  for _, id in ipairs(isSetBack and redis.call('ZRANGEBYSCORE', pending, ARGV[1], '+inf') or {}) do
+    redis.call('ZADD', pending, ARGV[1], id)
+  end
+  local first = redis.call('ZRANGE', pending, 0, 0, 'WITHSCORES')
   if first[2] then found[#found + 1] = { receiver, first[2] } else redis.call('SREM', '${keys.pendingReceivers}', receiver) end
 end
 return found`);
 
 /**
  * Every receiver with a pending notification, and when its first is due. Only issues add a receiver to the stored set,
- * so `also` names the others to check.
+ * so `also` names the others to check. If the clock has been set back, every notification becomes due, so that its
+ * time is worked out again.
  */
 export async function pendingReceivers(redis: Redis, also: string[]): Promise<[receiver: string, dueAt: number][]> {
-  return (await firstDue(redis, also)).map(([receiver, dueAt]) => [receiver, Number(dueAt)]);
+  return (await firstDue(redis, [Date.now(), ...also])).map(([receiver, dueAt]) => [receiver, Number(dueAt)]);
 }
 
+function isWholeSent({ status, detail, at, notifiedAt, summaries = [] }: LastSent): boolean {
+  const areTexts = [status, detail].concat(summaries).every((each) => typeof each === 'string');
+  return areTexts && Array.isArray(summaries) && Number.isFinite(at + notifiedAt);
+}
+
+function isWhole({ lastSent, attempt, history = [] }: Delivery): boolean {
+  return (
+    (lastSent === undefined || isWholeSent(lastSent)) &&
+    (attempt === undefined || (Number.isFinite(attempt.at + attempt.settlesAt) && isWholeSent(attempt.nextSent))) &&
+    history.every(({ at }) => Number.isFinite(at))
+  );
+}
+
+function deliveryFrom(json: string | null | undefined): Delivery {
+  return readable(json?.startsWith('{') ? json : undefined, (text) => storedDelivery.decode(text), isWhole) ?? {};
+}
+
+/** A corrupt record counts as none. */
 export async function readDeliveries(redis: Redis, receiver: string, ids: string[]): Promise<Delivery[]> {
   if (ids.length === 0) return [];
-  return (await redis.hmget(keys.deliveries(receiver), ...ids)).map((json) => storedDelivery.decode(json) ?? {});
+  return (await redis.hmget(keys.deliveries(receiver), ...ids)).map(deliveryFrom);
+}
+
+/**
+ * Reads records in order to update them. An update is refused unless Redis holds exactly what was read, so a corrupt
+ * record is replaced first. Its message may then be sent again, which is better than never.
+ */
+export async function readAndRepairDeliveries(
+  redis: Redis,
+  receiver: string,
+  ids: string[],
+  onRepair: (id: string) => void,
+): Promise<Delivery[]> {
+  if (ids.length === 0) return [];
+  const key = keys.deliveries(receiver);
+  const rows = await redis.hmget(key, ...ids);
+  const repairs: Promise<unknown>[] = [];
+  const deliveries = ids.map((id, index) => {
+    const delivery = deliveryFrom(rows[index]);
+    const json = serialised(delivery);
+    if (json !== (rows[index] ?? '')) {
+      onRepair(id);
+      repairs.push(json ? redis.hset(key, id, json) : redis.hdel(key, id));
+    }
+    return delivery;
+  });
+  await Promise.all(repairs);
+  return deliveries;
 }
 
 function serialised(delivery: Delivery): string {
@@ -91,8 +147,11 @@ if rest > 3 and redis.call('EXISTS', pending) == 0 then redis.call('SREM', '${ke
 const applyUpdates = script<number>(`${UPDATE}
 return 1`);
 
+/** The records have changed since this job read them, so it must not go on. */
+export class TakenOverError extends Error {}
+
 export function requireStored<Result>(result: Result | 0, receiver: string): Result {
-  if (result === 0) throw new Error(`another worker has taken over receiver ${receiver}`);
+  if (result === 0) throw new TakenOverError(`another worker has taken over receiver ${receiver}`);
   return result;
 }
 

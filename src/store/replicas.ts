@@ -1,7 +1,8 @@
 import { ReplyError, type Redis } from 'ioredis';
 
-/** `givenUpAt` is the count of replica connections at the time when a wait last timed out. */
-type Link = { turn: Promise<unknown>; givenUpAt?: number };
+/** `givenUpAt` is the count of replica connections at the time when a wait last timed out. `next` is a wait
+ * that has not begun, so it covers the writes of all who join it. */
+type Link = { turn: Promise<unknown>; next?: Promise<void>; givenUpAt?: number };
 
 /** A planned failover moves the clients about two seconds after it has cut the replica off. */
 const WAIT_MS = 5000;
@@ -20,7 +21,7 @@ async function confirm(redis: Redis, link: Link, deadline: number): Promise<void
   if (connected === 0) return;
   do {
     if ((await redis.wait(1, SLICE_MS)) > 0) return void (link.givenUpAt = undefined);
-  } while (link.givenUpAt !== connected && Date.now() < deadline);
+  } while (link.givenUpAt !== connected && performance.now() < deadline);
   link.givenUpAt = connected;
 }
 
@@ -33,8 +34,11 @@ export async function untilReplicated(redis: Redis): Promise<void> {
   const { stream } = redis;
   const link = links.get(stream) ?? { turn: Promise.resolve() };
   links.set(stream, link);
-  const deadline = Date.now() + WAIT_MS;
-  const confirmed = link.turn.then(() => confirm(redis, link, deadline));
+  const deadline = performance.now() + WAIT_MS;
+  const confirmed = (link.next ??= link.turn.then(() => {
+    link.next = undefined;
+    return confirm(redis, link, deadline);
+  }));
   link.turn = confirmed.catch(() => {});
   await confirmed.catch((error: unknown) => {
     // Some hosted services and ACLs refuse these commands.

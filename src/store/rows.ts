@@ -2,28 +2,16 @@ import type { Redis } from 'ioredis';
 import type { ReceiverFailure } from '../model/self-status.ts';
 import type { Silence } from '../model/settings.ts';
 import { keys, RECEIVER_FAILURES_TABLE, SILENCES_TABLE } from './keys.ts';
-import { parsed, PUT_ROW, script } from './script.ts';
+import { PUT_ROW, script } from './script.ts';
 
 // The small tables that workers mirror beside facts and issues.
 
 const put = script<null>(`${PUT_ROW}
 putRow(ARGV[1], ARGV[2], ARGV[3])`);
 
-export async function readReceiverFailure(redis: Redis, receiver: string): Promise<ReceiverFailure | undefined> {
-  return parsed<ReceiverFailure>(await redis.hget(keys.table(RECEIVER_FAILURES_TABLE), receiver));
-}
-
 export async function readReceiverFailures(redis: Redis): Promise<Map<string, ReceiverFailure>> {
   const rows = await redis.hgetall(keys.table(RECEIVER_FAILURES_TABLE));
   return new Map(Object.entries(rows).map(([receiver, json]) => [receiver, JSON.parse(json) as ReceiverFailure]));
-}
-
-export async function setReceiverFailure(
-  redis: Redis,
-  receiver: string,
-  failure: ReceiverFailure | undefined,
-): Promise<void> {
-  await put(redis, [RECEIVER_FAILURES_TABLE, receiver, failure ? JSON.stringify(failure) : '']);
 }
 
 export async function readSilences(redis: Redis): Promise<Silence[]> {

@@ -3,17 +3,19 @@ import type { Members, StormStates, SummaryMember } from '../model/summary.ts';
 import { MEMBERS_VERSION, requireStored, UPDATE, updateArgs, type DeliveryUpdate } from './deliveries.ts';
 import { storedMember, storedStormStates } from './encoding.ts';
 import { keys } from './keys.ts';
+import { readable } from './readable.ts';
 import { script } from './script.ts';
 
 export type Membership = { summary: string; id: string; member: SummaryMember; isJoining?: boolean };
 
 export async function readStormStates(redis: Redis, receiver: string): Promise<StormStates> {
-  return (
-    storedStormStates.decode(await redis.hget(keys.stormStates, receiver)) ?? {
-      critical: { arrivals: [] },
-      other: { arrivals: [] },
-    }
+  const stored = readable(
+    await redis.hget(keys.stormStates, receiver),
+    (json) => storedStormStates.decode(json),
+    ({ critical, other }) =>
+      [critical, other].every(({ arrivals, summary = '' }) => Array.isArray(arrivals) && typeof summary === 'string'),
   );
+  return stored ?? { critical: { arrivals: [] }, other: { arrivals: [] } };
 }
 
 export async function hasMembers(redis: Redis, summary: string): Promise<boolean> {
@@ -25,7 +27,16 @@ export async function readSummaryMembers(
   summary: string,
 ): Promise<{ members: Members; membersVersion?: string }> {
   const { [MEMBERS_VERSION]: membersVersion, ...rows } = await redis.hgetall(keys.summary(summary));
-  const members = new Map(Object.entries(rows).map(([id, json]) => [id, storedMember.decode(json)]));
+  const members: Members = new Map();
+  for (const [id, json] of Object.entries(rows)) {
+    const member = readable(
+      json,
+      (text) => storedMember.decode(text),
+      ({ at }) => Number.isFinite(at),
+    );
+    // A corrupt member is left out until its issue next changes.
+    if (member) members.set(id, member);
+  }
   return { members, membersVersion };
 }
 

@@ -122,7 +122,7 @@ test.concurrent('messages left in an archived channel do not hold up the channel
   const { set, settle, slack, redis, headlines } = await setUpNotifier(context);
   await set('a');
   await settle();
-  slack.fail({ channel: 'C0ALERTS', error: 'is_archived' });
+  slack.archive('C0ALERTS');
   await set('a', RECOVERED);
   await set('b', { severity: 'critical' });
   await settle('C0NEW');

@@ -1,6 +1,7 @@
 import { test } from 'vitest';
 import { startProxy } from '../support/cluster.ts';
 import { pingsOf, textOf } from '../support/fake-slack.ts';
+import { bringRetriesForward } from '../support/notifier.ts';
 import { shareControlPlane, type Stage } from '../support/stage.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
 
@@ -98,9 +99,7 @@ test.concurrent(
 
     cure();
     // The next try is a minute off, so its time is brought forward.
-    const failure = JSON.parse((await stage.store.hget('driftbell:trouble', 'b'))!);
-    await stage.store.hset('driftbell:trouble', 'b', JSON.stringify({ ...failure, retryAt: 0 }));
-    await stage.store.zadd('driftbell:owed|b', 0, (await stage.untilIssue('shop', 'open')).id);
+    await bringRetriesForward(stage.store, 'b');
     await stage.untilMessage('b', 'Resolved');
     expect(slack.messages.map(({ channel }) => channel).toSorted()).toEqual(['C0ALERTS', 'C0ALERTS', 'C0OTHER']);
   },

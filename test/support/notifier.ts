@@ -1,3 +1,4 @@
+import type { Redis } from 'ioredis';
 import { pino } from 'pino';
 import type { TestContext } from 'vitest';
 import { ConfigFile } from '../../src/config/schema.ts';
@@ -14,6 +15,16 @@ import { sampleIssue } from './channel-samples.ts';
 import { startRedis } from './cluster.ts';
 import { startFakeSlack, textOf } from './fake-slack.ts';
 import { eventually } from './wait.ts';
+
+/** As if every failed message, and the receiver, had waited out its backoff. */
+export async function bringRetriesForward(redis: Redis, receiver = 'chat') {
+  for (const [id, json] of Object.entries(await redis.hgetall(`driftbell:retries|${receiver}`))) {
+    await redis.hset(`driftbell:retries|${receiver}`, id, JSON.stringify({ ...JSON.parse(json), waitMs: 0 }));
+    await redis.zadd(`driftbell:owed|${receiver}`, 'XX', 0, id);
+  }
+  const failure = await redis.hget('driftbell:trouble', receiver);
+  if (failure) await redis.hset('driftbell:trouble', receiver, JSON.stringify({ ...JSON.parse(failure), failedAt: 0 }));
+}
 
 /** A receiver `chat` on a real Redis. The test plays the evaluator, and runs each of the receiver's jobs itself. */
 export async function setUpNotifier(

@@ -3,13 +3,13 @@ import { attempt, fingerprint, type Channel, type Message, type MessageRef } fro
 import type { Mail } from './html.ts';
 import { renderDigest, renderIssue } from './render.ts';
 import { renderSummary } from './render-summary.ts';
-import { smtpSender } from './smtp.ts';
+import { domainOf, smtpSender } from './smtp.ts';
 
 type EmailOptions = { url: string; from: string; to: string[]; argocdUrl?: string };
 
 export function emailChannel({ url, from, to, argocdUrl }: EmailOptions): Channel {
   const smtp = smtpSender(url, from, to);
-  const domain = /@([\w.-]+)>?\s*$/.exec(from)?.[1] ?? 'driftbell.invalid';
+  const domain = domainOf(from);
 
   function render({ content, custom, now }: Message, note?: string): Mail {
     if (content.kind === 'summary') return renderSummary(content.summary, now, argocdUrl);

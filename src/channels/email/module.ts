@@ -29,8 +29,8 @@ export const emailModule: ChannelModule<z.output<typeof Options>, z.output<typeo
     const { emailChannel } = await import('./channel.ts');
     return emailChannel({ ...section, ...options, argocdUrl });
   },
-  async check(_receivers, { url }) {
+  async check(_receivers, { url, from }) {
     const { checkSmtp } = await import('./smtp.ts');
-    return [await checkSmtp(url)];
+    return [await checkSmtp(url, from)];
   },
 };

@@ -11,6 +11,18 @@ type SmtpError = Error & { code?: string; responseCode?: number; syscall?: strin
 
 const MOST_REMEMBERED = 1000;
 
+/** Also our name in the greeting: a pod's host name has no dot, and strict relays refuse the `[127.0.0.1]` used then. */
+export function domainOf(from: string): string {
+  return /@([\w.-]+)>?\s*$/.exec(from)?.[1] ?? 'driftbell.invalid';
+}
+
+/** A `name` in the URL's query wins, for a relay that wants another. */
+function greetingAs(url: string, from: string): string {
+  const named = new URL(url);
+  if (!named.searchParams.has('name')) named.searchParams.set('name', domainOf(from));
+  return named.href;
+}
+
 /** `send` makes one attempt, and gives the addresses that were refused for good while others took the mail. */
 export function smtpSender(
   url: string,
@@ -19,7 +31,7 @@ export function smtpSender(
 ): { send(mail: Outgoing): Promise<string[]>; close(): void } {
   // No pool: a pooled transport resends on its own. A slow server may take 30 s over any one step.
   const transport = createTransport({
-    url,
+    url: greetingAs(url, from),
     connectionTimeout: 20_000,
     greetingTimeout: 60_000,
     socketTimeout: 90_000,
@@ -71,7 +83,10 @@ function addressesOf(refusals: SmtpError[]): string[] {
 }
 
 function smtpFailure(error: SmtpError): DeliveryError {
-  return new DeliveryError(`SMTP: ${shortLine(error.message, 300)}`, { kind: kindOf(error) });
+  const kind = kindOf(error);
+  const isContentRefused = kind === 'permanent' && error.code === 'EMESSAGE';
+  const failure: SendFailure = isContentRefused ? { kind, isAboutMessage: true } : { kind };
+  return new DeliveryError(`SMTP: ${shortLine(error.message, 300)}`, failure);
 }
 
 function kindOf({ responseCode, code, syscall }: SmtpError): Exclude<SendFailure['kind'], 'throttled'> {
@@ -82,11 +97,11 @@ function kindOf({ responseCode, code, syscall }: SmtpError): Exclude<SendFailure
   return 'ambiguous';
 }
 
-export async function checkSmtp(url: string): Promise<Check> {
+export async function checkSmtp(url: string, from: string): Promise<Check> {
   const { host } = new URL(url);
   const timeouts = { connectionTimeout: TIMEOUT_MS, greetingTimeout: TIMEOUT_MS, socketTimeout: TIMEOUT_MS };
   try {
-    await createTransport({ url, ...timeouts }).verify();
+    await createTransport({ url: greetingAs(url, from), ...timeouts }).verify();
     return ok('SMTP', `${host} is ready to take mail`);
   } catch (error) {
     const { code, message } = error as NodeJS.ErrnoException;

@@ -10,6 +10,8 @@ import {
 } from '@slack/web-api';
 import { DeliveryError, type SendFailure } from '../channel.ts';
 import { TIMEOUT_MS, wasNeverSent } from '../http.ts';
+import { refusesBody } from '../post-json.ts';
+import { cureFor, meaningOf, type Meaning } from './errors.ts';
 import { slackFetch } from './fetch.ts';
 
 export type SlackAccess = { token: string; apiUrl: string };
@@ -27,25 +29,7 @@ export const SILENT: Logger = {
 
 /** For when Slack throttles without saying how long. Its limits count per minute. */
 const DEFAULT_WAIT_SECONDS = 60;
-
-const KINDS: [RegExp, SendFailure['kind']][] = [
-  [/^(ratelimited|rate_limited)$/, 'throttled'],
-  [/^(internal_error|fatal_error)$/, 'ambiguous'],
-  [/^(service_unavailable|request_timeout|update_failed)$/, 'transient'],
-  [/^(team_added_to_org|org_login_required|external_channel_migrating)$/, 'transient'],
-  [/^(message_not_found|cant_update_message|edit_window_closed|thread_not_found|cannot_reply_to_message)$/, 'lost'],
-];
-
-const CURES: [RegExp, string][] = [
-  [/^not_in_channel$/, 'invite the app to the channel'],
-  [/^channel_not_found$/, 'use the channel ID, and invite the app to the channel'],
-  [/^is_archived$/, 'unarchive the channel or choose another'],
-  [
-    /^(invalid_auth|not_authed|token_revoked|token_expired|account_inactive|not_allowed_token_type)$/,
-    'check the token',
-  ],
-  [/^missing_scope$/, 'reinstall the app from deploy/slack-app-manifest.yaml'],
-];
+const LONGEST_WAIT_SECONDS = 3600;
 
 /** Left alone, the SDK waits for ever and resends after a dropped connection, which duplicates posts. */
 export function oneAttemptOptions(apiUrl: string): WebClientOptions {
@@ -70,25 +54,39 @@ export function slackCode(error: unknown): string | undefined {
     : undefined;
 }
 
+export class SlackError extends DeliveryError {
+  readonly meaning: Meaning;
+
+  constructor(message: string, meaning: Meaning, failure: SendFailure) {
+    super(message, failure);
+    this.meaning = meaning;
+  }
+}
+
+function failureOf(meaning: Meaning, method: string, waitSeconds: number): SendFailure {
+  if (meaning === 'throttled')
+    return { kind: meaning, method, retryAfterMs: Math.min(waitSeconds, LONGEST_WAIT_SECONDS) * 1000 };
+  if (meaning === 'ambiguous' || meaning === 'transient' || meaning === 'lost') return { kind: meaning };
+  const isAboutReceiver = meaning === 'permanent' || meaning === 'closed' || meaning === 'archived';
+  return isAboutReceiver ? { kind: 'permanent' } : { kind: 'permanent', isAboutMessage: true };
+}
+
 /** The message is built from codes alone, because the texts of lower layers can quote the token. */
-export function slackFailure(method: string, error: unknown): DeliveryError {
-  const failed = (cause: string, kind: SendFailure['kind'], seconds = DEFAULT_WAIT_SECONDS): DeliveryError =>
-    new DeliveryError(
-      `Slack ${method}: ${cause}`,
-      kind === 'throttled' ? { kind, method, retryAfterMs: seconds * 1000 } : { kind },
-    );
+export function slackFailure(method: string, error: unknown): SlackError {
+  const failed = (cause: string, meaning: Meaning, seconds = DEFAULT_WAIT_SECONDS): SlackError =>
+    new SlackError(`Slack ${method}: ${cause}`, meaning, failureOf(meaning, method, seconds));
 
   if (error instanceof WebAPIRateLimitedError) return failed('rate limited', 'throttled', error.retryAfter);
   if (error instanceof WebAPIHTTPError) {
     const status = error.statusCode;
-    return failed(`HTTP ${status}`, status >= 500 ? 'ambiguous' : status === 408 ? 'transient' : 'permanent');
+    const refusal = refusesBody(status) ? 'message' : 'permanent';
+    return failed(`HTTP ${status}`, status >= 500 ? 'ambiguous' : status === 408 ? 'transient' : refusal);
   }
   if (error instanceof WebAPIPlatformError) {
     const code = slackCode(error);
     if (!code) return failed('unreadable answer', 'ambiguous');
-    const cure = CURES.find(([codes]) => codes.test(code))?.[1];
-    const kind = KINDS.find(([codes]) => codes.test(code))?.[1] ?? 'permanent';
-    return failed(cure ? `${code}; ${cure}` : code, kind, error.data.response_metadata?.retryAfter);
+    const cure = cureFor(code);
+    return failed(cure ? `${code}; ${cure}` : code, meaningOf(code), error.data.response_metadata?.retryAfter);
   }
   if (error instanceof WebAPIRequestError) {
     const original: NodeJS.ErrnoException = error.original;

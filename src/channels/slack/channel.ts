@@ -1,8 +1,9 @@
 import type { KnownBlock } from '@slack/web-api';
 import { attempt, DeliveryError, fingerprint, type Channel, type Message, type MessageRef } from '../channel.ts';
-import { slackCode, slackFailure, webClient, type SlackAccess } from './api.ts';
+import { slackCode, SlackError, slackFailure, webClient, type SlackAccess } from './api.ts';
 import type { Rendered } from './blocks.ts';
 import { mentionBlocks } from './controls.ts';
+import { meaningOf } from './errors.ts';
 import { findMarked } from './find.ts';
 import { renderDigest } from './render-digest.ts';
 import { renderIssue, renderNote } from './render-issue.ts';
@@ -13,10 +14,6 @@ type SlackOptions = SlackAccess & { channel: string; argocdUrl?: string; buttons
 type Body = { text: string; blocks: KnownBlock[]; parse: 'none' };
 
 type Placement = { thread_ts: string; reply_broadcast: true } | { thread_ts?: string; reply_broadcast?: false };
-
-const PAYLOAD_ERROR = /^(msg_too_long|msg_blocks_too_long|invalid_blocks|invalid_blocks_format|no_text)$|metadata/;
-
-const CHANNEL_CLOSED = /: (is_archived|channel_not_found|not_in_channel)\b/;
 
 export function slackChannel(options: SlackOptions): Channel {
   const client = webClient(options);
@@ -64,11 +61,12 @@ export function slackChannel(options: SlackOptions): Channel {
   ): Promise<void> {
     return attempt(async () => {
       const location = locationOf(ref);
-      await work(location).catch((error: Error) => {
-        const hasMoved = location.channel !== channelId && /^[CG][A-Z0-9]+$/.test(channelId);
-        throw hasMoved && CHANNEL_CLOSED.test(error.message)
-          ? new DeliveryError(error.message, { kind: 'lost' })
-          : error;
+      await work(location).catch((error: unknown) => {
+        if (!(error instanceof SlackError) || location.channel === channelId) throw error;
+        // Before the first post, a name may stand for this very channel. It does not if the channel is archived.
+        const isLost =
+          error.meaning === 'archived' || (error.meaning === 'closed' && /^[CG][A-Z0-9]+$/.test(channelId));
+        throw isLost ? new DeliveryError(error.message, { kind: 'lost' }) : error;
       });
     });
   }
@@ -97,7 +95,14 @@ export function slackChannel(options: SlackOptions): Channel {
         ),
       ),
     followUp: (ref, message, note) =>
-      onMessage(ref, ({ channel, ts }) => post(renderNote(note, render(message)), message, channel, ts)),
+      onMessage(ref, ({ channel, ts }) => {
+        const rendered = renderNote(note, render(message));
+        // The message can still be edited, so only the note moves to the channel.
+        return post(rendered, message, channel, ts).catch((error: unknown) => {
+          if (!(error instanceof SlackError) || error.meaning !== 'noReplies') throw error;
+          return post(rendered, message, channel);
+        });
+      }),
     find: (deliveryId, attemptedAt, parent) =>
       findMarked(client, {
         channel: parent?.channel ?? channelId,
@@ -133,7 +138,7 @@ async function send<T>(
   try {
     return await call({ text, blocks: marked, parse: 'none' }).catch((error: unknown) => {
       const refusal = slackCode(error);
-      if (!refusal || !PAYLOAD_ERROR.test(refusal)) throw error;
+      if (!refusal || meaningOf(refusal) !== 'payload') throw error;
       return call({ text: fallback, blocks: [], parse: 'none' }, refusal);
     });
   } catch (error) {

@@ -18,6 +18,13 @@ const MOST_PAGES = 25;
 
 /** Unreadable history counts as "not there": a duplicate is better than a lost alert. */
 export async function findMarked(client: WebClient, search: Search): Promise<MessageRef | undefined> {
+  // A note that its thread refused is in the channel.
+  return (
+    (await findIn(client, search)) ?? (search.thread ? findIn(client, { ...search, thread: undefined }) : undefined)
+  );
+}
+
+async function findIn(client: WebClient, search: Search): Promise<MessageRef | undefined> {
   const { channel, thread, mark, attemptedAt } = search;
   const oldest = (Math.max(0, attemptedAt - MARGIN_MS) / 1000).toFixed(6);
   let cursor: string | undefined;

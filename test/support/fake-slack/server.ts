@@ -106,6 +106,9 @@ export async function startFakeSlack({
     messages: workspace.messages,
     ephemerals: workspace.ephemerals,
     addMessage: workspace.add,
+    archive: (channel: string) => void workspace.archived.add(channel),
+    lockThread: ({ ts }: SlackMessage) => void workspace.lockedThreads.add(ts),
+    removeAppFrom: (channel: string) => void workspace.withoutApp.add(channel),
     /** Returns a function that lifts the fault. */
     fail(fault: Fault) {
       const own = { ...fault };

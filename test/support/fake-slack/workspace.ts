@@ -13,6 +13,7 @@ const isOn = (flag: unknown) => flag === true || flag === 'true' || flag === '1'
 export function createWorkspace(names: Record<string, string>, pageSize: number) {
   const messages: SlackMessage[] = [];
   const ephemerals: { channel: string; user: string; text: string }[] = [];
+  const [archived, lockedThreads, withoutApp] = [new Set<string>(), new Set<string>(), new Set<string>()];
   let lastMicros = 0;
 
   const idOf = (channel = '') => (CHANNEL_ID.test(channel) ? channel : names[channel.replace(/^#/, '')]);
@@ -64,13 +65,20 @@ export function createWorkspace(names: Record<string, string>, pageSize: number)
     };
   }
 
+  /** How the two methods that post refuse a channel. */
+  function postingError(channel: string | undefined) {
+    if (!channel) return 'channel_not_found';
+    return archived.has(channel) ? 'is_archived' : withoutApp.has(channel) ? 'not_in_channel' : undefined;
+  }
+
   const methods: Record<string, (args: Args) => any> = {
     'auth.test': () => ({ ok: true, team_id: 'T0FAKE', user_id: 'U0DRIFTBELL', bot_id: BOT_ID }),
     'chat.postMessage'(args) {
       const channel = idOf(args.channel);
       const version = versionOf(args);
-      const error = channel ? contentError(version.text, version.blocks) : 'channel_not_found';
+      const error = postingError(channel) ?? contentError(version.text, version.blocks);
       if (error) return refuse(error);
+      if (lockedThreads.has(args.thread_ts)) return refuse('restricted_action_thread_locked');
       const metadata = metadataSchema.safeParse(args.metadata).data;
       const { ts } = add({
         ...version,
@@ -84,6 +92,7 @@ export function createWorkspace(names: Record<string, string>, pageSize: number)
     },
     'chat.update'(args) {
       if (!CHANNEL_ID.test(args.channel)) return refuse('channel_not_found');
+      if (archived.has(args.channel)) return refuse('is_inactive');
       const message = lookUp(args.channel, args.ts);
       if (!message) return refuse('message_not_found');
       if (message.bot_id !== BOT_ID) return refuse('cant_update_message');
@@ -94,13 +103,14 @@ export function createWorkspace(names: Record<string, string>, pageSize: number)
       return { ok: true, channel: message.channel, ts: message.ts };
     },
     'chat.postEphemeral'({ channel, user, text = '', blocks = [] }) {
-      const error = !idOf(channel) ? 'channel_not_found' : !user ? 'user_not_in_channel' : contentError(text, blocks);
+      const error = postingError(idOf(channel)) ?? (user ? contentError(text, blocks) : 'user_not_in_channel');
       if (error) return refuse(error);
       ephemerals.push({ channel, user, text });
       return { ok: true };
     },
     'conversations.history'(args) {
       if (!CHANNEL_ID.test(args.channel)) return refuse('channel_not_found');
+      if (withoutApp.has(args.channel)) return refuse('not_in_channel');
       return page(messages.filter((m) => m.channel === args.channel && !m.thread_ts).reverse(), args);
     },
     'conversations.replies'(args) {
@@ -111,5 +121,5 @@ export function createWorkspace(names: Record<string, string>, pageSize: number)
     },
   };
 
-  return { messages, ephemerals, methods, add, idOf };
+  return { messages, ephemerals, methods, add, idOf, archived, lockedThreads, withoutApp };
 }
