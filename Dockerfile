@@ -1,4 +1,6 @@
-FROM node:24-slim AS build
+ARG BASE=node:24-slim
+
+FROM $BASE AS build
 WORKDIR /app
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
@@ -6,7 +8,7 @@ COPY tsconfig.json ./
 COPY src ./src
 RUN npm run build && npm prune --omit=dev --ignore-scripts
 
-FROM node:24-slim
+FROM $BASE
 # Driftbell starts this Redis itself when the config has no redis.url.
 RUN apt-get update \
   && apt-get install -y --no-install-recommends redis-server \
