@@ -11,11 +11,16 @@ const RESOURCES = 24;
 const LARGE_RESOURCES = 2100;
 const HISTORY = 10;
 export const PROJECTS = 50;
+export const TEAMS = 200;
 
 export type Sync = 'Synced' | 'OutOfSync';
 
 export function nameOf(index: number): string {
   return `app-${String(index).padStart(5, '0')}`;
+}
+
+export function teamOf(index: number): string {
+  return `team-${index % TEAMS}`;
 }
 
 export function applicationRef(index: number) {
@@ -48,7 +53,7 @@ function revision(seed: number): string {
 
 /**
  * An Application of about 15 KB as compact JSON, shaped as Argo CD writes it: resources, history and the last sync.
- * The fleet spans 20 destinations and 50 projects. One in 20 is out of sync, and one in 50 is degraded.
+ * The fleet spans 20 destinations, 50 projects and 200 teams. One in 20 is out of sync, and one in 50 is degraded.
  */
 export function fleetApplication(index: number, now: number, sync: string = syncOf(index), resourceCount = RESOURCES) {
   const name = nameOf(index);
@@ -72,7 +77,7 @@ export function fleetApplication(index: number, now: number, sync: string = sync
     metadata: {
       name,
       namespace: NAMESPACE,
-      labels: { team: namespace, 'app.kubernetes.io/part-of': 'fleet' },
+      labels: { team: teamOf(index), 'app.kubernetes.io/part-of': 'fleet' },
       creationTimestamp: timestamp(now - 30 * 86_400_000),
       finalizers: ['resources-finalizer.argocd.argoproj.io'],
     },

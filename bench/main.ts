@@ -6,6 +6,7 @@ import { issueEvents } from './rows/issues.ts';
 import { realCluster } from './rows/real-cluster.ts';
 import { reconciledEvents } from './rows/reconciled.ts';
 import { scaling } from './rows/scaling.ts';
+import { teamsAndRules } from './rows/teams.ts';
 import { timerLateness } from './rows/timers.ts';
 
 const options = readOptions();
@@ -15,6 +16,7 @@ const PARTS: [rows: readonly RowName[], measure: (options: Options) => AsyncIter
   [['issues'], issueEvents],
   [['timers'], timerLateness],
   [['scaling'], scaling],
+  [['teams'], teamsAndRules],
 ];
 
 let isInterrupted = false;

@@ -1,7 +1,3 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
-import { freePort } from '../../scripts/rig/ports.ts';
 import { indicesBelow, isDegraded } from '../fleet.ts';
 import type { Options } from '../options.ts';
 import { startDriftbell, type Driftbell, type Setup } from '../products/driftbell.ts';
@@ -10,6 +6,7 @@ import { figure, type Line } from '../report.ts';
 import { driftToSlack, startSlack } from '../slack.ts';
 import { timed } from '../until.ts';
 import { cpuPerEvent, cpuSeconds } from '../usage.ts';
+import { startWebhooks } from '../webhooks.ts';
 
 const TARGET_RATE = 3000;
 const AT_ONCE = { rules: { OutOfSync: { for: '0s' } }, resolveAfter: '0s' };
@@ -23,20 +20,12 @@ const TWO_WORKERS: Layout = {
 };
 
 /** Ten receivers, because each is sent one event at a time. */
-async function startWebhooks() {
-  const heard = new Set<string>();
-  const server = createServer(async (request, response) => {
-    heard.add(((await json(request)) as { occurrence: string }).occurrence);
-    response.end();
-  });
-  const port = await freePort();
-  await once(server.listen(port, '127.0.0.1'), 'listening');
+function tenWebhooks(url: string): object {
   const digits = indicesBelow(10);
-  const config = {
-    receivers: Object.fromEntries(digits.map((n) => [`hook${n}`, { webhook: { url: `http://127.0.0.1:${port}/` } }])),
+  return {
+    receivers: Object.fromEntries(digits.map((n) => [`hook${n}`, { webhook: { url } }])),
     routes: digits.map((n) => ({ match: { category: 'drift', name: `*${n}` }, to: `hook${n}` })),
   };
-  return { heard, config };
 }
 
 export async function* issueEvents({ apps = 10_000, nodeFlags }: Options): AsyncGenerator<Line> {
@@ -87,10 +76,10 @@ export async function* issueEvents({ apps = 10_000, nodeFlags }: Options): Async
     };
   }
 
-  const { heard, config } = await startWebhooks();
+  const { heard, url } = await startWebhooks();
   for (const layout of [ONE_WORKER, TWO_WORKERS]) {
     heard.clear();
-    const { ours } = await measure('webhooks', layout, config, apps, async (driftbell) => {
+    const { ours } = await measure('webhooks', layout, tenWebhooks(url), apps, async (driftbell) => {
       await replay.publish({ sync: 'OutOfSync' });
       await driftbell.until('every webhook has come', () => heard.size === apps);
     });

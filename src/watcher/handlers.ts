@@ -1,6 +1,8 @@
 import type { WatchFailure, WatchHandlers } from '../kube/watch.ts';
+import type { FactWrite } from '../model/facts.ts';
 import type { WatchState } from '../model/watch.ts';
 import type { FactWriter, RunningWatch } from './fact-writer.ts';
+import { inSlices } from './slices.ts';
 
 /** A restarting API server can answer 403 or 404 for a moment, so a kind that we could read is blind, not gone. */
 function stateAfter({ kind }: WatchFailure, hasListed: boolean, factCount: number): WatchState {
@@ -11,6 +13,7 @@ function stateAfter({ kind }: WatchFailure, hasListed: boolean, factCount: numbe
 
 export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchHandlers {
   const { tracker } = watch;
+  const write = (writes: FactWrite[]): Promise<void> => factWriter.write(watch, writes);
   let listedFrom = 0;
   return {
     listStarted() {
@@ -22,10 +25,7 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
       // A kind that has just been installed or granted must not be evaluated from half a list.
       if (watch.watch.state === 'absent' || watch.watch.state === 'forbidden')
         await factWriter.setState(watch, 'listing');
-      await factWriter.write(
-        watch,
-        objects.flatMap((object) => tracker.saw(object, observation)),
-      );
+      await inSlices(objects, (object) => tracker.saw(object, observation), write);
     },
     async listEnded(isInDoubt) {
       watch.watch.hasListed = true;
@@ -36,11 +36,10 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
     },
     async changed(events) {
       const observation = { now: Date.now(), watched: true };
-      await factWriter.write(
-        watch,
-        events.flatMap(({ deleted, object }) =>
-          deleted ? tracker.sawDeleted(object, observation) : tracker.saw(object, observation),
-        ),
+      await inSlices(
+        events,
+        ({ deleted, object }) => (deleted ? tracker.sawDeleted(object, observation) : tracker.saw(object, observation)),
+        write,
       );
       await factWriter.reportUnreadable(watch);
     },

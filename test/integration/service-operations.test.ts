@@ -2,4 +2,5 @@
 import './operations/health.ts';
 import './operations/replicas.ts';
 import './operations/clock.ts';
+import './operations/custom-rules.ts';
 import './operations/lost-keys.ts';

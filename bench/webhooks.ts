@@ -1,0 +1,16 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { freePort } from '../scripts/rig/ports.ts';
+
+/** Takes webhooks on any path. `heard` holds the occurrences that they were about. */
+export async function startWebhooks(): Promise<{ url: string; heard: Set<string> }> {
+  const heard = new Set<string>();
+  const server = createServer(async (request, response) => {
+    heard.add(((await json(request)) as { occurrence: string }).occurrence);
+    response.end();
+  });
+  const port = await freePort();
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  return { url: `http://127.0.0.1:${port}`, heard };
+}

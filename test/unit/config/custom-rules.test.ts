@@ -1,0 +1,70 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { matcherOf } from '../../../src/cli/flags.ts';
+import { loadConfig } from '../../../src/config/load.ts';
+import { fileSaver } from '../../support/scan.ts';
+
+const save = fileSaver();
+const fileOf = (content) => join(save({ 'driftbell.yaml': content }), 'driftbell.yaml');
+const load = (content) => loadConfig({ config: fileOf(content) }, {});
+
+const RULE = `customRules:
+  - name: TracksHead
+    kind: Application
+    when: object.spec.source.targetRevision == 'HEAD'
+`;
+const WINDOW = `maintenance:
+  - schedule: '0 2 * * 2'
+    duration: 2h
+    timezone: Europe/Berlin
+`;
+
+test.each([
+  [RULE.replace('==', '='), ':4: customRules[0].when: is not valid CEL at character 35'],
+  [RULE.replace('object.', 'app.'), ':4: customRules[0].when: Unknown variable: app'],
+  [RULE.replace(/when: .*/, 'when: !has(object.spec.source)'), ':4: put quotes around a value that starts with "!"'],
+  [RULE.replace(/ +when: .*/, ''), ':2: customRules[0].when: is required'],
+  [
+    RULE.replace('Application', 'Aplication'),
+    ':3: customRules[0].kind: unknown kind "Aplication"; did you mean "Application"?',
+  ],
+  [RULE.replace('Application', 'Pod'), ':3: customRules[0].kind: Pods are not kept'],
+  [RULE.replace('TracksHead', 'OutOfSync'), ':2: customRules[0].name: is a built-in reason'],
+  [RULE.replace('TracksHead', 'tracks/head'), ':2: customRules[0].name: must be a capital'],
+  [RULE + RULE.replace('customRules:\n', ''), ':5: customRules[1].name: two rules are named "TracksHead"'],
+  [
+    `${RULE}routes: [{ match: { reason: TrackHead }, to: console }]`,
+    ':5: routes[0].match.reason[0]: unknown reason "TrackHead"; did you mean "TracksHead"?',
+  ],
+  [`${WINDOW}    match: { reason: TracksHead }`, ':5: maintenance[0].match.reason[0]: unknown reason "TracksHead"'],
+  [WINDOW.replace('0 2 * * 2', '0 2 * 2'), ':2: maintenance[0].schedule: is not a cron schedule'],
+  [WINDOW.replace('0 2 * * 2', '0 2 31 2 *'), ':2: maintenance[0].schedule: is not a cron schedule'],
+  [WINDOW.replace('2h', '2'), ':3: maintenance[0].duration: 2 has no unit'],
+  [WINDOW.replace('Berlin', 'Berln'), ':4: maintenance[0].timezone: is not a time zone'],
+])('mistake %# is refused with its place and cause', (content, complaint) => {
+  expect(() => load(content)).toThrow(complaint);
+});
+
+test('a custom reason can be named in every match, and on the command line', () => {
+  const match = 'match: { reason: TracksHead, category: custom }';
+  const config = load(
+    `${WINDOW}    ${match}\n${RULE}routes: [{ ${match}, to: console }]\ndigests: [{ ${match}, to: console }]`,
+  );
+  expect(matcherOf(['reason=TracksHead'], config)).toEqual({ reason: ['TracksHead'] });
+  expect(() => matcherOf(['reason=TrackHead'], config)).toThrow('did you mean "TracksHead"?');
+});
+
+test('CEL is loaded only by a config that has a custom rule', () => {
+  // A debugger is told of every script, however it was loaded.
+  const script = `
+    const session = new (await import('node:inspector')).Session();
+    const { loadConfig } = await import('./src/config/load.ts');
+    let isLoaded = false;
+    session.connect();
+    session.on('Debugger.scriptParsed', ({ params }) => (isLoaded ||= params.url.includes('cel-js')));
+    session.post('Debugger.enable');
+    for (const config of process.argv.slice(1)) console.log(loadConfig({ config }, {}) && isLoaded);`;
+  const args = ['--import', 'tsx', '--input-type=module', '-e', script, fileOf(WINDOW), fileOf(RULE)];
+  expect(execFileSync(process.execPath, args, { encoding: 'utf8' })).toBe('false\ntrue\n');
+}, 60_000);
