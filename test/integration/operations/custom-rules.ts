@@ -58,7 +58,7 @@ test.concurrent('custom rules are told, clicked, counted and scanned, and follow
   await stage.api.patch(application('blog', { namespace }), { spec: source('v1') });
   await eventually(() =>
     expect(stage.headlines()).toEqual([
-      'No longer checked: Few · web',
+      'Closed (no longer checked): Few · web',
       'Resolved: TracksHead · blog',
       'Warning: TracksHead · cart',
       'Warning: TracksHead · shop',
