@@ -1,14 +1,15 @@
 import { hash } from 'node:crypto';
 import { createRequire } from 'node:module';
 import { z } from 'zod';
-import { duration, flag, mapping, oneOf, orEmpty, text, unknownWord } from '../lib/schema.ts';
+import { duration, mapping, oneOf, orEmpty, text, unknownWord } from '../lib/schema.ts';
 import { SEVERITIES } from '../model/issue.ts';
-import type { CustomRule } from '../model/settings.ts';
+import type { CustomRule, Settings } from '../model/settings.ts';
 import { CUSTOM_KINDS } from '../rules/custom/definition.ts';
 import type { CelLibrary } from '../rules/custom/environment.ts';
 import { expressionCompiler } from '../rules/custom/expression.ts';
 import { REASONS } from '../rules/registry.ts';
 import { MatchSchema } from './routing.ts';
+import { Rule } from './rules.ts';
 
 /** A limit, because each is evaluated on every change to every object of its kind. */
 const MOST_RULES = 200;
@@ -28,6 +29,7 @@ const kind = text.transform((typed, context) => {
 });
 
 const Entry = mapping({
+  ...Rule.shape,
   name: text
     .regex(/^[A-Z][A-Za-z0-9]{0,62}$/, 'must be a capital and then up to 62 letters and digits, like TracksHead')
     .refine((name) => !REASONS.includes(name), 'is a built-in reason; choose another name'),
@@ -36,7 +38,6 @@ const Entry = mapping({
   when: z.string().trim().min(1, 'is empty; give it a CEL expression'),
   for: duration.prefault('0s'),
   severity: oneOf('severity', SEVERITIES).default('warning'),
-  enabled: flag.optional(),
   summary: text.max(200, 'is longer than 200 characters').optional(),
   action: text.max(500, 'is longer than 500 characters').optional(),
 });
@@ -59,3 +60,8 @@ export const CustomRulesSchema = orEmpty(z.array(Entry).max(MOST_RULES, `has ove
     });
   },
 );
+
+/** A custom reason can be named under `rules` like any other, and what is set there goes first. */
+export function withRuleSettings({ customRules, rules }: Pick<Settings, 'customRules' | 'rules'>): CustomRule[] {
+  return customRules.map((rule) => ({ ...rule, ...rules[rule.name] }));
+}

@@ -1,5 +1,6 @@
+import type { z } from 'zod';
 import { fitsAny } from '../lib/glob.ts';
-import { unknownWord } from '../lib/schema.ts';
+import { unknownKey, unknownWord } from '../lib/schema.ts';
 import type { Matcher, Settings } from '../model/settings.ts';
 import { reasonsOf } from '../rules/registry.ts';
 
@@ -13,17 +14,10 @@ export function* unknownReasonsIn({ reason = [] }: Matcher, config: Config): Gen
     if (!known.some((each) => fitsAny([glob], each))) yield [['reason', index], unknownWord('reason', glob, known)];
 }
 
-/** Every value under a key named `match`, at any depth. */
-function* matchersIn(value: unknown, path: PropertyKey[]): Generator<[PropertyKey[], Matcher]> {
-  if (typeof value !== 'object' || value === null) return;
-  for (const [key, inner] of Array.isArray(value) ? value.entries() : Object.entries(value)) {
-    if (key === 'match' && Array.isArray((inner as Matcher | undefined)?.reason))
-      yield [[...path, key], inner as Matcher];
-    else yield* matchersIn(inner, [...path, key]);
-  }
-}
-
-export function* unknownReasons(config: Config): Generator<Mistake> {
-  for (const [path, matcher] of matchersIn(config, []))
-    for (const [within, message] of unknownReasonsIn(matcher, config)) yield [[...path, ...within], message];
+/** As a mapping with fixed keys would report them. */
+export function unknownRuleKeys(config: Config): z.core.$ZodSuperRefineIssue[] {
+  const known = reasonsOf(config);
+  return Object.keys(config.rules)
+    .filter((key) => !known.includes(key))
+    .map((key) => ({ code: 'unrecognized_keys', path: ['rules'], keys: [key], message: unknownKey(key, known) }));
 }

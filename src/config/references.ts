@@ -6,7 +6,7 @@ import { capitalised } from '../lib/text.ts';
 import { CONSOLE_RECEIVER, type Matcher, type ReceiverSettings } from '../model/settings.ts';
 import { isTeamReceiver, receiversFor, TEAM_PREFIX } from '../model/teams.ts';
 import { sectionOf } from './channels.ts';
-import { unknownReasons } from './reasons.ts';
+import { unknownReasonsIn } from './reasons.ts';
 import type { Sections } from './schema.ts';
 import { teamReceiversOf, withTeamReceivers } from './teams.ts';
 import { unknownTemplate } from './templates.ts';
@@ -34,6 +34,10 @@ function matchersIn(config: Sections): [Path, Matcher][] {
     ...Object.entries(config.rules).map(([reason, rule]): [Path, unknown] => [
       ['rules', reason, 'overrides'],
       rule?.overrides,
+    ]),
+    ...config.customRules.map(({ overrides }, index): [Path, unknown] => [
+      ['customRules', index, 'overrides'],
+      overrides,
     ]),
   ];
   return lists.flatMap(([path, list]) =>
@@ -139,7 +143,20 @@ function* unknownTeams(config: Sections): Mistakes {
   }
 }
 
-const CHECKS = [unknownReasons, repeatedClusters, takenNames, missingSections, digestsToPagers, unknownReceivers, unknownTeams];
+function* unknownReasons(config: Sections): Mistakes {
+  for (const [path, matcher] of matchersIn(config))
+    for (const [within, message] of unknownReasonsIn(matcher, config)) yield [[...path, ...within], message];
+}
+
+const CHECKS = [
+  unknownReasons,
+  repeatedClusters,
+  takenNames,
+  missingSections,
+  digestsToPagers,
+  unknownReceivers,
+  unknownTeams,
+];
 
 export function* brokenReferences(config: Sections): Mistakes {
   for (const check of CHECKS) yield* check(config);

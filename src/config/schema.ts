@@ -13,21 +13,20 @@ import {
   name as nameSchema,
   namespace,
   oneOf,
-  optionalKeys,
   orEmpty,
   text,
   timezone,
   webUrl,
 } from '../lib/schema.ts';
-import { SEVERITIES } from '../model/issue.ts';
 import { ERROR_TEXT_MODES } from '../model/settings.ts';
-import { REASONS } from '../rules/registry.ts';
 import { BUILT_IN_RECEIVERS, CHANNEL_SECTIONS, ReceiverSchema, SubscriptionsSchema } from './channels.ts';
-import { CustomRulesSchema } from './custom-rules.ts';
+import { CustomRulesSchema, withRuleSettings } from './custom-rules.ts';
 import { MaintenanceSchema } from './maintenance.ts';
+import { unknownRuleKeys } from './reasons.ts';
 import { RedisSection } from './redis.ts';
 import { brokenReferences } from './references.ts';
 import { MatchSchema, RouteSchema, StormSchema } from './routing.ts';
+import { RulesSchema } from './rules.ts';
 import { digestsByTeam, TeamLabel, TeamsSchema, withTeamReceivers } from './teams.ts';
 import { LinksSchema, TemplatesSchema } from './templates.ts';
 
@@ -53,21 +52,6 @@ const Coverage = mapping({
   exemptSelectors: z.array(Selector).optional(),
   systemNamespaces: flag.default(false),
 });
-
-const RULE_KEYS = {
-  for: duration.optional(),
-  severity: oneOf('severity', SEVERITIES).optional(),
-  enabled: flag.optional(),
-};
-
-const Override = mapping({ match: MatchSchema, ...RULE_KEYS }).superRefine(({ match }, context) => {
-  for (const key of (['severity', 'category'] as const).filter((each) => match[each])) {
-    const message = `the rule decides the ${key}, so an override cannot match on it`;
-    context.addIssue({ code: 'custom', path: ['match', key], message });
-  }
-});
-
-const Rule = mapping({ ...RULE_KEYS, overrides: z.array(Override).optional() });
 
 const Digest = mapping({
   to: listOf(text),
@@ -96,7 +80,7 @@ const Sections = mapping({
   heartbeat: orEmpty(Heartbeat.optional(), undefined).optional(),
   argocd: orEmpty(mapping({ url: webUrl.transform((url) => url.replace(/\/$/, '')).optional() }), {}),
   ...CHANNEL_SECTIONS,
-  rules: orEmpty(mapping(optionalKeys(REASONS, orEmpty(Rule, {}))), {}),
+  rules: RulesSchema,
   customRules: CustomRulesSchema,
   evidence: orEmpty(mapping({ enabled: flag.default(true) }), {}),
   errorText: oneOf('mode', ERROR_TEXT_MODES).default('scrubbed'),
@@ -122,9 +106,10 @@ export type Sections = z.output<typeof Sections>;
 /** The file's content with its defaults. Paths are still as typed. */
 export const ConfigFile = orEmpty(Sections, {}).transform((sections, context): Sections => {
   const config = { ...sections, receivers: { ...BUILT_IN_RECEIVERS, ...sections.receivers } };
+  for (const issue of unknownRuleKeys(config)) context.addIssue(issue);
   for (const [path, message] of brokenReferences(config)) context.addIssue({ code: 'custom', path, message });
   const withTeams = { ...config, receivers: withTeamReceivers(config.receivers, config.teams) };
-  return { ...withTeams, digests: digestsByTeam(config.digests, withTeams) };
+  return { ...withTeams, customRules: withRuleSettings(config), digests: digestsByTeam(config.digests, withTeams) };
 });
 
 /** Durations are milliseconds, and paths are absolute. */

@@ -6,7 +6,6 @@ import { EXCLUDED, type Evaluation, type Result } from '../model/result.ts';
 import type { Silence } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
 import { withMaintenance } from '../routing/maintenance.ts';
-import { matches } from '../model/match.ts';
 import { isRollup, RULES } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
 import { FEWEST_IN_ROLLUP } from '../rules/stale/rollup.ts';
@@ -125,7 +124,6 @@ function evaluationOf({ engine, now }: Run, rule: Rule, scope: string): Evaluati
       issueAt,
       issuesInScope,
       issuesCoveredBy,
-      matches,
     });
   } catch (error) {
     return { results: [], failures: [ruleFailure(rule, name, target, error)] };

@@ -22,7 +22,7 @@ export function unknownWord(noun: string, word: string, known: readonly string[]
   return `unknown ${noun} ${JSON.stringify(short)}; ${hint}`;
 }
 
-function unknownKey(key: string, known: string[]): string {
+export function unknownKey(key: string, known: string[]): string {
   if (known.length === 0) return 'takes no keys';
   // In `{ token:abc }` the whole pair is one key, and its tail may be a secret.
   const [word = ''] = key.split(/[:=\s]/);

@@ -64,7 +64,7 @@ export type RuleSettings = RuleOverride & { overrides?: (RuleOverride & { match:
 
 /** A rule from the configuration. It sets for itself what `rules` sets for a built-in one. */
 export type CustomRule = CustomCheck &
-  RuleOverride & {
+  RuleSettings & {
     kind: WatchedKind;
     match: Matcher;
     for: number;

@@ -1,10 +1,10 @@
 import { isUnreadable, type Cache, type Cluster } from '../model/cluster.ts';
 import { destinationName } from '../model/destination.ts';
 import type { ApplicationFact, Fact, FactKind } from '../model/facts.ts';
-import type { Category, Issue, Matchable, Reason, Severity, Subject } from '../model/issue.ts';
+import type { Category, Issue, Reason, Severity, Subject } from '../model/issue.ts';
 import { DELETED, EXCLUDED, UNKNOWN, type Answer, type Evaluation, type Finding } from '../model/result.ts';
 import type { SelfStatus } from '../model/self-status.ts';
-import type { Matcher, RuleSettings, Settings } from '../model/settings.ts';
+import type { RuleSettings, Settings } from '../model/settings.ts';
 import { watchState } from '../model/watch.ts';
 
 export type Context = {
@@ -18,8 +18,6 @@ export type Context = {
   /** The pending and open issues of the scope that is being evaluated. */
   issuesInScope: () => Issue[];
   issuesCoveredBy: (key: string) => Issue[];
-  /** Whether such an issue would fit a `match`. */
-  matches: (matcher: Matcher, issue: Matchable) => boolean;
 };
 
 /** All that the rest of Driftbell knows about a reason. No code outside its rule tests for its name. */

@@ -12,7 +12,7 @@ function keysOf(schema: any, path: string): string[] {
   // A team's receivers take the keys that are listed for any receiver.
   if (path === 'teams.<name>.<name>') return [path];
   if (schema.items?.properties) return keysOf(schema.items, `${path}[]`);
-  if (schema.additionalProperties) return keysOf(schema.additionalProperties, `${path}.<name>`);
+  if (schema.additionalProperties && path !== 'rules') return keysOf(schema.additionalProperties, `${path}.<name>`);
   const children = Object.entries(schema.properties ?? {});
   if (children.length === 0) return [path];
   if (path.endsWith('.match')) return [path, ...keysOf(schema, 'match')];

@@ -2,11 +2,12 @@ import { count } from '../../lib/text.ts';
 import { by, factsOf, lookUp } from '../../model/cluster.ts';
 import type { Verdicts } from '../../model/custom-rule.ts';
 import { isWorkload, refOf, type Fact, type WatchedKind } from '../../model/facts.ts';
-import { issueKey, type NotChecked, type Reason } from '../../model/issue.ts';
-import { subjectName } from '../../model/resource.ts';
+import { issueKey, noteAbout, type NotChecked, type Reason } from '../../model/issue.ts';
+import { matches } from '../../model/match.ts';
 import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN, type Evaluation, type Result } from '../../model/result.ts';
 import type { CustomRule } from '../../model/settings.ts';
 import { evaluateObject, isExcluded, splitTarget } from '../object-rule.ts';
+import { overridden } from '../overrides.ts';
 import { about, nextTick, type Context, type Rule, type Target } from '../rule.ts';
 import { staleCauseOf, unlessFrozen } from '../stale/frozen.ts';
 import { withTeam } from '../team.ts';
@@ -35,7 +36,7 @@ function targetOf(fact: Fact): Target {
 
 function evaluateFact(fact: Fact, context: Context): Evaluation {
   if (isDeleted(fact)) return { results: [], otherwise: DELETED };
-  const object = about(fact);
+  const object = withTeam(about(fact), context);
   const { subject } = object;
   const results: Result[] = [];
   const notChecked: NotChecked[] = [];
@@ -46,22 +47,22 @@ function evaluateFact(fact: Fact, context: Context): Evaluation {
     const isKnown = isAnswered(rule, fact);
     if (isKnown && !history) continue;
     const { category, severity, action } = definitionOfCustom(rule);
-    const { routingLabels } = rule.match.team ? withTeam(object, context) : object;
-    if (!context.matches(rule.match, { reason, category, severity, subject, routingLabels })) continue;
+    const isChecked = matches(rule.match, { ...object, reason, category, severity });
+    if (!isChecked || overridden(rule, reason, object).enabled === false) continue;
 
     const result = { key: `${issueKey(category, subject)}/${reason}`, uid: fact.uid };
     if (!isKnown || history?.error !== undefined) {
       results.push({ ...result, ...UNKNOWN });
-      if (isKnown) notChecked.push({ what: subjectName(subject), why: `the rule ${reason} failed: ${history?.error}` });
+      if (isKnown) notChecked.push(noteAbout(subject, `the rule ${reason} failed: ${history?.error}`));
       continue;
     }
     const transitions = history?.transitions;
     const description = { what: `${fact.name} ${summary}`, action };
-    const answer = transitions?.at(-1)?.[1] === 'bad' ? found({ ...object, reason, description }) : CLEAR;
+    const answer = transitions?.at(-1)?.[1] === 'bad' ? found({ ...about(fact), reason, description }) : CLEAR;
     const frozenBy = fact.kind === 'Application' && when.readsStatus ? staleCauseOf(fact, context) : undefined;
     results.push({ ...result, transitions, ...unlessFrozen(answer, frozenBy) });
   }
-  // A recovery leaves a transition. So any other issue is of a rule that was removed, changed or no longer matches.
+  // A recovery leaves a transition. So any other issue is of a rule that is gone, changed, off or no longer matches.
   const isReplaced = context.issuesInScope().some(({ uid }) => uid !== fact.uid);
   return { results, notChecked, otherwise: isReplaced ? DELETED : EXCLUDED };
 }

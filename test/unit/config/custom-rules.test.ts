@@ -37,6 +37,11 @@ test.each([
     `${RULE}routes: [{ match: { reason: TrackHead }, to: console }]`,
     ':5: routes[0].match.reason[0]: unknown reason "TrackHead"; did you mean "TracksHead"?',
   ],
+  [`${RULE}rules: { TrackHead: { for: 1h } }`, ':5: rules: unknown key "TrackHead"; did you mean "TracksHead"?'],
+  [
+    `${RULE}    overrides: [{ match: { team: pya }, for: 1h }]\nteams: { pay: {} }`,
+    ':5: customRules[0].overrides[0].match.team[0]: unknown team',
+  ],
   [`${WINDOW}    match: { reason: TracksHead }`, ':5: maintenance[0].match.reason[0]: unknown reason "TracksHead"'],
   [WINDOW.replace('0 2 * * 2', '0 2 * 2'), ':2: maintenance[0].schedule: is not a cron schedule'],
   [WINDOW.replace('0 2 * * 2', '0 2 31 2 *'), ':2: maintenance[0].schedule: is not a cron schedule'],

@@ -77,6 +77,32 @@ test('checks only what its match takes, and an object that leaves it has not rec
   expect(t.heard()).toEqual(['0m post TracksHead shop', '0m excluded TracksHead shop']);
 });
 
+const OVERRIDES = [
+  { match: { labels: { env: 'prod' } }, for: '5m', severity: 'critical' },
+  { match: { team: 'lab' }, enabled: false },
+];
+
+test.each([
+  ['in the rule', configWith({ for: '1h', overrides: OVERRIDES })],
+  ['under rules', configWith({}, { rules: { TracksHead: { for: '1h', overrides: OVERRIDES } } })],
+])('takes overrides %s, and does not note a failure where it is off', (_, config) => {
+  const lab = { labels: { team: 'lab' } };
+  const t = start(config, tracking('shop', 'HEAD', { labels: { env: 'prod' } }), tracking('cart', 'HEAD'));
+  t.put(tracking('toy', 'HEAD', lab), app('new', { ...lab, spec: { source: undefined } }));
+  t.wait(2 * HOUR);
+  expect(t.heard()).toEqual(['5m post TracksHead shop', '60m post TracksHead cart']);
+  expect(t.issues().map(({ severity }) => severity)).toEqual(['critical', 'warning']);
+  expect(t.notChecked()).toEqual([]);
+});
+
+test("a team's rule starts to check an Application when its project joins that team", () => {
+  const teams = { teams: { pay: { chat: { console: {} } } }, routes: [{ to: 'team.chat' }] };
+  const t = start(configWith({ match: { team: 'pay' } }, teams), tracking('shop', 'HEAD'), appProject());
+  expect(t.issues()).toEqual([]);
+  t.put(appProject('default', { labels: { team: 'pay' } }));
+  expect(t.told).toMatchObject([{ to: 'pay.chat', did: 'post' }]);
+});
+
 test('a match on labels finds a workload that an operator owns', () => {
   const owned = deployment('db', { labels: { env: 'prod' }, ownerReferences: [referenceTo(app('operator'))] });
   const t = start(configWith({ kind: 'Deployment', when: 'true', match: { labels: { env: 'prod' } } }), owned);
@@ -109,8 +135,8 @@ test('a failure makes the object not checked, and neither opens nor resolves any
   t.wait(HOUR);
   const why = expect.stringContaining('the rule TracksHead failed: object.spec.source is not set');
   expect(t.notChecked()).toEqual([
-    { what: 'Application argocd/new', why },
-    { what: 'Application argocd/shop', why },
+    { what: 'Application argocd/new in default', why },
+    { what: 'Application argocd/shop in default', why },
   ]);
   t.put(...['shop', 'new'].map((name) => tracking(name, 'v1', { reconciledAt: t.now() })));
   t.wait(10 * MINUTE);
