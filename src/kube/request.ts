@@ -2,6 +2,7 @@ import type http from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startRequest } from '../net/request.ts';
 import type { ApiServer, RequestOptions } from './connect.ts';
+import { noteServerTime } from './server-clock.ts';
 import { unlessAborted, watchdog } from './timeout.ts';
 
 /** The API server gives up on a request after 60 s, and then says so itself. */
@@ -54,6 +55,7 @@ function send(
       { ...options, method, signal, headers: Object.assign(defaults, options.headers, headers) },
       proxy,
     );
+    request.on('response', (response) => noteServerTime(api, response));
     request.on('response', resolve).on('error', reject);
     request.once('socket', (socket) => {
       // A tunnel is connected already, but has yet to agree on TLS.

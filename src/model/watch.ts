@@ -28,6 +28,8 @@ export type WatchStatus = {
   watched: boolean;
   /** The last moment at which the Application watch was proved alive. */
   lastEventAt: number;
+  /** How far our time is ahead of the cluster's. */
+  clockAheadMs?: number;
   watches: Watch[];
 };
 

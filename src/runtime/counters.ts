@@ -1,4 +1,4 @@
-export type CounterName = 'updates' | 'jobs' | 'deliveries' | 'heartbeats' | 'reloads';
+export type CounterName = 'updates' | 'jobs' | 'deliveries' | 'heartbeats' | 'reloads' | 'recoveries';
 
 type Delay = { channel: string; dueAt: number; deliveredAt: number };
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { stuckAmong } from './health.ts';
 import type { Handler, Handlers, Reply } from './http.ts';
+import { stuckAmong, stuckHere } from './stalls.ts';
 import type { InstanceStatus } from './status.ts';
 
 /** Slack waits three seconds for an answer. */
@@ -15,17 +15,19 @@ function healthReply(problem: string | undefined): Reply {
   return { status: problem ? 503 : 200, body: `${problem || 'ok'}\n` };
 }
 
+/** Names every stuck part, but fails only for one that a restart of this process may cure. */
 function liveness(instance: InstanceStatus | undefined): Reply {
-  return healthReply(
-    stuckAmong(instance?.health.stalls ?? [])
-      .map((part) => `${part} is wedged`)
-      .join('\n'),
-  );
+  const stalls = instance?.health.stalls ?? [];
+  const lines = stuckAmong(stalls).map(({ part }) => `${part} is wedged\n`);
+  if (stuckHere(stalls).length > 0) return { status: 503, body: lines.join('') };
+  return { status: 200, body: `${lines.length > 0 ? 'ok here, but\n' : 'ok\n'}${lines.join('')}` };
 }
 
-async function readiness({ runtime, watchers }: InstanceStatus): Promise<Reply> {
-  await runtime.redis.ping();
-  return healthReply(watchers.map((watcher) => watcher.whyNotReady()).find(Boolean));
+async function readiness(instance: InstanceStatus): Promise<Reply> {
+  await instance.runtime.redis.ping();
+  const live = liveness(instance);
+  const notReady = instance.watchers.map((watcher) => watcher.whyNotReady()).find(Boolean);
+  return notReady && live.status === 200 ? healthReply(notReady) : live;
 }
 
 /** `current` gives the instance that is running now, or nothing before the first has started. */

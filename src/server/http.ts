@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type Server } from 'node:http';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
 import { UserError } from '../lib/user-error.ts';
+import { capConnections } from './connections.ts';
 
 export type Reply = { status: number; body?: string; type?: string };
 
@@ -24,6 +25,8 @@ type Listener = {
 const MAX_BODY_BYTES = 256 * 1024;
 /** Node looks for requests past their time only every 30 s unless told otherwise. */
 const TIMEOUTS = { requestTimeout: 10_000, headersTimeout: 5000, connectionsCheckingInterval: 5000 };
+/** Ends the connection of a client that does not read its answer. */
+const SILENT_MS = 30_000;
 
 async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
   if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return undefined;
@@ -49,13 +52,15 @@ async function bind({ host, port }: Address, routes: Handlers, log: () => Logger
   const server = createServer(TIMEOUTS, (request, response) => {
     void replyTo(request, routes)
       .catch((error: Error): Reply => {
-        log().warn({ error: error.message }, 'request failed');
+        // A client that hangs up, or is cut off, is no fault of ours.
+        log()[request.complete ? 'warn' : 'debug']({ error: error.message }, 'request failed');
         return { status: 503 };
       })
       .then(({ status, body, type = 'text/plain; charset=utf-8' }) => {
         response.writeHead(status, { 'content-type': type, ...(status === 413 && { connection: 'close' }) }).end(body);
       });
   });
+  capConnections(server.setTimeout(SILENT_MS));
   try {
     await once(server.listen(port, host), 'listening');
   } catch (error) {

@@ -4,8 +4,8 @@ import { notCheckedBy } from '../engine/engine.ts';
 import { SEVERITIES, type Severity } from '../model/issue.ts';
 import { declaredReason, reasonsOf } from '../rules/registry.ts';
 import type { CounterName } from '../runtime/counters.ts';
-import { stuckAmong } from './health.ts';
 import type { Reply } from './http.ts';
+import { STAGES, stuckAmong, stuckHere } from './stalls.ts';
 import type { InstanceStatus } from './status.ts';
 
 type Sample = [labels: string[], value: number];
@@ -23,6 +23,7 @@ const COUNTERS: Record<CounterName, Description> = {
   jobs: described('jobs_total', 'Jobs that this worker ran.', 'queue', 'outcome'),
   deliveries: described('deliveries_total', 'Attempts to post, edit or follow up.', 'channel', 'outcome'),
   heartbeats: described('heartbeats_total', 'Pings of the heartbeat URL.', 'outcome'),
+  recoveries: described('recoveries_total', 'Times that this replica restarted its own watchers and workers.'),
   reloads: described('config_reloads_total', 'Reloads of the configuration.', 'outcome'),
 };
 
@@ -90,7 +91,16 @@ const GAUGES: [Description, (instance: InstanceStatus) => Sample[]][] = [
   [described('redis_up', '1 if Redis takes writes from this replica.'), ({ health }) => one(health.isRedisUp)],
   [
     described('wedged_parts', 'Watches, workers and jobs that stand still. Above 0, /healthz fails.'),
-    ({ health }) => one(stuckAmong(health.stalls).length),
+    ({ health }) => one(stuckHere(health.stalls).length),
+  ],
+  [
+    described('stage_wedged', '1 if the stage stands still, in this replica or another.', 'stage'),
+    ({ health }) =>
+      STAGES.map((name) => [[name], Number(stuckAmong(health.stalls).some(({ stage }) => stage === name))]),
+  ],
+  [
+    described('clock_skew_seconds', "How far this machine's clock is ahead of the replicas' common time."),
+    ({ health }) => one((health.clockSkewMs ?? 0) / 1000),
   ],
   [
     described('config_last_reload_successful', '0 while this replica runs an older configuration than its file holds.'),

@@ -10,6 +10,6 @@ export type InstanceStatus = {
   health: Health;
   watchers: Watcher[];
   /** Absent in a process that only watches. The engine is undefined when its last evaluation was too long ago. */
-  workers?: { currentEngine(): Engine | undefined };
+  workers?: { currentEngine(): Engine | undefined; failingJobs(): string[] };
   onSignedClick: Handler;
 };

@@ -5,6 +5,7 @@ import { hasWork } from '../engine/evaluate.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { createMirror } from '../store/mirror.ts';
 import { EVALUATE } from '../store/queues.ts';
+import { createCheckForwarder } from './pipeline-check.ts';
 import { evaluateIssues } from './pipeline.ts';
 import { repairTables } from './repairs.ts';
 
@@ -17,6 +18,7 @@ const PAUSE_AFTER_FAILURE = 1000;
 export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => void): () => Promise<void> {
   const { config, redis, queues } = runtime;
   const sendDueDigests = createDigestClock(runtime);
+  const forwardCheck = createCheckForwarder(runtime);
   let mirror = createMirror(config, Date.now());
   let timerAt: number | undefined;
   let refusals = 0;
@@ -50,7 +52,10 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
       await rebuild();
       return queues.enqueue(EVALUATE);
     }
-    if (isStored) onStored(engine);
+    if (isStored) {
+      onStored(engine);
+      await forwardCheck(current);
+    }
     if (hasWork(engine)) return queues.enqueue(EVALUATE);
     const next = Math.min(engine.workQueue.earliest, await sendDueDigests(engine, now));
     // The same timer is not set twice. If it is lost, the sweep in workers.ts enqueues the job anyway.

@@ -4,7 +4,8 @@ import { isVisible } from '../model/watch.ts';
 import { blindWatches } from '../rules/self.ts';
 import { increment } from '../runtime/counters.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { stuckAmong, type Health } from '../server/health.ts';
+import type { Health } from '../server/health.ts';
+import { stuckAmong } from '../server/stalls.ts';
 import { claimHeartbeat } from '../store/heartbeat.ts';
 
 const ASK_EVERY = 1000;
@@ -32,8 +33,8 @@ function lastEventIn(cache: Cache): number {
 }
 
 /**
- * Returns the function to call after each evaluate job. It pings only for a recent watch event, which tests the whole
- * pipeline: the API server sent it, a watcher stored it, and a worker read it in a job from the queue. The ping never
+ * Returns the function to call after each evaluate job. It pings only for a recent watch event, which the API server
+ * sent, a watcher stored, and a worker read in a job from the queue, and only while no stage is stuck. The ping never
  * holds up that job.
  */
 export function createHeartbeat({ config, redis, log, counters }: Runtime, health: Health): (cache: Cache) => void {

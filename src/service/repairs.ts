@@ -1,6 +1,6 @@
 import { receiverNamed } from '../model/settings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { dropCorrupt, suggestsCorruption } from '../store/corrupt.ts';
+import { dropCorrupt } from '../store/corrupt.ts';
 import type { Mirror } from '../store/mirror.ts';
 import { clearLostPending, findReceiverLosses, restorePending } from '../store/receiver-keys.ts';
 import { repairStore } from '../store/repair.ts';
@@ -17,27 +17,29 @@ export async function repairTables(runtime: Runtime, { engine, corruptRows }: Mi
   logLoss(runtime, await repairStore(runtime.redis, engine, corruptRows));
 }
 
-export async function repairReceivers(runtime: Runtime): Promise<void> {
+/** Returns whether a sender has met an issue that it could not read. */
+export async function repairReceivers(runtime: Runtime): Promise<boolean> {
   const { redis, config } = runtime;
-  const { pending, deliveries } = await findReceiverLosses(redis, Object.keys(config.receivers));
+  const { pending, lost, isSuspect } = await findReceiverLosses(redis, Object.keys(config.receivers));
   const known = pending.filter((name) => receiverNamed(config, name));
-  logLoss(runtime, [...known.map((name) => `owed|${name}`), ...deliveries.map((name) => `deliveries|${name}`)]);
+  logLoss(runtime, [...known.map((name) => `owed|${name}`), ...lost]);
   await restorePending(redis, known);
   await clearLostPending(redis, pending);
+  return isSuspect;
 }
 
-export async function removeCorruptRows(runtime: Runtime): Promise<void> {
+export async function removeCorruptKeys(runtime: Runtime): Promise<void> {
   logLoss(runtime, await dropCorrupt(runtime.redis));
 }
 
-/** Returns the function to call with whatever a job throws. It never rejects. */
-export function createFailureHandler(runtime: Runtime): (error: unknown) => Promise<void> {
+/** Returns `removeCorruptKeys` in a form that may be called at every failure, and never rejects. */
+export function createCorruptionSearch(runtime: Runtime): () => Promise<void> {
   let notBefore = 0;
-  return async (error) => {
+  return async () => {
     const startedAt = performance.now();
-    if (startedAt < notBefore || !suggestsCorruption(error)) return;
+    if (startedAt < notBefore) return;
     notBefore = Infinity;
-    await removeCorruptRows(runtime).catch(() => {});
+    await removeCorruptKeys(runtime).catch(() => {});
     notBefore = performance.now() + Math.max(1000, SEARCH_PAUSE_FACTOR * (performance.now() - startedAt));
   };
 }

@@ -10,13 +10,14 @@ import { startClock, SYNCHRONISE_EVERY } from '../runtime/clock.ts';
 import { createCounters, increment } from '../runtime/counters.ts';
 import { repeat } from '../runtime/runtime.ts';
 import { handlersOf } from '../server/endpoints.ts';
-import { CHECK_EVERY, checkHealth, createHealth } from '../server/health.ts';
+import { CHECK_EVERY, createHealth } from '../server/health.ts';
 import { listen } from '../server/http.ts';
 import { createClicks } from '../server/slack/clicks.ts';
 import { evictionPolicy } from '../store/connection.ts';
 import { startEmbedded, type EmbeddedRedis } from '../store/embedded.ts';
 import { openStore } from '../store/meta.ts';
 import { startInstance, type Instance, type Role } from './instance.ts';
+import { createSupervisor } from './recovery.ts';
 
 /** One reading of the configuration, with a log that hides its secrets. */
 export type Setup = { config: Config; log: Logger };
@@ -102,12 +103,13 @@ async function serve(
       const old = instance;
       instance = await startInstance({ config: old.runtime.config, log: log(), redis, counters, health }, role, apis);
       retired = Promise.all([retired, old.stop()]);
+      await clicks.follow(instance.runtime);
     });
   }
 
   async function followClock(): Promise<void> {
     const stepMs = await clock.synchronise(redis);
-    const wasSkewed = health.clockSkewMs !== 0;
+    const wasSkewed = Boolean(health.clockSkewMs);
     health.clockSkewMs = clock.skewMs();
     if (health.clockSkewMs !== 0 && !wasSkewed) {
       log().warn({ aheadMs: health.clockSkewMs }, "this machine's clock is off; keeping the time nearest to Redis's");
@@ -138,7 +140,8 @@ async function serve(
 
   // Only Redis can fail here, and its outages are logged elsewhere.
   void repeat(SYNCHRONISE_EVERY, stopping.signal, () => followClock().catch(() => {}));
-  void repeat(CHECK_EVERY, stopping.signal, () => checkHealth(health, instance.runtime, instance.watchers));
+  const supervise = createSupervisor(restartInstance);
+  void repeat(CHECK_EVERY, stopping.signal, () => supervise(instance));
   log().info({ role, listen: listener.address() }, 'started');
 
   return {

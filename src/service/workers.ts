@@ -5,6 +5,7 @@ import { jobsOf, openReceiver, withFormerNames, type Receiver } from '../notify/
 import { increment } from '../runtime/counters.ts';
 import { repeat, type Runtime } from '../runtime/runtime.ts';
 import type { Health } from '../server/health.ts';
+import { suggestsCorruption } from '../store/corrupt.ts';
 import { nextDueAt, pendingReceivers } from '../store/deliveries.ts';
 import { forgetOtherClusters } from '../store/facts.ts';
 import { expireResolved } from '../store/issues.ts';
@@ -13,14 +14,17 @@ import { EVALUATE, type JobKey } from '../store/queues.ts';
 import { expireSilences } from '../store/rows.ts';
 import { createEvaluator } from './evaluator.ts';
 import { createHeartbeat } from './heartbeat.ts';
+import { checkJob, createCheckSender } from './pipeline-check.ts';
 import { notify } from './pipeline.ts';
-import { createFailureHandler, repairReceivers } from './repairs.ts';
+import { createCorruptionSearch, repairReceivers } from './repairs.ts';
 
 export type Workers = {
   /** Resolves once the sweeps have stopped. */
   done: Promise<unknown>;
   /** The engine as of this worker's last evaluation, or undefined if that is too old to trust. */
   currentEngine(): Engine | undefined;
+  /** The receivers whose jobs are throwing. */
+  failingJobs(): string[];
   closeChannels(): Promise<void>;
 };
 
@@ -29,6 +33,8 @@ const TIDY_EVERY = 10_000;
 /** A slot costs nothing while it is free, and subscribers that hang must not take them all. */
 const SUBSCRIBER_SLOTS = 10_000;
 const ENGINE_CURRENT_FOR = 10_000;
+/** The sweep adds a failed job again, so one that has not failed for this long has succeeded in another worker. */
+const FAILURE_CURRENT_FOR = 10_000;
 
 /** Starts the workers of the evaluate queue and of each channel's queue. */
 export async function startWorkers(given: Runtime, health: Health): Promise<Workers> {
@@ -38,7 +44,11 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
   const configured = Object.keys(config.receivers);
   const receivers = new Map<string, Promise<Receiver>>();
 
-  const onFailure = createFailureHandler(runtime);
+  const searchForCorruption = createCorruptionSearch(runtime);
+  const onFailure = async (error: unknown): Promise<void> =>
+    suggestsCorruption(error) ? searchForCorruption() : undefined;
+  /** By receiver, when its job last threw, if it has not succeeded since. */
+  const failedAt = new Map<string, number>();
 
   function receiverOf(name: string): Promise<Receiver> {
     const receiver = receivers.get(name) ?? openReceiver(config, name, log).then((opened) => ({ ...opened, runtime }));
@@ -46,17 +56,27 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     return receiver;
   }
 
-  function work(queue: string, slots: number, handle: (name: string) => Promise<void>): void {
-    queues.work(queue, slots, async (name) => {
-      try {
-        await handle(name);
-        increment(counters, `jobs ${queue} done`);
-      } catch (error) {
-        increment(counters, `jobs ${queue} failed`);
-        await onFailure(error);
-        throw error;
-      }
-    });
+  async function counted(queue: string, job: Promise<void>): Promise<void> {
+    try {
+      await job;
+      increment(counters, `jobs ${queue} done`);
+    } catch (error) {
+      increment(counters, `jobs ${queue} failed`);
+      await onFailure(error);
+      throw error;
+    }
+  }
+
+  async function sendTo({ queue, name }: JobKey): Promise<void> {
+    if (receiverNamed(config, name)?.channel !== queue) return;
+    try {
+      const notBefore = await notify(await receiverOf(name));
+      await queues.enqueue({ queue, name }, Math.max(notBefore, await nextDueAt(redis, name)));
+      failedAt.delete(name);
+    } catch (error) {
+      failedAt.set(name, performance.now());
+      throw error;
+    }
   }
 
   await Promise.all(configured.map(receiverOf));
@@ -66,15 +86,15 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     evaluated = { engine, at: performance.now() };
     heartbeat(engine.cache);
   });
-  work(EVALUATE.queue, 2, evaluate);
+  queues.work(EVALUATE.queue, 2, () => counted(EVALUATE.queue, evaluate()));
   for (const queue of channelsInUse(config)) {
     const own = Object.values(config.receivers).filter(({ channel }) => channel === queue).length;
-    // One slot for each receiver, and one for timers.
-    work(queue, own + (config.subscriptions[queue] ? SUBSCRIBER_SLOTS : 0) + 1, async (name) => {
-      if (receiverNamed(config, name)?.channel !== queue) return;
-      const notBefore = await notify(await receiverOf(name));
-      await queues.enqueue({ queue, name }, Math.max(notBefore, await nextDueAt(redis, name)));
-    });
+    // One slot for each receiver, and one for timers and the pipeline check.
+    const slots = own + (config.subscriptions[queue] ? SUBSCRIBER_SLOTS : 0) + 1;
+    const check = await createCheckSender(runtime, queue);
+    queues.work(queue, slots, (name) =>
+      name === checkJob(queue).name ? check() : counted(queue, sendTo({ queue, name })),
+    );
   }
 
   async function dueJobs(): Promise<[JobKey, number][]> {
@@ -87,7 +107,7 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
   async function sweep(): Promise<void> {
     await queues.unstick(EVALUATE);
     await queues.enqueue(EVALUATE);
-    await repairReceivers(runtime);
+    if (await repairReceivers(runtime)) await searchForCorruption();
     await Promise.all(
       (await dueJobs()).map(async ([job, dueAt]) => {
         if (dueAt <= Date.now()) await queues.unstick(job);
@@ -97,6 +117,7 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
   }
 
   async function tidy(): Promise<void> {
+    await Promise.all(channelsInUse(config).map((queue) => queues.unstick(checkJob(queue))));
     await expireResolved(redis, Date.now());
     await expireSilences(redis, Date.now());
     await forgetOtherClusters(
@@ -118,6 +139,8 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     ]),
     currentEngine: () =>
       evaluated && performance.now() - evaluated.at < ENGINE_CURRENT_FOR ? evaluated.engine : undefined,
+    failingJobs: () =>
+      [...failedAt].flatMap(([name, at]) => (performance.now() - at < FAILURE_CURRENT_FOR ? name : [])),
     async closeChannels() {
       await Promise.allSettled([...receivers.values()].map(async (receiver) => (await receiver).channel.close?.()));
     },

@@ -20,10 +20,23 @@ const SHAPES = new Map<string, Shape>([
   ...each(OBJECTS, 'deliveries lanes storm trouble recoveries evidence evidence-asked'),
   ['silences', { type: 'hash', has: ['id', 'until'] }],
   ['digests-sent', { type: 'hash', has: ['through'] }],
-  ...each({ type: 'hash' }, 'meta facts compared feeds lease versions places heartbeat clock checks check samples'),
+  ...each(
+    { type: 'hash' },
+    'meta facts compared feeds lease versions places heartbeat clock checks check-marks samples summaries',
+  ),
   ...each({ type: 'zset' }, 'changes removals resolved-at recovered-at owed evidence-queue'),
   ...each({ type: 'set' }, 'creditors has-pending lost-pending'),
   ...each({ type: 'string' }, 'digest trend'),
+]);
+
+/** BullMQ's keys, by the last part of their names. */
+const QUEUE_TYPES = new Map([
+  ...each({ type: 'list' }, 'wait active'),
+  ...each({ type: 'zset' }, 'delayed marker prioritized'),
+  ...each({ type: 'hash' }, 'meta'),
+  ...each({ type: 'stream' }, 'events'),
+  ...each({ type: 'set' }, 'stalled'),
+  ...each({ type: 'string' }, 'id'),
 ]);
 
 const dropRow = script<number>(`
@@ -67,9 +80,9 @@ export async function dropCorrupt(redis: Redis): Promise<string[]> {
   const damaged: string[] = [];
   for (const key of await scanKeys(redis, `${PREFIX}*`)) {
     const name = key.slice(PREFIX.length);
-    const shape = SHAPES.get(name.split('|')[0] ?? '');
+    const shape = SHAPES.get(name.split('|')[0] ?? '') ?? QUEUE_TYPES.get(/^queue:[^:]+:(.*)/.exec(name)?.[1] ?? '');
     if (shape && (await dropFrom(redis, key, shape)) > 0) damaged.push(name);
   }
-  if (damaged.length > 0) await recordLoss(redis);
+  if (damaged.some((name) => !name.startsWith('queue:'))) await recordLoss(redis);
   return damaged;
 }

@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import type { Fact, FactKind, FactWrite } from '../model/facts.ts';
 import type { Watch } from '../model/watch.ts';
+import { START_CHECK } from './checks.ts';
 import { storedFact } from './encoding.ts';
 import { comparedTable, factsTable, keys, tablesOfCluster } from './keys.ts';
 import { holderOf, IF_HELD, RENEW, type Lease } from './lease.ts';
@@ -9,23 +10,27 @@ import { parsed, PUT_ROW, script } from './script.ts';
 /** `compared` holds writes that change only `reconciledAt`. They are older than `facts`, and are stored first. */
 export type WatcherReport = {
   lastEventAt: number;
+  clockAheadMs?: number;
   watches?: Watch[];
   compared?: FactWrite[];
   facts?: { kind: FactKind; writes: FactWrite[] };
 };
 
 const write = script<[watches: string | null] | 0>(`${PUT_ROW}
+${START_CHECK}
 ${IF_HELD}
 ${RENEW}
+redis.call('HSET', ARGV[1], 'clockAhead', ARGV[10])
 if ARGV[6] ~= '' then redis.call('HSET', '${keys.watches}', ARGV[5], ARGV[6]) end
 local facts, compared = ARGV[7], ARGV[8]
-for i = 10, #ARGV, 2 do
+for i = 11, #ARGV, 2 do
   local ref, value = ARGV[i], ARGV[i + 1]
   putRow(tonumber(value) and compared or facts, ref, value)
   if value == '' and ARGV[9] == 'Application' and redis.call('HEXISTS', '${keys.table('')}' .. compared, ref) == 1 then
     putRow(compared, ref, '')
   end
 end
+startCheck(ARGV[3], ARGV[5])
 return { redis.call('HGET', '${keys.watches}', ARGV[5]) }`);
 
 function valueOf({ fact, quiet }: FactWrite): string | number {
@@ -40,11 +45,11 @@ function valueOf({ fact, quiet }: FactWrite): string | number {
 export async function report(
   redis: Redis,
   lease: Lease,
-  { lastEventAt, watches, facts, compared = [] }: WatcherReport,
+  { lastEventAt, clockAheadMs = 0, watches, facts, compared = [] }: WatcherReport,
 ): Promise<string | null> {
   const args = [keys.lease(lease.cluster), holderOf(lease), Date.now(), lastEventAt];
   args.push(lease.cluster, watches ? JSON.stringify(watches) : '', facts ? factsTable(lease.cluster, facts.kind) : '');
-  args.push(comparedTable(lease.cluster), facts?.kind ?? '');
+  args.push(comparedTable(lease.cluster), facts?.kind ?? '', clockAheadMs);
   for (const each of [...compared, ...(facts?.writes ?? [])]) args.push(each.ref, valueOf(each));
   const stored = await write(redis, args);
   if (!stored) throw new Error('the lease has passed to another watcher');

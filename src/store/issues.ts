@@ -86,12 +86,18 @@ export async function occurrences(redis: Redis, ids: string[]): Promise<(Issue |
     redis.hmget(keys.table(ISSUES_TABLE), ...ids.map(keyOfOccurrence)),
     redis.hmget(keys.resolved, ...ids),
   ]);
-  return ids.map((id, index) => {
-    const issue = storedIssue.decode(ended[index] ?? live[index]);
-    if (issue?.id === id) return issue;
-    if (versions[index]?.startsWith(`${id} `)) throw new TypeError(`Redis has lost or damaged the issue ${id}`);
-    return undefined;
-  });
+  try {
+    return ids.map((id, index) => {
+      const issue = storedIssue.decode(ended[index] ?? live[index]);
+      if (issue?.id === id) return issue;
+      if (versions[index]?.startsWith(`${id} `)) throw new TypeError(`Redis has lost or damaged the issue ${id}`);
+      return undefined;
+    });
+  } catch (error) {
+    // The next sweep then looks for corrupt rows.
+    await redis.hset(keys.meta, 'suspect', 1);
+    throw error;
+  }
 }
 
 export async function resolvedSince(redis: Redis, since: number): Promise<Issue[]> {

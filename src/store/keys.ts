@@ -6,6 +6,7 @@ export const PREFIX = 'driftbell:';
 
 /** Tables are the hashes whose changes are logged, so that workers can mirror them. */
 export const ISSUES_TABLE = 'issues';
+export const CHECKS_TABLE = 'checks';
 export const RECOVERIES_TABLE = 'recoveries';
 export const SILENCES_TABLE = 'silences';
 export const RECEIVER_FAILURES_TABLE = 'trouble';
@@ -32,7 +33,7 @@ export function tablesOfCluster(cluster: string): string[] {
 }
 
 export function tablesOf(clusters: string[]): string[] {
-  const shared = [ISSUES_TABLE, RECOVERIES_TABLE, SILENCES_TABLE, RECEIVER_FAILURES_TABLE];
+  const shared = [ISSUES_TABLE, RECOVERIES_TABLE, SILENCES_TABLE, RECEIVER_FAILURES_TABLE, CHECKS_TABLE];
   return [...shared, ...clusters.flatMap(tablesOfCluster)];
 }
 
@@ -45,6 +46,8 @@ export const keys = {
   table: (table: string): string => `${PREFIX}${table}`,
   meta: `${PREFIX}meta`,
   clock: `${PREFIX}clock`,
+  checkStarted: `${PREFIX}check-started`,
+  checkMarks: `${PREFIX}check-marks`,
   changes: `${PREFIX}changes`,
   removals: `${PREFIX}removals`,
   watches: `${PREFIX}feeds`,
@@ -64,6 +67,7 @@ export const keys = {
   pendingReceivers: `${PREFIX}creditors`,
   hasPending: `${PREFIX}has-pending`,
   lostPending: `${PREFIX}lost-pending`,
+  summaries: `${PREFIX}summaries`,
   samples: `${PREFIX}samples`,
   addresses: `${PREFIX}places`,
   stormStates: `${PREFIX}lanes`,

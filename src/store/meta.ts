@@ -57,23 +57,15 @@ export async function recordLoss(redis: Redis): Promise<void> {
 }
 
 // The first command is always a write, so a Redis that is full or read-only fails it.
-const touch = script<[epoch: string, createdAt: string, touchedAt: string | null]>(`${BEGIN_EPOCH}
+const touch = script<[epoch: string, createdAt: string]>(`${BEGIN_EPOCH}
 redis.call('HSETNX', '${keys.meta}', 'bornAt', ARGV[1])
 beginEpoch(ARGV[2], ARGV[1])
-local current = redis.call('HMGET', '${keys.meta}', 'epoch', 'bornAt', 'touchedAt')
-redis.call('HSET', '${keys.meta}', 'touchedAt', ARGV[1])
+local current = redis.call('HMGET', '${keys.meta}', 'epoch', 'bornAt')
 if ARGV[3] ~= '' and ARGV[3] ~= current[1] then redis.call('HSETNX', '${keys.meta}', 'lostAt', ARGV[1]) end
 return current`);
 
-/**
- * Records a loss of data if the epoch is not the one that this process knew. The first to notice sets the time.
- * `lastTouchedAt` is the time that the previous call gave, in any process.
- */
-export async function touchStore(
-  redis: Redis,
-  known: StoreEpoch | undefined,
-  now: number,
-): Promise<StoreEpoch & { lastTouchedAt: number }> {
-  const [epoch, createdAt, touchedAt] = await touch(redis, [now, randomUUID(), known?.epoch ?? '']);
-  return { epoch, createdAt: Number(createdAt), lastTouchedAt: Number(touchedAt) };
+/** Records a loss of data if the epoch is not the one that this process knew. The first to notice sets the time. */
+export async function touchStore(redis: Redis, known: StoreEpoch | undefined, now: number): Promise<StoreEpoch> {
+  const [epoch, createdAt] = await touch(redis, [now, randomUUID(), known?.epoch ?? '']);
+  return { epoch, createdAt: Number(createdAt) };
 }

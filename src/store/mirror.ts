@@ -18,9 +18,11 @@ import type { FactKind } from '../model/facts.ts';
 import type { Recovery } from '../model/issue.ts';
 import type { ReceiverFailure } from '../model/self-status.ts';
 import type { Settings, Silence } from '../model/settings.ts';
+import type { PipelineCheck } from './checks.ts';
 import { storedFact, storedIssue } from './encoding.ts';
 import { watchesIn } from './facts.ts';
 import {
+  CHECKS_TABLE,
   comparedTable,
   evidenceTable,
   ISSUES_TABLE,
@@ -49,6 +51,8 @@ export type Mirror = {
   /** The tables that the log has named, and when their rows were last counted. */
   tables: Set<string>;
   countedAt?: number;
+  /** The latest pipeline check in the log. */
+  check?: PipelineCheck;
 };
 
 type Page = [
@@ -56,7 +60,7 @@ type Page = [
   changes: string[],
   /** A row is null if it was removed, and 0 if it is gone with no record of that. */
   values: (string | null | 0)[],
-  statuses: [watches: string | null, leaseAge: number, lastEventAt: string | null][],
+  statuses: [watches: string | null, leaseAge: number, lease: (string | null)[]][],
 ];
 
 const PAGE = 500;
@@ -76,7 +80,7 @@ for i = 1, #changes, 2 do
 end
 for i = 4, #ARGV do
   local lease = '${keys.lease('')}' .. ARGV[i]
-  statuses[#statuses + 1] = { redis.call('HGET', '${keys.watches}', ARGV[i]), leaseAge(lease), redis.call('HGET', lease, 'heardAt') }
+  statuses[#statuses + 1] = { redis.call('HGET', '${keys.watches}', ARGV[i]), leaseAge(lease), redis.call('HMGET', lease, 'heardAt', 'clockAhead') }
 end
 return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor', 'lostAt', 'lostPart'), changes, values, statuses }`);
 
@@ -111,10 +115,12 @@ function checked<Row>(row: Row | undefined, field?: keyof Row & string): Row | u
   throw new TypeError('corrupt row');
 }
 
-function applyRow(engine: Engine, table: string, field: string, json: string | null): void {
+function applyRow(mirror: Mirror, table: string, field: string, json: string | null): void {
+  const { engine } = mirror;
   const parsed = <Row>(needed?: keyof Row & string): Row | undefined =>
     checked(json === null ? undefined : (JSON.parse(json) as Row), needed);
   if (json === '') throw new TypeError('corrupt row');
+  if (table === CHECKS_TABLE) return void (mirror.check = parsed<PipelineCheck>('id'));
   if (table === SILENCES_TABLE) return applySilence(engine, field, parsed<Silence>('until'));
   if (table === RECEIVER_FAILURES_TABLE) return applyReceiverFailure(engine, field, parsed<ReceiverFailure>());
   if (table === ISSUES_TABLE) return applyIssue(engine, field, checked(storedIssue.decode(json), 'subject'));
@@ -134,7 +140,7 @@ function applyChange(mirror: Mirror, row: string, json: string | null | 0): void
   mirror.tables.add(table);
   if (json === 0) return void (mirror.isDamaged = true);
   try {
-    applyRow(mirror.engine, table, row.slice(space + 1), json);
+    applyRow(mirror, table, row.slice(space + 1), json);
   } catch {
     mirror.isDamaged = true;
     mirror.corruptRows.push(row);
@@ -178,10 +184,10 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
     const loss = { lostAt: meta[4] ? Number(meta[4]) : undefined, isLossPartial: Boolean(meta[5]) };
     Object.assign(mirror.engine.selfStatus ?? {}, loss);
     for (const [index, cluster] of [...mirror.engine.cache.values()].entries()) {
-      const [json, leaseAge = -1, lastEventAt] = statuses[index] ?? [];
+      const [json, leaseAge = -1, lease = []] = statuses[index] ?? [];
       const watches = watchesIn(json);
       const watched = leaseAge >= 0 && askedAt - leaseAge > mirror.trustFrom && watches.length > 0;
-      cluster.watchStatus = { watched, lastEventAt: Number(lastEventAt), watches };
+      cluster.watchStatus = { watched, lastEventAt: Number(lease[0]), clockAheadMs: Number(lease[1]), watches };
     }
     return countRows(redis, mirror, names, floor);
   }

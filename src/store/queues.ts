@@ -4,7 +4,7 @@ import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
 import { redisOptions } from './connection.ts';
-import { PREFIX } from './keys.ts';
+import { PREFIX, scanKeys } from './keys.ts';
 
 /** Names a job: evaluating the issues, or sending one receiver's pending notifications. */
 export type JobKey = { queue: string; name: string };
@@ -14,6 +14,8 @@ export const EVALUATE: JobKey = { queue: 'evaluate', name: 'issues' };
 /** A queue's first waiting job, and what this process is doing about it. `running` numbers jobs as they were taken. */
 export type Load = {
   queue: string;
+  /** In any replica. */
+  hasActiveJob?: boolean;
   next?: { id: string; dueAt: number };
   worker?: { slots: number; taken: number; running: number[] };
 };
@@ -24,8 +26,9 @@ export type Queues = {
   /** Clears the deduplication key of a job that Redis has lost or someone has removed, so that it can be added again. */
   unstick(job: JobKey): Promise<void>;
   work(queue: string, concurrency: number, handle: (name: string) => Promise<void>): void;
-  /** The load of the evaluate queue, and of each queue that this process works on. */
-  loads(): Promise<Load[]>;
+  loads(queues: string[]): Promise<Load[]>;
+  /** Deletes all that the queue holds, its jobs, locks and pause included. */
+  reset(queue: string): Promise<void>;
   close(): Promise<void>;
 };
 
@@ -62,10 +65,11 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
   }
 
   async function loadOf(queue: string): Promise<Load> {
-    const [job] = await queueNamed(queue).getWaiting(0, 0);
+    const [[job], active] = await Promise.all([queueNamed(queue).getWaiting(0, 0), queueNamed(queue).getActiveCount()]);
     const slotState = slotStates.get(queue);
     return {
       queue,
+      hasActiveJob: active > 0,
       next: job && { id: job.id ?? '', dueAt: job.timestamp + (job.opts.delay ?? 0) },
       worker: slotState && { ...slotState, running: [...slotState.running] },
     };
@@ -73,7 +77,11 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
 
   return {
     enqueue,
-    loads: () => Promise.all([...new Set([EVALUATE.queue, ...slotStates.keys()])].map(loadOf)),
+    loads: (names) => Promise.all(names.map(loadOf)),
+    async reset(queue) {
+      const all = await scanKeys(redis, `${prefix}:${queue}:*`);
+      if (all.length > 0) await redis.del(all);
+    },
     async unstick({ queue, name }) {
       const jobs = queueNamed(queue);
       const id = await jobs.getDeduplicationJobId(name);

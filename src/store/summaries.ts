@@ -57,6 +57,7 @@ for i = rest + 1, #ARGV, 4 do
     if not isChanged[summary] then
       redis.call('HINCRBY', members, '${MEMBERS_VERSION}', 1)
       redis.call('ZADD', pending, 0, summary)
+      redis.call('HSET', '${keys.summaries}', summary, receiver)
       isChanged[summary], changed[#changed + 1] = true, summary
     end
   end

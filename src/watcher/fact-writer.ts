@@ -1,4 +1,6 @@
 import type { Tracker } from '../kinds/tracker.ts';
+import type { ApiServer } from '../kube/connect.ts';
+import { clockAheadOf } from '../kube/server-clock.ts';
 import type { WatchSource } from '../kube/sources.ts';
 import type { FactWrite } from '../model/facts.ts';
 import type { Watch, WatchState } from '../model/watch.ts';
@@ -27,12 +29,10 @@ export type FactWriter = {
 
 const MOST_BUFFERED = 500;
 
-export function createFactWriter({
-  runtime: { redis, queues, log, counters },
-  lease,
-  watches,
-  prober,
-}: HeldLease): FactWriter {
+export function createFactWriter(
+  { runtime: { redis, queues, log, counters }, lease, watches, prober }: HeldLease,
+  api: ApiServer,
+): FactWriter {
   const applications = watches.filter(({ kind }) => kind === 'Application');
 
   /**
@@ -47,7 +47,12 @@ export function createFactWriter({
     const lastEventAt = Math.min(Date.now(), ...times);
     if (partial.watches) sentWatches = JSON.stringify(partial.watches);
     const expected = sentWatches;
-    const stored = await report(redis, lease, { ...partial, lastEventAt, compared: buffered.splice(0) });
+    const stored = await report(redis, lease, {
+      ...partial,
+      lastEventAt,
+      clockAheadMs: clockAheadOf(api),
+      compared: buffered.splice(0),
+    });
     // They are written only when they change, so nothing else would replace them if Redis lost them.
     if (stored !== expected) await send({ watches: watches.map(({ watch }) => watch) });
   }

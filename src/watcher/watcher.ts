@@ -80,7 +80,7 @@ async function recall(
  */
 async function serve(held: HeldLease, api: ApiServer, apis: Map<string, ApiServer>, lost: AbortSignal): Promise<void> {
   const { runtime, watches } = held;
-  const factWriter = createFactWriter(held);
+  const factWriter = createFactWriter(held, api);
   const blind = await recallStates(held);
   await factWriter.send({ watches: watches.map(({ watch }) => watch) });
   await recall(held, factWriter);

@@ -1,4 +1,5 @@
 // One test file, so that all of these share a control plane and wait at the same time.
+import './operations/stalls.ts';
 import './operations/health.ts';
 import './operations/replicas.ts';
 import './operations/clock.ts';

@@ -29,10 +29,11 @@ function isEligible(app: ApplicationFact): boolean {
 
 /**
  * Age is measured up to when our watch was last known to be alive, so that a dead connection is never blamed on Argo
- * CD.
+ * CD. Nor is a clock of ours that runs fast.
  */
 function ageOf(app: ApplicationFact, { cluster, now }: Context): number {
-  return Math.min(now, cluster.watchStatus.lastEventAt) - (app.reconciledAt ?? Infinity);
+  const { lastEventAt, clockAheadMs = 0 } = cluster.watchStatus;
+  return Math.min(now, lastEventAt) - clockAheadMs - (app.reconciledAt ?? Infinity);
 }
 
 export function countAges(apps: ApplicationFact[], { threshold }: Staleness, context: Context): AgeCounts {

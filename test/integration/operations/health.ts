@@ -4,21 +4,17 @@ import { createServer } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { text } from 'node:stream/consumers';
-import { Queue } from 'bullmq';
 import { test } from 'vitest';
 import { parse } from 'yaml';
 import { freePort } from '../../../scripts/rig/ports.ts';
 import { run } from '../../../scripts/rig/process.ts';
-import { keys, PREFIX } from '../../../src/store/keys.ts';
-import { EVALUATE } from '../../../src/store/queues.ts';
+import { keys } from '../../../src/store/keys.ts';
 import { startHookServer } from '../../support/hook-server.ts';
 import { configOf, get, logged, reload, role, scrape } from '../../support/operator.ts';
 import { descendantsOf } from '../../support/processes.ts';
 import type { Stage } from '../../support/stage.ts';
 import { eventually, sleep, waitFor } from '../../support/wait.ts';
 import { setStage } from './stage.ts';
-
-const PATIENTLY = { timeout: 90_000 };
 
 /** A dead man's switch. */
 async function startSwitch(stage: Stage) {
@@ -31,34 +27,6 @@ async function startSwitch(stage: Stage) {
   stage.own({ close: async () => server.close().closeAllConnections() });
   return Object.assign(state, { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/ping/hunter2?x=1` });
 }
-
-test.concurrent(
-  'a worker that takes no jobs fails /healthz, shows as lag, and stops the heartbeat',
-  async (context) => {
-    const { expect } = context;
-    const stage = await setStage(context);
-    const deadMan = await startSwitch(stage);
-    const driftbell = await stage.run({ heartbeat: { url: deadMan.url, every: '1s' } });
-    await waitFor('a ping', () => deadMan.pings.length);
-    const queue = new Queue(EVALUATE.queue, { connection: stage.store, prefix: `${PREFIX}queue` });
-    stage.own(queue);
-    await queue.pause();
-    const pausedAt = Date.now();
-    await eventually(async () => {
-      expect(await get(`${driftbell.url}/healthz`)).toBe('503 the worker of the evaluate queue is wedged');
-    }, PATIENTLY);
-    const metrics = await scrape(driftbell);
-    expect(metrics['driftbell_queue_lag_seconds{queue="evaluate"}']).toBeGreaterThan(29);
-    expect(metrics.driftbell_wedged_parts).toBe(1);
-    expect(Object.keys(metrics).filter((series) => /open_issues|failing_receivers/.test(series))).toEqual([]);
-    expect(deadMan.pings.filter((at) => at > pausedAt + 10_000)).toEqual([]);
-
-    // A full Redis stops jobs too, but no restart would cure that.
-    await stage.redis.cli('config', 'set', 'maxmemory', '1');
-    await eventually(async () => expect((await scrape(driftbell)).driftbell_redis_up).toBe(0));
-    expect(await get(`${driftbell.url}/healthz`)).toBe('200 ok');
-  },
-);
 
 test.concurrent(
   'a blind watch is told once and stops the heartbeat, but the process stays healthy',

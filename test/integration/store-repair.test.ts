@@ -1,0 +1,139 @@
+import { test } from 'vitest';
+import { freePort } from '../../scripts/rig/ports.ts';
+import { startRedis } from '../../scripts/rig/redis.ts';
+import type { Engine } from '../../src/engine/engine.ts';
+import { factFrom } from '../../src/kinds/tracker.ts';
+import { DAY, HOUR } from '../../src/lib/time.ts';
+import { createEvaluator } from '../../src/service/evaluator.ts';
+import { repairReceivers, repairTables } from '../../src/service/repairs.ts';
+import { digestMark } from '../../src/store/digests.ts';
+import { report } from '../../src/store/facts.ts';
+import { factsTable, keys, scanKeys } from '../../src/store/keys.ts';
+import { takeLease } from '../../src/store/lease.ts';
+import { catchUp, createMirror } from '../../src/store/mirror.ts';
+import { readSilences, setSilence } from '../../src/store/rows.ts';
+import { runCli } from '../support/driftbell.ts';
+import { setUpNotifier } from '../support/notifier.ts';
+import { application } from '../support/objects.ts';
+
+async function watch(redis: any, cluster: string) {
+  const lease = { cluster, process: 'p', attempt: 1 };
+  await takeLease(redis, lease);
+  const fact = factFrom(cluster, 'Application', application('shop'), Date.now());
+  await report(redis, lease, {
+    lastEventAt: Date.now(),
+    watches: [{ kind: 'Application', state: 'live', since: 0 }],
+    facts: { kind: 'Application', writes: [{ ref: 'argocd/shop', fact }] },
+  });
+}
+
+async function mirrorOf({ redis, config }: any) {
+  const mirror = createMirror(config, 0);
+  await catchUp(redis, mirror);
+  return mirror;
+}
+
+test.concurrent('after a throw, the evaluate job goes on with a new mirror', async (context) => {
+  const { receiver } = await setUpNotifier(context);
+  const engines: Engine[] = [];
+  const evaluate = createEvaluator(receiver.runtime, (engine) => {
+    if (engines.push(engine) === 2) throw new RangeError('unforeseen');
+  });
+  await evaluate();
+  await context.expect(evaluate()).rejects.toThrow('unforeseen');
+  await evaluate();
+  context.expect(engines.map((engine) => engine === engines[0])).toEqual([true, true, false]);
+});
+
+test.concurrent.for([keys.table(factsTable('default', 'Application')), keys.changes])(
+  'a new mirror does not take the loss of %s for deleted objects',
+  async (key, context) => {
+    const { expect } = context;
+    const { redis, receiver } = await setUpNotifier(context);
+    await watch(redis, 'default');
+    expect(await mirrorOf(receiver.runtime)).toMatchObject({ isDamaged: false });
+    await redis.del(key);
+    const damaged = await mirrorOf(receiver.runtime);
+    expect(damaged.isDamaged).toBe(true);
+
+    await repairTables(receiver.runtime, damaged);
+    const { isDamaged, engine } = await mirrorOf(receiver.runtime);
+    expect([isDamaged, engine.cache.get('default')!.watchStatus.watched]).toEqual([false, false]);
+    expect(engine.selfStatus).toMatchObject({ isLossPartial: true });
+  },
+);
+
+test.concurrent(
+  'a worker puts back the silences that Redis has lost, but not one that was removed',
+  async (context) => {
+    const { redis, receiver } = await setUpNotifier(context);
+    const silence = (id: string): any => ({ id, match: {}, until: Date.now() + HOUR });
+    for (const id of ['kept', 'removed']) await setSilence(redis, id, silence(id));
+    const mirror = await mirrorOf(receiver.runtime);
+    await setSilence(redis, 'removed', undefined);
+    await redis.del(keys.table('silences'));
+    await repairTables(receiver.runtime, mirror);
+    context.expect(await readSilences(redis)).toMatchObject([{ id: 'kept' }]);
+  },
+);
+
+test.concurrent('the open members of a lost summary are announced anew', async (context) => {
+  const { expect } = context;
+  const { redis, receiver, set, settle, slack } = await setUpNotifier(context);
+  for (const name of ['one', 'two', 'three', 'four']) await set(name);
+  await settle();
+  await repairReceivers(receiver.runtime);
+  const posts = slack.messages.length;
+  expect(await redis.hget(keys.meta, 'lostAt')).toBeNull();
+
+  const [summary] = await scanKeys(redis, keys.summary('storm|*'));
+  const members = await redis.hkeys(summary);
+  await redis.del(summary);
+  await repairReceivers(receiver.runtime);
+  await settle();
+  expect(await redis.hget(keys.meta, 'lostAt')).not.toBeNull();
+  expect(slack.messages).toHaveLength(posts + 1);
+  const [next] = await scanKeys(redis, keys.summary('storm|*'));
+  expect((await redis.hkeys(next)).sort()).toEqual(members.sort());
+});
+
+test.concurrent(
+  'a digest that a fast clock sent early is not repeated, and holds back no later one',
+  async (context) => {
+    const { expect } = context;
+    const { redis } = await setUpNotifier(context);
+    const now = Date.now();
+    await digestMark(redis, 'unsent', now + HOUR);
+    expect(await digestMark(redis, 'unsent', now)).toEqual({ through: now, sent: false });
+    for (const [ahead, through] of [
+      [HOUR, now + HOUR],
+      [400 * DAY, now],
+    ]) {
+      await redis.hset(keys.digestsSent, 'sent', JSON.stringify({ through: now + ahead, sent: true }));
+      expect(await digestMark(redis, 'sent', now)).toMatchObject({ through });
+    }
+  },
+);
+
+test.concurrent('many clusters start one pipeline check between them', async (context) => {
+  const { redis } = await setUpNotifier(context);
+  await Promise.all(Array.from({ length: 300 }, (_, index) => watch(redis, `cluster-${index}`)));
+  // One row for each cluster's fact, and the check.
+  context.expect(await redis.hget(keys.meta, 'position')).toBe('301');
+});
+
+test.concurrent('run and doctor refuse a Redis in cluster mode', async ({ expect, onTestFinished }) => {
+  const server = await startRedis({ settings: ['cluster-enabled yes', `cluster-port ${await freePort()}`] });
+  onTestFinished(() => server.close());
+  await server.cli('cluster', 'addslotsrange', '0', '16383');
+  async function outcome(database: number, ...args: string[]) {
+    const config = { redis: { url: `${server.url}/${database}` }, clusters: [{ kubeconfig: 'absent' }] };
+    const { code, stdout, stderr } = await runCli([...args, '--config', 'c.yaml'], {
+      files: { 'c.yaml': JSON.stringify(config) },
+    });
+    return [code, (stdout + stderr).match(/Redis is in cluster mode/g)?.length];
+  }
+  expect(await outcome(0, 'run', '--role', 'worker')).toEqual([2, 1]);
+  expect(await outcome(1, 'run', '--role', 'worker')).toEqual([2, 1]);
+  expect(await outcome(0, 'doctor')).toEqual([1, 1]);
+});

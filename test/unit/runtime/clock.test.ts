@@ -1,0 +1,16 @@
+import { expect, test } from 'vitest';
+import { HOUR } from '../../../src/lib/time.ts';
+import { agreedOffset } from '../../../src/runtime/clock.ts';
+
+test.for([
+  ['this machine steps forward', { shared: 0, running: 0, system: HOUR }, 0],
+  ['this machine steps back, and Redis has lost the offset', { running: 0, system: -HOUR }, 0],
+  ['a replica with a wrong clock joins', { shared: 0, running: HOUR, system: HOUR }, 0],
+  ['a fast clock is corrected', { shared: HOUR, running: HOUR, system: 20 }, 20],
+  ["another replica's clock is corrected", { shared: 20, running: HOUR, system: HOUR }, 20],
+  ['Redis steps alone', { running: -HOUR, system: -HOUR }, -HOUR],
+  ['Redis and this machine step together', { running: -HOUR, system: 0 }, 0],
+  ["Redis's clock drifts away slowly", { shared: 60_000, running: 60_010, system: 60_010 }, 60_010],
+] as const)('the common time when %s', ([, offsets, agreed]) => {
+  expect(agreedOffset(offsets)).toBe(agreed);
+});
