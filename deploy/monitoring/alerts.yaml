@@ -63,6 +63,33 @@ groups:
         annotations:
           summary: A receiver keeps refusing messages. Look for "delivery failed" in the log.
 
+      # A missing watcher or worker stops a stage too, and has its own alert.
+      - alert: DriftbellStageWedged
+        expr: |
+          max by (job, stage) (driftbell_stage_wedged) > 0
+          unless on (job) max by (job) (driftbell_watcher_active) == 0
+          unless on (job) max by (job) (driftbell_queue_lag_seconds) > 60
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: The {{ $labels.stage }} stage stands still, and has not recovered. Look for "wedged" in the log.
+
+      - alert: DriftbellKeepsRecovering
+        expr: |
+          increase(driftbell_recoveries_total[1h]) > 3
+          unless on (job) max by (job) (driftbell_stage_wedged) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} keeps stalling and recovering. Look for "wedged" in its log.'
+
+      - alert: DriftbellClockSkew
+        expr: abs(driftbell_clock_skew_seconds) > 10
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: The clock of {{ $labels.instance }} differs from the time in use. Check NTP there, and on Redis's host.
+
       - alert: DriftbellWedged
         expr: driftbell_wedged_parts > 0
         for: 5m
