@@ -1,5 +1,6 @@
 import type { Redis } from 'ioredis';
-import { keys, PREFIX, scanKeys } from './keys.ts';
+import { keys, PREFIX } from './keys.ts';
+import { scanKeys } from './list-keys.ts';
 import { script } from './script.ts';
 
 /** `offset` is how far the replicas' common time is ahead of Redis's clock. It is absent when no replica has set it. */

@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import { fields } from '../lib/fields.ts';
-import { keys, PREFIX, scanKeys } from './keys.ts';
+import { keys, PREFIX } from './keys.ts';
+import { scanKeys } from './list-keys.ts';
 import { recordLoss } from './meta.ts';
 import { parsed, script } from './script.ts';
 

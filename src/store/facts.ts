@@ -3,7 +3,8 @@ import type { Fact, FactKind, FactWrite } from '../model/facts.ts';
 import type { Watch } from '../model/watch.ts';
 import { START_CHECK } from './checks.ts';
 import { storedFact } from './encoding.ts';
-import { comparedTable, factsTable, keys, tablesOfCluster } from './keys.ts';
+import { comparedTable, factsTable, keys } from './keys.ts';
+import { tablesOfCluster } from './list-keys.ts';
 import { holderOf, IF_HELD, RENEW, type Lease } from './lease.ts';
 import { parsed, PUT_ROW, script } from './script.ts';
 

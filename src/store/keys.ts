@@ -1,5 +1,3 @@
-import type { Redis } from 'ioredis';
-import { WATCHED_KINDS } from '../kinds/index.ts';
 import type { FactKind } from '../model/facts.ts';
 
 export const PREFIX = 'driftbell:';
@@ -25,20 +23,6 @@ export function factsTable(cluster: string, kind: FactKind): string {
 
 export function evidenceTable(cluster: string): string {
   return `evidence|${cluster}`;
-}
-
-export function tablesOfCluster(cluster: string): string[] {
-  const facts = [...WATCHED_KINDS, 'AdmissionProbe' as const].map((kind) => factsTable(cluster, kind));
-  return [comparedTable(cluster), evidenceTable(cluster), ...facts];
-}
-
-export function tablesOf(clusters: string[]): string[] {
-  const shared = [ISSUES_TABLE, RECOVERIES_TABLE, SILENCES_TABLE, RECEIVER_FAILURES_TABLE, CHECKS_TABLE];
-  return [...shared, ...clusters.flatMap(tablesOfCluster)];
-}
-
-export async function scanKeys(redis: Redis, match: string): Promise<string[]> {
-  return [...new Set(((await redis.scanStream({ match, count: 1000 }).toArray()) as string[][]).flat())];
 }
 
 /** Every key but BullMQ's, under the names of store format 1. docs/architecture.md says what each holds. */

@@ -30,8 +30,8 @@ import {
   RECEIVER_FAILURES_TABLE,
   RECOVERIES_TABLE,
   SILENCES_TABLE,
-  tablesOf,
 } from './keys.ts';
+import { tablesOf } from './list-keys.ts';
 import { LEASE_AGE } from './lease.ts';
 import { BEGIN_EPOCH, refuseNewerFormat } from './meta.ts';
 import { countsAgree } from './repair.ts';

@@ -4,7 +4,8 @@ import type { Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
 import { redisOptions } from './connection.ts';
-import { PREFIX, scanKeys } from './keys.ts';
+import { PREFIX } from './keys.ts';
+import { scanKeys } from './list-keys.ts';
 
 /** Names a job: evaluating the issues, or sending one receiver's pending notifications. */
 export type JobKey = { queue: string; name: string };

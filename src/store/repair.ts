@@ -1,7 +1,8 @@
 import type { Redis } from 'ioredis';
 import type { Engine } from '../engine/engine.ts';
 import { storedIssue } from './encoding.ts';
-import { ISSUES_TABLE, keys, RECOVERIES_TABLE, SILENCES_TABLE, tablesOf } from './keys.ts';
+import { ISSUES_TABLE, keys, RECOVERIES_TABLE, SILENCES_TABLE } from './keys.ts';
+import { tablesOf } from './list-keys.ts';
 import { RECORD_LOSS } from './meta.ts';
 import { PUT_ROW, script } from './script.ts';
 

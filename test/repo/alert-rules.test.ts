@@ -61,7 +61,10 @@ const CASES: [name: string, changes: Partial<typeof HEALTHY>, fires?: string][] 
   ],
   [
     'no worker runs',
-    { 'driftbell_queue_lag_seconds{instance="a",queue="evaluate"}': '0+60x20', 'driftbell_stage_wedged{instance="a",stage="evaluate"}': '0 1x19' },
+    {
+      'driftbell_queue_lag_seconds{instance="a",queue="evaluate"}': '0+60x20',
+      'driftbell_stage_wedged{instance="a",stage="evaluate"}': '0 1x19',
+    },
     'DriftbellQueueStuck',
   ],
   [
@@ -77,8 +80,21 @@ const CASES: [name: string, changes: Partial<typeof HEALTHY>, fires?: string][] 
     },
     'DriftbellDeliveryFailing',
   ],
-  ['a stage recovers once', { 'driftbell_stage_wedged{instance="a",stage="evaluate"}': '0x5 1 0x13', 'driftbell_recoveries_total{instance="a"}': '0x5 1x14' }],
-  ['a stage does not recover', { 'driftbell_stage_wedged{instance="a",stage="evaluate"}': '1x20', 'driftbell_recoveries_total{instance="a"}': '0+1x20' }, 'DriftbellStageWedged'],
+  [
+    'a stage recovers once',
+    {
+      'driftbell_stage_wedged{instance="a",stage="evaluate"}': '0x5 1 0x13',
+      'driftbell_recoveries_total{instance="a"}': '0x5 1x14',
+    },
+  ],
+  [
+    'a stage does not recover',
+    {
+      'driftbell_stage_wedged{instance="a",stage="evaluate"}': '1x20',
+      'driftbell_recoveries_total{instance="a"}': '0+1x20',
+    },
+    'DriftbellStageWedged',
+  ],
   ['it recovers again and again', { 'driftbell_recoveries_total{instance="a"}': '0+1x20' }, 'DriftbellKeepsRecovering'],
   ['a clock is an hour slow', { 'driftbell_clock_skew_seconds{instance="a"}': '-3600x20' }, 'DriftbellClockSkew'],
   ['a part is stuck', { 'driftbell_wedged_parts{instance="a"}': '1x20' }, 'DriftbellWedged'],

@@ -1,5 +1,6 @@
 import { test, type TestContext } from 'vitest';
-import { keys, PREFIX, scanKeys } from '../../../src/store/keys.ts';
+import { keys, PREFIX } from '../../../src/store/keys.ts';
+import { scanKeys } from '../../../src/store/list-keys.ts';
 import { startHookServer } from '../../support/hook-server.ts';
 import { logged } from '../../support/operator.ts';
 import { waitFor } from '../../support/wait.ts';

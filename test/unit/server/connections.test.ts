@@ -1,10 +1,11 @@
 import { once } from 'node:events';
+import { get } from 'node:http';
 import { connect, type AddressInfo } from 'node:net';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { MOST_CONNECTIONS } from '../../../src/server/connections.ts';
 import { listen, type Reply } from '../../../src/server/http.ts';
-import { eventually, waitFor } from '../../support/wait.ts';
+import { waitFor } from '../../support/wait.ts';
 
 test('2,000 slow clients are cut down to the cap, and lock out neither a probe nor a click in progress', async () => {
   let answerClick: ((reply: Reply) => void) | undefined;
@@ -18,20 +19,21 @@ test('2,000 slow clients are cut down to the cap, and lock out neither a probe n
   const click = fetch(`http://127.0.0.1:${port}/click`, { method: 'POST', body: 'x' });
   await waitFor('the click to be read', () => answerClick);
 
-  let open = 0;
+  let [open, timedOut] = [0, 0];
   async function slowClient() {
     const socket = connect(port, '127.0.0.1').on('error', () => {});
     onTestFinished(() => void socket.destroy());
     await once(socket, 'connect');
     open++;
-    socket.on('close', () => open--).resume();
+    socket.on('close', () => open--).on('data', () => timedOut++);
     socket.write('POST /click HTTP/1.1\r\nhost: x\r\ncontent-length: 200000\r\n\r\nx');
   }
   for (let round = 0; round < 20; round++) {
     await Promise.all(Array.from({ length: 100 }, slowClient));
-    // Well before any of them would time out.
-    await eventually(() => expect(open).toBeLessThan(MOST_CONNECTIONS), { timeout: 4000, interval: 5 });
-    expect((await fetch(`http://127.0.0.1:${port}/healthz`)).status).toBe(200);
+    const [probe] = await once(get({ host: '127.0.0.1', port, path: '/healthz', agent: false }), 'response');
+    expect(probe.resume().statusCode).toBe(200);
+    await waitFor('the oldest to be closed', () => open < MOST_CONNECTIONS, { interval: 20 });
+    expect(timedOut).toBe(0);
   }
   answerClick!({ status: 200 });
   expect((await click).status).toBe(200);
