@@ -9,6 +9,8 @@ export type Endpoint = {
   headers?: Record<string, string>;
   timeoutMs?: number;
   proxy?: boolean;
+  /** What to check when it refuses a request for good, in place of the usual advice. */
+  cure?: string;
 };
 
 /** An answer is read only to keep its connection for the next request. */
@@ -35,7 +37,7 @@ export async function postJson(
     throw new DeliveryError(`${name} ${cause}`, { kind: wasNeverSent(error) ? 'transient' : 'ambiguous' });
   });
   discard(answer);
-  const refusal = refusalIn(answer, name);
+  const refusal = refusalIn(answer, endpoint);
   if (refusal) throw refusal;
 }
 
@@ -48,7 +50,10 @@ function discard(answer: IncomingMessage): void {
   });
 }
 
-function refusalIn({ statusCode: status = 0, headers }: IncomingMessage, name: string): DeliveryError | undefined {
+function refusalIn(
+  { statusCode: status = 0, headers }: IncomingMessage,
+  { name, cure }: Endpoint,
+): DeliveryError | undefined {
   if (status >= 200 && status < 300) return undefined;
   const said = `${name} answered ${status} ${STATUS_CODES[status] ?? ''}`.trim();
   if (status === 429) {
@@ -56,7 +61,7 @@ function refusalIn({ statusCode: status = 0, headers }: IncomingMessage, name: s
   }
   if (status >= 500 || status === 408) return new DeliveryError(said, { kind: 'ambiguous' });
   const failure = { kind: 'permanent', ...(refusesBody(status) && { isAboutMessage: true }) } as const;
-  return new DeliveryError(`${said}; ${cureFor(status)}`, failure);
+  return new DeliveryError(`${said}; ${cure ?? cureFor(status)}`, failure);
 }
 
 /** Whether an HTTP status blames what was sent, and not the address or the credentials. */

@@ -18,9 +18,10 @@ function unconfirmedAt({ trigger, lastSent }: Delivery): number | undefined {
   return trigger?.at === lastSent?.notifiedAt ? trigger?.unconfirmedAt : trigger?.at;
 }
 
-/** What is stored before a trigger is sent. `nextSent` is stored once it is confirmed. */
+/** What is stored before a trigger is sent, when the incident's status is unknown. `nextSent` follows its answer. */
 export function withTrigger(delivery: Delivery, nextSent: LastSent): Delivery {
-  return { ...delivery, trigger: { at: nextSent.notifiedAt, unconfirmedAt: unconfirmedAt(delivery) } };
+  const lastSent = delivery.lastSent && { ...delivery.lastSent, status: '' };
+  return { ...delivery, lastSent, trigger: { at: nextSent.notifiedAt, unconfirmedAt: unconfirmedAt(delivery) } };
 }
 
 /** All that an update can change in an incident. */

@@ -125,6 +125,35 @@ describe('an incident', () => {
     expect(pagerduty.events).toHaveLength(2);
   });
 
+  test('stays open when its issue moves to another team, and is sent nothing more until the end', async (context) => {
+    const { set, run, actions } = await paged(context, { notifyOptions: { chat: { teams: ['payments'] } } });
+    const teamChanges = { payments: { at: Date.now(), ended: 'moved' } } as const;
+    await set('shop', { routingLabels: { team: 'search' }, teamChanges, severity: 'critical' });
+    await run(HOUR);
+    expect(actions()).toEqual(['trigger']);
+    await set('shop', RECOVERED);
+    await run();
+    expect(actions()).toEqual(['trigger', 'resolve']);
+  });
+
+  test("for a team's part of a rollup ends with that part, each time", async (context) => {
+    const { set, run, pagerduty, statuses } = await paged(context, {
+      notifyOptions: { chat: { teams: ['payments'] } },
+    });
+    const change = (ended?: 'recovered') => set('shop', { teamChanges: { payments: { at: Date.now(), ended } } });
+    await change('recovered');
+    await run(HOUR);
+    expect(statuses()).toEqual(['resolved']);
+    pagerduty.failNext({ status: 504, event: 'held' });
+    await change();
+    await run();
+    await change('recovered');
+    await run(5000);
+    pagerduty.applyHeld();
+    await run(15_000);
+    expect(statuses()).toEqual(['resolved', 'resolved']);
+  });
+
   test('is not opened for an issue that ended while it waited', async (context) => {
     const { set, run, actions, isIdle } = await setUp(context);
     await set('shop');
@@ -282,6 +311,14 @@ describe('the channel', () => {
           custom_details: { Summary: 'One\nwarning', 'Template error': expect.stringMatching(/link/i) },
         },
       },
+    ]);
+  });
+
+  test('fails its check, and names the likely cause, when the key is refused', async (context) => {
+    const pagerduty = await startPagerDuty(context);
+    pagerduty.failNext({ status: 400 });
+    expect(await pagerdutyModule.check([['pager', pagerduty.receiver().pagerduty]], undefined)).toMatchObject([
+      { status: 'failed', detail: expect.stringContaining('400 Bad Request; check its routingKey') },
     ]);
   });
 

@@ -137,8 +137,6 @@ export async function startFakeTeams({ rateLimits = true, oneConnection = false 
     receiver: (workflow?: string) => ({ msteams: { url: urlOf(workflow) } }),
     cardsOf: (workflow = 'chat') => cards.filter((card) => card.workflow === workflow),
     refuseNext: (status: number) => void faults.push(status),
-    async close() {
-      server.close().closeAllConnections();
-    },
+    close: async () => server.close().closeAllConnections(),
   };
 }

@@ -109,8 +109,6 @@ export async function startFakePagerDuty() {
     failNext: (fault: Fault) => void faults.push(fault),
     /** The API is asynchronous: events that were held are applied now, after those that overtook them. */
     applyHeld: () => held.splice(0).forEach(apply),
-    async close() {
-      server.close().closeAllConnections();
-    },
+    close: async () => server.close().closeAllConnections(),
   };
 }

@@ -6,12 +6,13 @@ import { cardOf } from './render.ts';
 
 /** A connection may post 25 cards in 5 minutes. The webhook takes more with a 202, and loses them. This allows 24. */
 const PACE = { every: 25_000, burst: 12 };
+const CURE = 'check that its url is whole, and that the workflow is on and open to anyone';
 
 export function msteamsChannel(receiver: string, { url, connection }: TeamsReceiver, argocdUrl?: string): Channel {
   const name = `Microsoft Teams ${receiver}`;
   // The workflow gives no ID of its card, so there is nothing to keep in a ref.
   const send = (message: Message, note?: string): Promise<MessageRef> =>
-    attempt(() => postJson({ name, url }, requestOf(cardOf(message, argocdUrl, note))).then(() => ({})));
+    attempt(() => postJson({ name, url, cure: CURE }, requestOf(cardOf(message, argocdUrl, note))).then(() => ({})));
   const rateLimit = { name: `msteams ${fingerprint(connection ?? url)}`, ...PACE };
   return {
     post: (message) => send(message),

@@ -13,7 +13,8 @@ const PACE = { every: 625, burst: 20 };
 function enqueue(name: string, { url, routingKey }: PagerDutyReceiver, event: PagerDutyEvent): Promise<void> {
   const address = new URL(url);
   address.pathname = address.pathname.replace(/(\/v2(\/enqueue)?)?\/?$/, '/v2/enqueue');
-  return postJson({ name, url: address.href }, JSON.stringify({ routing_key: routingKey, ...event }));
+  const cure = "check its routingKey, and that its url is for the account's region";
+  return postJson({ name, url: address.href, cure }, JSON.stringify({ routing_key: routingKey, ...event }));
 }
 
 /** Each call sends at most one event. notify/incidents.ts decides which changes are worth one. */
@@ -50,7 +51,6 @@ export function checkPagerDuty(receiver: string, options: PagerDutyReceiver): Pr
   const { host } = new URL(options.url);
   return enqueue(host, options, { event_action: 'resolve', dedup_key: `driftbell-doctor-${randomUUID()}` }).then(
     () => ok(name, `${host} took an event that pages no one; only a page proves which service has the key`),
-    ({ message }: Error) =>
-      failed(name, message, 'Check the network, that the integration still exists, and that url is for its region.'),
+    ({ message }: Error) => failed(name, message, 'Check the network, and that the integration still exists.'),
   );
 }
