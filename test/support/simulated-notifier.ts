@@ -5,7 +5,7 @@ import { nextDueAt } from '../../src/store/deliveries.ts';
 import { keys } from '../../src/store/keys.ts';
 import { setUpNotifier } from './notifier.ts';
 
-/** `setUpNotifier` with the channel's rate limits, on a clock that only `run` moves. Not for concurrent tests. */
+/** `setUpNotifier` with the channel's rate limits, on a clock that `run` moves ahead. Not for concurrent tests. */
 export async function simulateNotifier(context: TestContext, chat: object, more = {}) {
   const rig = await setUpNotifier(context, chat, more);
   const { redis, receiver } = rig;
@@ -14,21 +14,27 @@ export async function simulateNotifier(context: TestContext, chat: object, more 
   /** As a worker that has just started opens it. */
   const open = async () => ({ ...(await openReceiver(receiver.runtime.config, 'chat')), runtime: receiver.runtime });
 
-  /** Redis keeps its own time, so each rate limit is brought forward. */
-  async function advance(ms: number) {
-    vi.setSystemTime(Date.now() + ms);
+  let movedAt = performance.now();
+
+  /** Rate limits run on Redis's own clock. So ours moves at least as far as that has, and they skip the rest. */
+  async function advanceTo(time: number) {
+    const passed = Math.ceil(performance.now() - movedAt);
+    const skipped = Math.max(0, time - Date.now() - passed);
+    movedAt += passed;
+    vi.setSystemTime(Date.now() + passed + skipped);
     for (const key of [...(await redis.keys(keys.rateLimit('*'))), ...(await redis.keys(keys.throttle('*')))]) {
-      await redis.pexpire(key, (await redis.pttl(key)) - ms);
+      await redis.pexpire(key, (await redis.pttl(key)) - skipped);
     }
   }
 
   /** Sends all that comes due within `ms`. Each pass is by a new worker, so nothing is remembered but in Redis. */
   async function run(ms = 0) {
+    await advanceTo(0);
     const end = Date.now() + ms;
     for (;;) {
-      const next = Math.max(await notify(await open()), await nextDueAt(redis, 'chat'), Date.now());
-      await advance(Math.min(next, end) - Date.now());
-      if (next > end) return;
+      const next = Math.max(await notify(await open()), await nextDueAt(redis, 'chat'));
+      await advanceTo(Math.min(next, end));
+      if (next > Math.max(end, Date.now())) return;
     }
   }
 
