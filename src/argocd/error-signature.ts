@@ -39,7 +39,7 @@ const WORKING_ON = [
 ];
 
 /** The path of a URL is the object's own, unless the error is that nothing is there. */
-const URL_PATH = /(?<=https?:\/\/[\w.:-]{1,260})\/[^\s"']*/g;
+const URL_PATH = /\/(?<=https?:\/\/[\w.:-]{1,260}\/)[^\s"']*/g;
 const NOT_FOUND = /\b404\b|not found|no such|does not exist|unknown/i;
 
 function strings(...values: unknown[]): string[] {

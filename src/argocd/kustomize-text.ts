@@ -17,7 +17,7 @@ function withoutLevels(error: string): string {
   const folder = [...error.matchAll(LEVELS)].findLast(([, path]) => path)?.[1];
   const bare = error.replace(LEVELS, '');
   // A component's error is quoted.
-  const rest = error.includes('accumulating components') ? bare.replace(/"+$/, '') : bare;
+  const rest = error.includes('accumulating components') ? bare.replace(/(?<!")"+$/, '') : bare;
   return folder && !rest.includes(folder) ? `${folder}: ${rest.replace(/^Error: /, '')}` : rest;
 }
 

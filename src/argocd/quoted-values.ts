@@ -16,6 +16,25 @@ function after(lead: string, value = `(?!${TYPE_NAME})${STRING}`): [RegExp, stri
   return [new RegExp(`(${lead})${value}`, 'g'), `$1${CUT}`];
 }
 
+type Cut = [pattern: RegExp, replacement: string] | ((text: string) => string);
+
+/**
+ * The value is on one line, after `lead` and up to `ending`, which matches no characters. It is found from its ending,
+ * within `reach` characters, since a text can be full of leads that have none.
+ */
+function between(lead: RegExp, ending: RegExp, reach: number): Cut {
+  function cutAtEnd(piece: string): string {
+    const from = Math.max(piece.length - reach, piece.lastIndexOf('\n') + 1);
+    const found = lead.exec(piece.slice(from));
+    return found ? piece.slice(0, from + found.index + found[0].length) + CUT : piece;
+  }
+  return (text) =>
+    text
+      .split(ending)
+      .map((piece, index, { length }) => (index < length - 1 ? cutAtEnd(piece) : piece))
+      .join('');
+}
+
 function upTo(end: string): string {
   return `[^]*?(?=${end}|$)`;
 }
@@ -29,7 +48,7 @@ const IDENTIFIER = String.raw`(?:[A-Z]+\d?(?:_[A-Z\d]+)*|[a-z]+(?:[A-Z][a-z]+)*\
 const FLAG_VALUE = String.raw`(?:${STRING}|'[^'\n]*'|[^\s\x60]+)`;
 const ASSIGNED_VALUE = String.raw`(?:${STRING}|'[^'\n]*'|[^\s&;"']+)`;
 
-const PLACES: [RegExp, string][] = [
+const PLACES: Cut[] = [
   [/-----BEGIN [A-Z ]{1,40}-----[^]*?(?:-----END [A-Z ]{1,40}-----|$)/g, CUT],
   // Kubernetes
   after(String.raw`(?<!metadata\.name: )(?:Invalid|Unsupported|Duplicate) value: `),
@@ -50,9 +69,9 @@ const PLACES: [RegExp, string][] = [
     'constructor for the tag |(?:unknown|Unresolved|undefined) tag(?: handle)?:? ',
     String.raw`(?=['"]?!)${REST_OF_LINE}`,
   ),
-  after(String.raw`\bkey `, String.raw`(?!"${IDENTIFIER}")"[^\n]{0,500}?"(?= already (?:set|defined))`),
+  between(new RegExp(String.raw`\bkey (?!"${IDENTIFIER}")(?=".)`, 's'), /(?<=")(?= already (?:set|defined))/, 506),
   after('Unexpected token ', String.raw`'[^]{1,2}', (?:\.{3})?"[^]{0,200}?"(?:\.{3})?(?= is not valid JSON)`),
-  [/"[^\n]{0,200}?"(?= is not valid JSON)/g, CUT],
+  between(/(?=".)/s, /(?<=")(?= is not valid JSON)/, 202),
   after(String.raw`duplicate entries for key \[[^\]\n]{0,300}?value=`),
   after('invalid map key: |unsupported map key of type: ', REST_OF_LINE),
   after('invalid (?:dotenv input line|Yaml document separator): |invalid literal source ', REST_OF_LINE),
@@ -62,7 +81,7 @@ const PLACES: [RegExp, string][] = [
   after(String.raw`\bparse `, `${STRING}(?=: (?:invalid|net/url|first path|missing protocol))`),
   after('error parsing regexp: [^:]{1,60}: ', '`[^`]*`?'),
   // Helm
-  after(String.raw`\bkey (?:map )?`, String.raw`"[^\n]{0,500}?"(?= has no value)`),
+  between(/\bkey (?:map )?(?=".)/s, /(?<=")(?= has no value)/, 510),
   after('tpl function execution for |cannot parse template '),
   after("range can't iterate over |can't give argument to non-function |non-comparable types? ", REST_OF_LINE),
   after(
@@ -76,10 +95,10 @@ const PLACES: [RegExp, string][] = [
   after('node contents:', '[^]*'),
   [/( with config): `[^]*?(?:`(?=: )|$)/g, '$1'],
   after('JSON patch from |(?:literal|env) sources? ', String.raw`\[${upTo(String.raw`(?<=\])(?:: |\n?$)`)}`),
-  after(': ', String.raw`"[^\n]{0,300}?"(?= is not a valid key name)`),
+  between(/: (?=".)/s, /(?<=")(?= is not a valid key name)/, 304),
   // Jsonnet, CUE, Python, and the templates of an ApplicationSet
   after(String.raw`<(?:top-level-arg|extvar):[\w.-]{1,80}>:\S{1,20} (?:Unknown variable|Unexpected):? `, REST_OF_LINE),
-  after('RUNTIME ERROR: ', String.raw`[^\n]{1,500}?(?= is not a base \d+ integer)`),
+  between(/RUNTIME ERROR: (?=.)/s, /(?= is not a base \d+ integer)/, 515),
   after(
     'conflicting values |invalid literal for \\w{1,9}\\(\\) with base \\d+: |could not convert string to float: ',
     FLAG_VALUE,
@@ -94,7 +113,7 @@ const PLACES: [RegExp, string][] = [
   ),
   after(String.raw`variable not set \(strict mode\): `, `(?!"${IDENTIFIER}")${STRING}`),
   after(String.raw`\bsed: (?:\d+: |[^\n]{0,100}?: (?=s[/|#]))`, String.raw`(?:${STRING}|s[/|#]${REST_OF_LINE})`),
-  after('export: ', String.raw`[^\n]{1,500}?(?=: (?:not a valid identifier|bad variable name))`),
+  between(/export: (?=.)/s, /(?=: (?:not a valid identifier|bad variable name))/, 508),
   after(
     String.raw`\b(?:string|number) \(|invalid header field value |end of array index: `,
     String.raw`(?:${STRING}|\d+)`,
@@ -124,7 +143,7 @@ const PLACES: [RegExp, string][] = [
   ),
   after(String.raw`\s(?:-u|--user) (?=[^\s:]{1,80}:)|for placeholder \S{1,253} in string [^\s:]{1,253}: `, FLAG_VALUE),
   after(String.raw`\b(?:Bearer|Basic) `, String.raw`(?![a-z]{1,15}\b)[\w.~+/=-]{8,}`),
-  [/(\w:\/\/?[^\s?"']{1,500})\?(?!ref=[\w./-]{1,100}(?![^\s"':]))[^\s"']*[^\s"':]/g, `$1?${CUT}`],
+  [/\?(?<=\w:\/\/?[^\s?"']{1,500}\?)(?!ref=[\w./-]{1,100}(?![^\s"':]))[^\s"']*[^\s"':]/g, `?${CUT}`],
   [/(?<![\w.:/-])[\w.-]{1,64}:[^\s@"'/]{1,200}@(?=tcp\(|[a-z][\w-]{0,63}[.:/](?<!sha\d{1,3}:))/g, ''],
   // Tokens that say what they are
   [
@@ -196,6 +215,7 @@ function withoutLiterals(message: string): string {
 }
 
 export function withoutUrlCredentials(text: string, mark = ''): string {
+  if (!text.includes('@')) return text;
   return text.replace(/\S+/g, (token) =>
     token.includes('@')
       ? urlCredentialsIn(token)
@@ -219,8 +239,8 @@ function withoutNamedCredentials(message: string): string {
 
 export function withoutQuotedValues(message: string): string {
   return withoutLiterals(
-    PLACES.reduce(
-      (rest, [pattern, replacement]) => rest.replace(pattern, replacement),
+    PLACES.reduce<string>(
+      (rest, cut) => (Array.isArray(cut) ? rest.replace(...cut) : cut(rest)),
       withoutNamedCredentials(message),
     ),
   );

@@ -6,11 +6,14 @@ import { parseDenials } from './admission-text.ts';
 import { classOf } from './error-class.ts';
 import { signaturesOf } from './error-signature.ts';
 import { scrubPolicyText, upToDenial } from './policy-text.ts';
-import { bothEndsOf, partToRead, scrub } from './scrub.ts';
+import { bothEndsOf, headOf, MOST_READ, partToRead, scrub } from './scrub.ts';
 import { suppliedBy } from './supplied-values.ts';
 import { CUT, valueMask, type Mask } from './value-mask.ts';
 
 const VIOLATIONS_KEPT = 5;
+/** Once this much of an object's errors has been read, only the start of each further one is. */
+const MOST_READ_IN_OBJECT = 2 * MOST_READ;
+const READ_AFTER_THAT = 2048;
 
 /** The one way by which an object's error texts get into its fact. */
 export type ErrorReader = {
@@ -53,9 +56,12 @@ export function errorReader(object: Fields, mode: ErrorTextMode = 'scrubbed'): E
   let masks: Masks | undefined;
   const mask: Mask = (text) => (masks ??= masksOf(object)).message(text);
   const withholds = mode === 'withheld';
-  const read = (raw: unknown, context = ''): ErrorText => {
-    const message = typeof raw === 'string' && raw !== '' ? scrubError(raw, mask) : '';
-    const signed = masks?.signature && message.includes(CUT) ? scrubError(String(raw), masks.signature) : message;
+  let left = MOST_READ_IN_OBJECT;
+  const read = (whole: unknown, context = ''): ErrorText => {
+    const raw = typeof whole === 'string' ? headOf(whole, left > 0 ? Infinity : READ_AFTER_THAT) : '';
+    left -= Math.min(raw.length, MOST_READ);
+    const message = raw && scrubError(raw, mask);
+    const signed = masks?.signature && message.includes(CUT) ? scrubError(raw, masks.signature) : message;
     const signatures = message ? signaturesOf(`${signed} ${context}`.trim(), object) : undefined;
     return { message: withholds ? classOf(message) : message, signatures };
   };

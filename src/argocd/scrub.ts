@@ -6,14 +6,26 @@ import { CUT, valueMask, type Mask } from './value-mask.ts';
 // Argo CD and Flux quote commands, patches and objects in their errors, and with them Helm and environment values.
 // All of that is cut out here, before the text is stored, logged or sent.
 
-const MOST_READ = 64 * 1024;
+export const MOST_READ = 64 * 1024;
 const MOST_KEPT = 1200;
+/** The work on a text goes by its words and lines, of which 64 KB can hold five times as many as a tool writes. */
+const MOST_WORDS = 6000;
+const WORD_OR_LINE = /[\p{L}\p{N}]+|[\n\r]+/gu;
+
+function lengthToRead(message: string): number {
+  if (message.length <= MOST_WORDS) return MOST_READ;
+  const head = message.slice(0, MOST_READ);
+  WORD_OR_LINE.lastIndex = 0;
+  for (let words = 0; words < MOST_WORDS; words++) if (!WORD_OR_LINE.test(head)) return MOST_READ;
+  return WORD_OR_LINE.lastIndex;
+}
 
 /** Warnings can be longer than all that we read, and the error comes after them. */
 export function partToRead(message: string): string {
-  if (message.length <= MOST_READ) return message;
+  const most = lengthToRead(message);
+  if (message.length <= most) return message;
   const error = message.lastIndexOf('\nError: ');
-  return headOf(message, MOST_READ) + (error > MOST_READ ? headOf(message.slice(error), MOST_KEPT * 4) : '');
+  return headOf(message, most) + (error > most ? headOf(message.slice(error), MOST_KEPT * 4) : '');
 }
 
 /** The whole words that fit. */

@@ -42,7 +42,7 @@ const NOISE: [RegExp, string][] = [
   [/Please make sure you have the correct access rights\s+and the repository exists\./g, ''],
   [/\.? Retrying attempt #\d+ at \d+:\d+[AP]M\.?/g, ''],
   [/(?<=^|reason: )(?:Warning: [^\n]{1,1000}\n)+(?=\S)/, ''],
-  [/\w{1,40}\.go:\d+: [^\n]{0,60}\[debug\][^]*?(?=\nError: |$)/g, ''],
+  [/\b\w{1,40}\.go:\d+: [^\n]{0,60}\[debug\][^]*?(?=\nError: |$)/g, ''],
   // Older versions of Argo CD do not quote the command.
   [/(?<=desc = )((?:helm|kustomize) \w+) [^\n`]{1,4000}?(?= failed exit status)/, '$1'],
   // Helm warns of a value by printing it, with all its lines.
@@ -51,7 +51,7 @@ const NOISE: [RegExp, string][] = [
   [/\s(?:\[signal SIG|goroutine \d+ \[|stack traceback:|Node\.js v\d)[^]*/, ''],
   [/Traceback \(most recent call last\):[^]*?(?=\s[\w.]{0,80}(?:Error|Exception): |$)/g, '\nError:'],
   [
-    /(RUNTIME ERROR: [^\t]{1,1000}?)\s{1,2}(?:<std>[^\n]{0,200}\s{1,4}){0,9}(\S{1,253}\.(?:json|libson)net:\d+):[^]*/,
+    /(RUNTIME ERROR: (?:(?!RUNTIME ERROR: )[^\t]){1,1000}?)\s{1,2}(?:<std>(?:(?!<std>)[^\n]){0,200}(?<!\s)\s{1,8}){0,9}(\S{1,253}\.(?:json|libson)net:\d+):[^]*/,
     '$1 at $2',
   ],
   [/((?:\.jsonnet|\.libsonnet|<(?:top-level-arg|extvar):[\w.-]{1,80}>):\(?\d+:\d[^\n]{0,500})\n\n[^]*/, '$1'],
@@ -71,6 +71,7 @@ const LOG_PREFIX = new RegExp(String.raw`^(?:${TIME}\s+|\w+\.go:\d+: |\[helm-sec
 const KLOG_PREFIX = /^([IWEF])\d{4} [\d:.]+ +\d+ \S+\] /;
 const LEVEL_PREFIX =
   /^(?:\[(error|fatal|warn|warning|info|debug)\]:?|(ERRO|FATA|WARN|INFO|DEBU)[A-Z]{0,3}(?:\[[^\]]{1,30}\]|:|(?=\s)))\s*/;
+const LEVEL_IN_BRACKETS = new RegExp(LEVEL_PREFIX, 'i');
 const LOG_FIELD = /(?:^|[\s{,])"?(level|msg|message|error|err)"?[=:] ?(?:"((?:[^"\\]|\\.)*)"?|(\w+))/g;
 
 const ERROR_LINE = /^(?:Error|error|fatal|panic|in \S{0,253}helmfile\S{0,80}): /;
@@ -103,14 +104,13 @@ function withoutLogPrefix(written: string): string {
     );
   }
   const [prefix, ...levels] =
-    KLOG_PREFIX.exec(line) ?? new RegExp(LEVEL_PREFIX, line.startsWith('[') ? 'i' : '').exec(line) ?? [];
+    KLOG_PREFIX.exec(line) ?? (line.startsWith('[') ? LEVEL_IN_BRACKETS : LEVEL_PREFIX).exec(line) ?? [];
   return prefix ? atLevel(levels.join(''), line.slice(prefix.length)) : line;
 }
 
 /** A warning matters when it is about just what the error names, such as the chart version that was not found. */
-function explains(line: string, error: string): boolean {
+function explains(line: string, named: string[]): boolean {
   if (!WARNING_LINE.test(line)) return SOUNDS_BAD.test(line);
-  const named = error.match(/"[^"\s]{1,253}"/g)?.slice(0, 5) ?? [];
   return !line.startsWith('+') && named.length > 0 && named.every((name) => line.includes(name));
 }
 
@@ -145,7 +145,12 @@ function errorLines(output: string): string {
   );
   const error =
     own.filter((line, at) => line !== own[at - 1]).join('\n') || (all.findLast((line) => !line.startsWith('+')) ?? '');
-  const earlier = lines.slice(0, start).findLast((line) => explains(line, error.slice(0, 1000)));
+  const named =
+    error
+      .slice(0, 1000)
+      .match(/"[^"\s]{1,253}"/g)
+      ?.slice(0, 5) ?? [];
+  const earlier = lines.slice(0, start).findLast((line) => explains(line, named));
   return earlier ? `${error}${EARLIER}${earlier}` : error;
 }
 

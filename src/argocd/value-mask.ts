@@ -50,7 +50,10 @@ function unescaped(escape: string): string {
 
 function wordsOf(text: string, pattern = LETTERS_OR_ESCAPE): Word[] {
   const words: Word[] = [];
-  for (const { 0: match, 1: escape, index: start } of text.matchAll(pattern)) {
+  // matchAll copies its pattern, which costs more than reading a short text.
+  pattern.lastIndex = 0;
+  for (let found = pattern.exec(text); found; found = pattern.exec(text)) {
+    const { 0: match, 1: escape, index: start } = found;
     const written = escape ? unescaped(escape) : match;
     const last = words.at(-1);
     if (!written) continue;
@@ -145,6 +148,11 @@ function isSettingWord({ text }: Word, index: Index): boolean {
   return index.settingWords.has(text) && !index.guardedWords.has(text) && !index.credentialWords.has(text);
 }
 
+function hasFragment({ text }: Word, { fragments }: Index): boolean {
+  for (let at = 0; at + FRAGMENT <= text.length; at++) if (fragments.has(text.slice(at, at + FRAGMENT))) return true;
+  return false;
+}
+
 function isSecretWord(word: Word, text: string, index: Index): boolean {
   const span: Span = [word.start, word.end];
   if (isOrdinary(word.text)) {
@@ -159,9 +167,7 @@ function isSecretWord(word: Word, text: string, index: Index): boolean {
   if (isToolsOwn || (isSettingWord(word, index) && isInLongerName(text, ...span))) return false;
   if (index.wholes.has(word.text) || (index.phraseWords.has(word.text) && standsAlone(text, span))) return true;
   if (index.parts.has(word.text) && (looksRandom(word) || isQuoted(text, span))) return true;
-  for (let at = 0; at + FRAGMENT <= word.text.length; at++)
-    if (index.fragments.has(word.text.slice(at, at + FRAGMENT))) return true;
-  return false;
+  return hasFragment(word, index);
 }
 
 /** `run` is words that follow one another in the text as they do in a value. */
@@ -170,7 +176,8 @@ function secretSpansOf(run: Word[], text: string, index: Index): Span[] {
   const isName = (words: Word[]): boolean => index.isName(text.slice(...spanOf(words)));
   const isTelling = (words: Word[]): boolean => words.some((word) => !isOrdinary(word.text) && !isName([word]));
   if (isName(run)) return [];
-  if (run.some((word) => !isName([word]) && isSecretWord(word, text, index))) return [spanOf(run)];
+  if (run.some((word) => isSecretWord(word, text, index) && (run.length === 1 || !isName([word]))))
+    return [spanOf(run)];
   if (run.length === 1) return [];
   const isLikeAName = /^[\w./: -]*$/.test(text.slice(...spanOf(run)));
   if (isTelling(run) && (run.length >= LONG_RUN || !isLikeAName || standsAlone(text, spanOf(run))))
@@ -188,13 +195,15 @@ function secretSpansOf(run: Word[], text: string, index: Index): Span[] {
   );
 }
 
-function runsIn(text: string, { parts }: Index): Word[][] {
+/** Most words have nothing in common with any value, and are in no run. */
+function runsIn(text: string, index: Index): Word[][] {
   const runs: Word[][] = [];
   let last: Word | undefined;
   for (const word of wordsOf(text)) {
-    if (last && parts.has(`${last.text} ${word.text}`)) runs.at(-1)?.push(word);
-    else runs.push([word]);
-    last = word;
+    const isPart = index.parts.has(word.text);
+    if (isPart && last && index.parts.has(`${last.text} ${word.text}`)) runs.at(-1)?.push(word);
+    else if (isPart || hasFragment(word, index)) runs.push([word]);
+    last = isPart ? word : undefined;
   }
   return runs;
 }
@@ -241,7 +250,7 @@ export function valueMask(supplied: Supplied): Mask {
   };
   const withoutEncoded = (encoded: string): string => {
     const decoded = fromBase64(encoded);
-    return mask(decoded) === decoded ? encoded : CUT;
+    return decoded === '' || mask(decoded) === decoded ? encoded : CUT;
   };
   return (text) => mask(text.replace(BASE64, withoutEncoded)).replace(AROUND_CUT, CUT);
 }

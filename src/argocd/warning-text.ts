@@ -22,7 +22,7 @@ function withoutWords(message: string, values: Set<string>): string {
 /** A webhook's warning names no policy, so its id comes from its wording, without the parts that vary by object. */
 function idOf({ engine, policy, message }: Violation, objectName: string): string {
   const wording = message
-    .replace(/"[^"]*"|'[^']*'|<[^>]*>/g, '#')
+    .replace(/"[^"]*"|'[^']*'|<[^<>]*>/g, '#')
     .split(' ')
     .map((word) => (/[\d…]/.test(word) || word.split(/[/:,]/).includes(objectName) ? '#' : word));
   // A namespace can move to another Pod Security level or version, and it is still the same objection.

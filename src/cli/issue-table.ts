@@ -33,7 +33,10 @@ function heading(issue: Issue, now: number, screen: Screen): string {
     silence && state !== 'resolved' && `silenced by ${silence.id}`,
   ].filter(Boolean);
   const style = state === 'resolved' ? 'dim' : SEVERITY_STYLES[severity];
-  const columns = paint(screen, style, severity.padEnd(COLUMN)) + state.padEnd(COLUMN) + paint(screen, 'bold', reason);
+  const columns =
+    paint(screen, style, severity.padEnd(COLUMN)) +
+    state.padEnd(COLUMN) +
+    paint(screen, 'bold', shortLine(reason, LONGEST_DETAIL));
   return remarks.length > 0 ? `${columns} (${remarks.join(', ')})` : columns;
 }
 

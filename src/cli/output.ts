@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import { getBorderCharacters, table } from 'table';
-import { plainLine } from '../lib/text.ts';
+import { plainLine, shortLine } from '../lib/text.ts';
 
 export type OutputFlags = { output: 'table' | 'json' };
 
@@ -9,6 +9,8 @@ export type Screen = { width: number; colour: boolean };
 export type Style = 'bold' | 'dim' | 'red' | 'yellow' | 'cyan';
 
 const WIDTH = { least: 50, piped: 100, most: 120 };
+/** Every row is padded to the longest cell, and the library's wrapping takes more than linear time. */
+const LONGEST_CELL = 1000;
 const PROGRESS_EVERY_MS = { terminal: 100, log: 2000 };
 
 export function screenOf({ isTTY, columns }: { isTTY?: boolean; columns?: number }, env: NodeJS.ProcessEnv): Screen {
@@ -62,7 +64,7 @@ export function tableText(rows: string[][]): string {
     drawHorizontalLine: (): boolean => false,
   };
   return table(
-    rows.map((row) => row.map(plainLine)),
+    rows.map((row) => row.map((cell) => shortLine(cell, LONGEST_CELL))),
     layout,
-  ).replace(/ +$/gm, '');
+  ).replace(/(?<! ) +$/gm, '');
 }

@@ -39,7 +39,7 @@ const NO_BREAK_SPACE_CURE = 'this line has a no-break space; retype its spaces';
 
 function syntaxCure(code: ErrorCode, line: string): string {
   if (line.includes('\u00A0')) return NO_BREAK_SPACE_CURE;
-  const usual = /[[{].*\$\{/.test(line)
+  const usual = /^[^[{]*[[{].*\$\{/.test(line)
     ? 'inside { } or [ ], put quotes around "${VAR}"'
     : 'check the indentation, brackets and quotes';
   return SYNTAX_CURES[code] ?? `not valid YAML; ${usual}`;

@@ -41,7 +41,9 @@ function readTiming(containers: Fields[], flag: string, variable: string): numbe
 function readController(metadata: ObjectFact, object: Fields): Controller {
   const spec = fields(object.spec);
   const containers = items(fields(fields(spec.template).spec).containers);
-  const tag = containers.map(({ image }) => /argo-?cd[^/:]*:v?(\d+)\.\d/.exec(text(image) ?? '')?.[1]).find(Boolean);
+  const tag = containers
+    .map(({ image }) => /argo-?cd[^/:]{0,200}:v?(\d+)\.\d/.exec(text(image) ?? '')?.[1])
+    .find(Boolean);
   const major = tag ?? /^v?(\d+)\.\d/.exec(metadata.labels?.['app.kubernetes.io/version'] ?? '')?.[1];
   return {
     desired: number(spec.replicas) ?? 1,

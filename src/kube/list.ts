@@ -34,7 +34,7 @@ export class ApiError extends Error {
 
 /** RBAC answers before routing does, so a CRD that is not installed is forbidden too. Anyone may read discovery. */
 async function isUninstalled(api: ApiServer, path: string, signal?: AbortSignal): Promise<boolean> {
-  const [, root, plural] = /^(\/apis\/[^/]+\.[^/]+\/[^/]+).*\/([^/]+)$/.exec(path) ?? [];
+  const [, root, plural] = /^(\/apis\/[^/.]+\.[^/]+\/[^/]+)(?:\/.*)?\/([^/]+)$/.exec(path) ?? [];
   if (!root) return false;
   const { status, body } = await requestJson(api, { path: root, signal });
   return status === 404 || Served.safeParse(body).data?.resources.every(({ name }) => name !== plural) === true;

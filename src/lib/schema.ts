@@ -22,6 +22,10 @@ export function unknownWord(noun: string, word: string, known: readonly string[]
   return `unknown ${noun} ${JSON.stringify(short)}; ${hint}`;
 }
 
+export function isMisspelt(word: string, known: readonly string[]): boolean {
+  return known.some((each) => distance(word.toLowerCase(), each.toLowerCase()) <= 2);
+}
+
 export function unknownKey(key: string, known: string[]): string {
   if (known.length === 0) return 'takes no keys';
   // In `{ token:abc }` the whole pair is one key, and its tail may be a secret.
@@ -92,12 +96,14 @@ function globProblem(value: string): string | undefined {
 
 export const glob = checked(globProblem);
 
-/** A glob over a closed set must match something, or its route would silently never be taken. */
-export function globOver(noun: string, words: readonly string[]): z.ZodString {
+/** A glob over a closed set must match something, or its route would silently never be taken. `isNew` says which other words the set may gain. */
+export function globOver(noun: string, words: readonly string[], isNew?: (word: string) => boolean): z.ZodString {
   return checked(
     (value) =>
       globProblem(value) ??
-      (words.some((word) => fitsAny([value], word)) ? undefined : unknownWord(noun, value, words)),
+      (words.some((word) => fitsAny([value], word)) || isNew?.(value.replace(/^!/, ''))
+        ? undefined
+        : unknownWord(noun, value, words)),
   );
 }
 

@@ -10,7 +10,10 @@ export function destinationName({ server, name }: Destination): string {
   if (name) return name;
   if (!server) return '';
   if (LOCAL_SERVER.test(server)) return LOCAL_DESTINATION;
-  return server.toLowerCase().replace(/(:443)?\/*$/, '');
+  return server
+    .toLowerCase()
+    .replace(/(?<!\/)\/+$/, '')
+    .replace(/:443$/, '');
 }
 
 /** The names by which an Application in any cluster may refer to this one. `in-cluster` is left out: it is relative. */

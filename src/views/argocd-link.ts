@@ -9,7 +9,7 @@ const LONGEST_PATH = 253 + 1 + 63;
 export function argocdLink(argocdUrl: string | undefined, subject?: Subject): string | undefined {
   if (!argocdUrl) return undefined;
   const { origin, pathname } = new URL(argocdUrl);
-  const list = `${origin}${pathname.replace(/\/+$/, '')}/applications`;
+  const list = `${origin}${pathname.replace(/(?<!\/)\/+$/, '')}/applications`;
   if (subject?.kind !== 'Application') return list;
   const path = [subject.namespace, subject.name]
     .filter((part) => part !== '')

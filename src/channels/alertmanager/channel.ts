@@ -16,7 +16,7 @@ type AlertmanagerOptions = {
 /** Takes the address of the web interface, or that of the API. */
 function alertsUrl(base: string): string {
   const url = new URL(base);
-  url.pathname = url.pathname.replace(/(\/api\/v[12](\/alerts)?)?\/*$/, '/api/v2/alerts');
+  url.pathname = url.pathname.replace(/(?<!\/)\/+$/, '').replace(/(\/api\/v[12](\/alerts)?)?$/, '/api/v2/alerts');
   return url.href;
 }
 

@@ -23,7 +23,7 @@ import { readHealthProblem, readUnhealthy } from './health.ts';
 import { applicationHistory } from './history.ts';
 import { readOperation, revisionOf } from './operation.ts';
 import { readRefusal, readUndeployed } from './refusal.ts';
-import { readChildren, readDestination, readListing } from './resources.ts';
+import { boundedName, readChildren, readDestination, readListing } from './resources.ts';
 import { readDrySource, readSources } from './revisions.ts';
 import {
   comparisonError,
@@ -37,6 +37,7 @@ import {
 } from './signals.ts';
 
 const CONDITIONS_KEPT = 50;
+const LONGEST_CONDITION_TYPE = 316;
 const DRIFTED_KEPT = 20;
 
 function readAutomated(spec: Fields): ApplicationFact['automated'] {
@@ -45,12 +46,17 @@ function readAutomated(spec: Fields): ApplicationFact['automated'] {
   return automated && enabled !== false ? { prune: prune === true, selfHeal: selfHeal === true } : undefined;
 }
 
+/** The type becomes an issue's reason. A longer one than any that Argo CD would add has no name of its own. */
+function conditionName(type: string): string {
+  return type.length <= LONGEST_CONDITION_TYPE ? type : 'UnknownError';
+}
+
 function readConditions(conditions: Fields[], readError: ErrorReader): Condition[] {
   return conditions
     .filter(({ type }) => /^\w+Error$/.test(text(type) ?? ''))
     .slice(0, CONDITIONS_KEPT)
     .map(({ type, message, lastTransitionTime }) => ({
-      type: String(type),
+      type: conditionName(String(type)),
       ...readError(message),
       since: time(lastTransitionTime),
     }));
@@ -117,7 +123,7 @@ export function applicationFact(
   const health = fields(status.health);
   const own: Omit<ApplicationFact, Exclude<keyof ObjectFact, 'pastLimits'>> = {
     kind: 'Application',
-    project: text(spec.project) ?? 'default',
+    project: boundedName(spec.project, 'project') ?? 'default',
     destination,
     repoURLs: nonEmpty(
       sourcesOf(spec)

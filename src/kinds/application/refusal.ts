@@ -4,6 +4,7 @@ import { withoutText } from '../../argocd/error-class.ts';
 import { signaturesOf } from '../../argocd/error-signature.ts';
 import type { ErrorReader } from '../../argocd/read-error.ts';
 import { fields, items, nonEmpty, text, type Fields } from '../../lib/fields.ts';
+import { groupBy } from '../../lib/multimap.ts';
 import { objectionsOf, violationLine, type Denial, type ObjectName, type Refusal } from '../../model/admission.ts';
 import type { ApplicationFact } from '../../model/facts.ts';
 import { subjectName } from '../../model/resource.ts';
@@ -16,16 +17,18 @@ function nameOf({ kind, namespace, name }: Fields): ObjectName {
 }
 
 /** A message gives no namespace, and may say `deployments.apps` for the kind. The Application's list has both. */
-function listedAs(named: ObjectName, resources: Fields[]): ObjectName {
+function listedAs(named: ObjectName, byName: Map<string, ObjectName[]>): ObjectName {
   const stem = (kind: string): string => kind.toLowerCase().replace(/y$/, '');
-  const isIt = ({ kind, name }: ObjectName): boolean => name === named.name && stem(named.kind).startsWith(stem(kind));
-  const [only, another] = named.namespace ? [] : resources.map(nameOf).filter(isIt);
+  const isIt = ({ kind }: ObjectName): boolean => stem(named.kind).startsWith(stem(kind));
+  const [only, another] = named.namespace ? [] : (byName.get(named.name) ?? []).filter(isIt);
   return only && !another ? only : named;
 }
 
 function denialsIn(message: unknown, status: Fields): Denial[] {
+  let byName: Map<string, ObjectName[]> | undefined;
   return parseDenials(text(message) ?? '').map(({ resource, violations }) => ({
-    resource: resource && listedAs(resource, items(status.resources)),
+    resource:
+      resource && listedAs(resource, (byName ??= groupBy(items(status.resources).map(nameOf), ({ name }) => name))),
     violations,
   }));
 }

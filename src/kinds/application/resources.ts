@@ -1,5 +1,6 @@
 import { publicUrl } from '../../argocd/sources.ts';
 import { fields, items, nonEmpty, text, time, type Fields } from '../../lib/fields.ts';
+import { UserError } from '../../lib/user-error.ts';
 import { destinationName } from '../../model/destination.ts';
 import {
   isWorkloadKind,
@@ -12,15 +13,23 @@ import { isWorkloadRef, objectKey } from '../../model/resource.ts';
 
 // Reads an Application's `status.resources`: the list of what it deploys.
 
+const LONGEST_NAME = 512;
 const SHARED_KEPT = 200;
 const SHARED_WARNING = /^(\w+)\/([^\s/]+) is part of (?:applications \S+ and|a different application:) (\S+)$/;
 
+/** Routes and sync windows match globs against these, and issue keys hold them. */
+export function boundedName(value: unknown, field: string): string | undefined {
+  const name = text(value);
+  if (name && name.length > LONGEST_NAME) throw new UserError(`its ${field} is longer than ${LONGEST_NAME} characters`);
+  return name;
+}
+
 export function readDestination(destination: Fields): Destination {
-  const server = text(destination.server);
+  const server = boundedName(destination.server, 'destination');
   return {
     server: server && publicUrl(server),
-    name: text(destination.name),
-    namespace: text(destination.namespace),
+    name: boundedName(destination.name, 'destination'),
+    namespace: boundedName(destination.namespace, 'destination'),
   };
 }
 

@@ -14,7 +14,8 @@ export function readInventory(object: Fields): ResourceRef[] | undefined {
   if (inventory == null) return undefined;
   const entries: ResourceRef[] = [];
   for (const { id } of items(fields(inventory).entries)) {
-    const [, namespace = '', name, group = '', kind] = /^([^_]*)_(.+)_([^_]*)_([^_]+)$/.exec(text(id) ?? '') ?? [];
+    const [, namespace = '', name, group = '', kind] =
+      /^([^_]*)_(.{1,1000})_([^_]*)_([^_]+)$/.exec(text(id) ?? '') ?? [];
     if (!name || !kind) return undefined;
     entries.push({ group, kind, namespace, name: name.replaceAll('__', ':') });
   }

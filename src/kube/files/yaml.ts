@@ -62,7 +62,7 @@ function parseDocument(text: string, line: number): Document[] {
     if (reason.includes('maxTotalMergeKeys')) throw tooManyAliases();
     const failedAt = mark?.position ?? 0;
     // The parser reads these as text, and stumbles only on a later line.
-    const earlier = text.slice(0, failedAt).search(/^[ -]*[\w./-]+:\u00A0|^\/\//m);
+    const earlier = text.slice(0, failedAt).search(/^(?:[ -]* )?[\w./-]+:\u00A0|^\/\//m);
     const at = earlier === -1 ? failedAt : earlier;
     const [source = ''] = text.slice(text.lastIndexOf('\n', at - 1) + 1, at + 200).split('\n', 1);
     return [{ line: line + countLines(text.slice(0, at)), problem: cureFor(reason, source) }];
@@ -74,7 +74,7 @@ export function parseYaml(text: string): Document[] {
   let budget = text.length + MAX_ALIAS_GROWTH;
   return parseEach(text.split(DOCUMENT_START), (piece, line) => {
     // Pasted from a web page, such indentation is valid YAML with another meaning.
-    const pasted = piece.includes('\u00A0') ? piece.search(/^[ -]*\u00A0[ \u00A0-]*[\w./-]+:(\s|$)/m) : -1;
+    const pasted = piece.includes('\u00A0') ? piece.search(/^[ -]*\u00A0[ \u00A0-]*[\w./][\w./-]*:(\s|$)/m) : -1;
     if (pasted !== -1) return [{ line: line + countLines(piece.slice(0, pasted)), problem: NO_BREAK_SPACE }];
     const documents = parseDocument(piece, line);
     if (/&\S/.test(piece)) for (const each of documents) if ('data' in each) budget = spend(each.data, budget, 0);

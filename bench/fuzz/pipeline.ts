@@ -1,0 +1,71 @@
+import { alertsOf, raisedFor } from '../../src/channels/alertmanager/alerts.ts';
+import { renderIssue as mailOf } from '../../src/channels/email/render.ts';
+import { requestOf } from '../../src/channels/msteams/card.ts';
+import { cardOf } from '../../src/channels/msteams/render.ts';
+import { triggerOf } from '../../src/channels/pagerduty/events.ts';
+import { renderIssue as slackMessageOf } from '../../src/channels/slack/render-issue.ts';
+import { issueTable } from '../../src/cli/issue-table.ts';
+import { ConfigFile } from '../../src/config/schema.ts';
+import { applyFact, createEngine, notCheckedBy } from '../../src/engine/engine.ts';
+import { evaluate } from '../../src/engine/evaluate.ts';
+import { WATCHED_KINDS } from '../../src/kinds/index.ts';
+import { createTracker } from '../../src/kinds/tracker.ts';
+import { OWN_FAILURE } from '../../src/lib/failure.ts';
+import { DAY } from '../../src/lib/time.ts';
+import type { Fact, FactWrite, WatchedKind } from '../../src/model/facts.ts';
+import type { Issue } from '../../src/model/issue.ts';
+import type { Watch } from '../../src/model/watch.ts';
+import { ISSUE_STAGES } from '../../src/service/pipeline.ts';
+import { issueLines, issueView } from '../../src/views/issue.ts';
+import { issueJson } from '../../src/views/json.ts';
+import { NOW, SAMPLES } from './objects.ts';
+
+const ARGOCD_URL = 'https://argocd.example.com';
+
+export const CONFIG = {
+  argocd: { url: ARGOCD_URL },
+  receivers: { hook: { webhook: { url: 'http://127.0.0.1:1/' } }, mail: { email: { to: 'ops@example.com' } } },
+  email: { url: 'smtp://127.0.0.1:1', from: 'driftbell@example.com' },
+  routes: [{ match: { destination: ['*a*b*', '!{x,y}'], name: 's*' }, to: 'hook', remindEvery: '1h' }, { to: 'mail' }],
+  digests: [{ to: 'mail', schedule: '0 9 * * 1-5', timezone: 'UTC' }],
+};
+
+const SETTINGS = ConfigFile.parse(CONFIG);
+
+function read(kind: WatchedKind, object: unknown): { writes: FactWrite[]; watch: Watch } {
+  const tracker = createTracker('default', kind);
+  const writes = tracker.saw(object, { now: NOW, watched: false });
+  return { writes, watch: { kind, state: 'live', since: NOW, unreadable: tracker.unreadable() } };
+}
+
+const READ_SAMPLES = new Map(WATCHED_KINDS.map((kind) => [kind, read(kind, SAMPLES.get(kind))]));
+
+export function renderEverywhere(issue: Issue): void {
+  const message = { deliveryId: 'first', content: { kind: 'issue', issue }, now: NOW } as const;
+  slackMessageOf(issue, NOW, { argocdUrl: ARGOCD_URL, buttons: true });
+  mailOf(issue, NOW, ARGOCD_URL);
+  requestOf(cardOf(message, ARGOCD_URL));
+  triggerOf(issue, message, ARGOCD_URL);
+  alertsOf(issue, raisedFor(issue, undefined), NOW, ARGOCD_URL);
+  issueLines(issueView(issue, NOW));
+  JSON.stringify(issueJson(issue, NOW, ARGOCD_URL));
+  issueTable({ issues: [issue], notChecked: [], now: NOW }, { width: 100, colour: false });
+}
+
+/** Takes one object, among the samples of the other kinds, from its fact to its messages. Throws what the engine isolates. */
+export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
+  const engine = createEngine(SETTINGS);
+  const all = new Map(READ_SAMPLES).set(kind, read(kind, object));
+  for (const [each, { writes }] of all) {
+    for (const { ref, fact } of writes)
+      applyFact(engine, 'default', each, ref, JSON.parse(JSON.stringify(fact)) as Fact);
+  }
+  const watches = [...all.values()].map(({ watch }) => watch);
+  for (const cluster of engine.cache.values()) cluster.watchStatus = { watched: true, lastEventAt: NOW, watches };
+  evaluate(engine, NOW + DAY, ISSUE_STAGES);
+  const failure = notCheckedBy(engine).find(({ why }) => why.includes(OWN_FAILURE));
+  if (failure) throw new Error(`${failure.what}: ${failure.why}`);
+  const issues = [...engine.issueIndex.byKey.values()];
+  for (const issue of issues) if (issue.subject.kind === kind) renderEverywhere(issue);
+  return issues;
+}
