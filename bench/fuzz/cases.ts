@@ -18,6 +18,7 @@ import { duration, embeddedYaml, fields, time } from '../../src/lib/fields.ts';
 import { fitsAny, MAX_GLOB_LENGTH } from '../../src/lib/glob.ts';
 import { fitsGoGlob } from '../../src/lib/go-glob.ts';
 import { redactor } from '../../src/lib/redact.ts';
+import { MAX_CRON_LENGTH } from '../../src/lib/schedule.ts';
 import { cron } from '../../src/lib/schema.ts';
 import { UserError } from '../../src/lib/user-error.ts';
 import type { WatchedKind } from '../../src/model/facts.ts';
@@ -36,6 +37,8 @@ export type Effort = { seed: number; longest: number; share: number; folder: str
 type Target = { name: string; size: number; words: string[]; run(text: string): unknown };
 
 const KB = 1024;
+/** Values have no limit, as an error can be shown only once all of them have been looked for in it. */
+const VALUES_SIZE = 16 * KB;
 const APPLICATION = fields(SAMPLES.get('Application'));
 const DENIED = 'admission webhook "validate.example.com" denied the request: ';
 const GLOB_WORDS = '* ** *a ? [a-z] [!a] {a,b} {a, } !( !(a) +( *(a|b) @( ) | \\ / **/ ! .'.split(' ');
@@ -107,7 +110,7 @@ function targetsIn(folder: string): Target[] {
     target('outages', 64 * KB, wordsIn('argocd/outage-text.ts'), (text) =>
       outageIn(text, ['https://git.example.com'], 'east'),
     ),
-    target('Helm values', 16 * KB, wordsIn('argocd/supplied-values.ts'), (values) =>
+    target('Helm values', VALUES_SIZE, wordsIn('argocd/supplied-values.ts'), (values) =>
       errorReader({ spec: { source: { helm: { values } } } })(values.slice(0, KB)),
     ),
     target('admission text', 64 * KB, admission, (text) => [parseDenials(text), errorReader({})(DENIED + text)]),
@@ -118,7 +121,7 @@ function targetsIn(folder: string): Target[] {
     target('YAML in argocd-cm', 64 * KB, YAML_WORDS, embeddedYaml),
     target('saved files', 16 * KB, YAML_WORDS, (text) => [parseYaml(text), parseJson(text)]),
     target('durations and times', 64 * KB, ['1h', '1.', 'ms', '2026-', 'T09:'], (text) => [duration(text), time(text)]),
-    target('cron', KB, CRON_WORDS, (text) => cron.safeParse(text)),
+    target('cron', MAX_CRON_LENGTH, CRON_WORDS, (text) => cron.safeParse(text)),
     target('globs', MAX_GLOB_LENGTH, GLOB_WORDS, (text) => fitsAny([text], name)),
     target("Argo CD's globs", KB, GLOB_WORDS, (text) => fitsGoGlob(text, name)),
     target('matchers', 64 * KB, ['name=', 'labels.', 'reason=', '='], (text) => matcherOf([text])),
@@ -196,7 +199,9 @@ function* fieldCases(
   const changes = pathsIn(sample).flatMap((path) => {
     const isText =
       typeof path.reduce<unknown>((value, key) => (value as Record<string, unknown>)[key], sample) === 'string';
-    return [...others, ...(isText ? texts : [])].map((input) => ({ path, ...input }));
+    const most = path.includes('helm') || path.includes('kustomize') ? VALUES_SIZE : Infinity;
+    const long = isText ? texts.map(({ text, shape }) => ({ text: text.slice(0, most), shape })) : [];
+    return [...others, ...long].map((input) => ({ path, ...input }));
   });
   for (const { path, text, shape } of shareOf(changes, effort))
     yield caseOf(name, `${path.join('.')}: ${shape}`, () => run(withValueAt(sample, path, text)));

@@ -5,7 +5,7 @@ import { allCases, type Case } from './cases.ts';
 
 const MOST_MS = 50;
 /** A collection or a compilation may fall into one run, so an input is slow only if all of these are. */
-const ATTEMPTS = 4;
+const ATTEMPTS = 6;
 const FAULTS_SHOWN = 12;
 
 const options = new Command('npm run fuzz --')

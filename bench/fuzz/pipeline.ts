@@ -8,7 +8,6 @@ import { issueTable } from '../../src/cli/issue-table.ts';
 import { ConfigFile } from '../../src/config/schema.ts';
 import { applyFact, createEngine, notCheckedBy } from '../../src/engine/engine.ts';
 import { evaluate } from '../../src/engine/evaluate.ts';
-import { WATCHED_KINDS } from '../../src/kinds/index.ts';
 import { createTracker } from '../../src/kinds/tracker.ts';
 import { OWN_FAILURE } from '../../src/lib/failure.ts';
 import { DAY } from '../../src/lib/time.ts';
@@ -38,7 +37,9 @@ function read(kind: WatchedKind, object: unknown): { writes: FactWrite[]; watch:
   return { writes, watch: { kind, state: 'live', since: NOW, unreadable: tracker.unreadable() } };
 }
 
-const READ_SAMPLES = new Map(WATCHED_KINDS.map((kind) => [kind, read(kind, SAMPLES.get(kind))]));
+/** The kinds that the rules read when they evaluate another. */
+const CONTEXT: WatchedKind[] = ['Application', 'AppProject', 'Deployment'];
+const READ_SAMPLES = new Map(CONTEXT.map((kind) => [kind, read(kind, SAMPLES.get(kind))]));
 
 export function renderEverywhere(issue: Issue): void {
   const message = { deliveryId: 'first', content: { kind: 'issue', issue }, now: NOW } as const;
@@ -52,7 +53,7 @@ export function renderEverywhere(issue: Issue): void {
   issueTable({ issues: [issue], notChecked: [], now: NOW }, { width: 100, colour: false });
 }
 
-/** Takes one object, among the samples of the other kinds, from its fact to its messages. Throws what the engine isolates. */
+/** Takes one object, among samples of other kinds, from its fact to its messages. Throws what the engine isolates. */
 export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
   const engine = createEngine(SETTINGS);
   const all = new Map(READ_SAMPLES).set(kind, read(kind, object));
@@ -66,6 +67,8 @@ export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
   const failure = notCheckedBy(engine).find(({ why }) => why.includes(OWN_FAILURE));
   if (failure) throw new Error(`${failure.what}: ${failure.why}`);
   const issues = [...engine.issueIndex.byKey.values()];
-  for (const issue of issues) if (issue.subject.kind === kind) renderEverywhere(issue);
+  for (const issue of issues) if (issue.subject.kind === kind) issueLines(issueView(issue, NOW));
+  const own = issues.find(({ subject }) => subject.kind === kind);
+  if (own) renderEverywhere(own);
   return issues;
 }

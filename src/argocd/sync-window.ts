@@ -1,5 +1,7 @@
 import { CronExpressionParser } from 'cron-parser';
 import { fitsGoGlob } from '../lib/go-glob.ts';
+import { MAX_CRON_LENGTH } from '../lib/schedule.ts';
+import { UserError } from '../lib/user-error.ts';
 import { factAt, type Cluster } from '../model/cluster.ts';
 import type { ApplicationFact, SyncWindow } from '../model/facts.ts';
 import { selects } from '../model/selector.ts';
@@ -18,9 +20,13 @@ type Run = { start: number; end: number; previousEnd: number };
 
 /** A cache: one window can block thousands of Applications, and cron arithmetic in a time zone is slow. */
 const knownRuns = new WeakMap<SyncWindow, Run[]>();
+const broken = new WeakSet<SyncWindow>();
 
 /** Undefined for a schedule or time zone that cannot be read. */
 function runAt(window: SyncWindow, at: number): Run | undefined {
+  if (window.schedule.length > MAX_CRON_LENGTH)
+    throw new UserError(`a sync window's schedule is longer than ${MAX_CRON_LENGTH} characters`);
+  if (broken.has(window)) return undefined;
   const runs = knownRuns.get(window) ?? [];
   const known = runs.find(({ previousEnd, end }) => previousEnd <= at && at < end);
   if (known) return known;
@@ -32,6 +38,7 @@ function runAt(window: SyncWindow, at: number): Run | undefined {
     knownRuns.set(window, [run, ...runs.slice(0, 3)]);
     return run;
   } catch {
+    broken.add(window);
     return undefined;
   }
 }

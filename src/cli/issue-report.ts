@@ -1,12 +1,15 @@
 import type { IssueList } from '../app/issue-list.ts';
 import { worstFirst } from '../model/issue.ts';
 import { linkedIssueJson, type CustomSettings } from '../views/custom.ts';
+import { showable } from '../views/showable.ts';
 import { issueTable } from './issue-table.ts';
 import { print, printJson, screenOf, type OutputFlags } from './output.ts';
 
 export function printReport(report: IssueList, { output }: OutputFlags, settings: CustomSettings): void {
-  const { notChecked, now } = report;
-  const issues = report.issues.toSorted(
+  const { now } = report;
+  const shown = showable(report.issues, now);
+  const notChecked = [...shown.notChecked, ...report.notChecked];
+  const issues = shown.issues.toSorted(
     (a, b) => Number(a.state === 'resolved') - Number(b.state === 'resolved') || worstFirst(a, b),
   );
   if (output === 'json')
@@ -14,5 +17,5 @@ export function printReport(report: IssueList, { output }: OutputFlags, settings
       issues: issues.map((issue) => linkedIssueJson(issue, now, settings)),
       notChecked: notChecked.map(({ what, why }) => ({ what, why })),
     });
-  else print(issueTable({ ...report, issues }, screenOf(process.stdout, process.env)));
+  else print(issueTable({ ...report, issues, notChecked }, screenOf(process.stdout, process.env)));
 }

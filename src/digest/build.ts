@@ -15,6 +15,7 @@ import { matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
 import { definitionOf } from '../rules/registry.ts';
+import { showableDigest } from '../views/showable.ts';
 import { coverageFor, ignoreRulesText } from './coverage.ts';
 
 const ROWS_PER_SECTION = 25;
@@ -81,7 +82,7 @@ export function buildDigest(engine: Engine, past: Past, request: DigestRequest):
     unlistedGaps: 0,
     trend: trendOf(engine, past, request),
   };
-  return abridged(whole, ROWS_PER_SECTION);
+  return showableDigest(abridged(whole, ROWS_PER_SECTION));
 }
 
 /** Undefined while none of the matcher's clusters is visible, since a count of zero would look healthy. */

@@ -12,6 +12,9 @@ import { readMetadata } from './metadata.ts';
 import { onlyWaits, withoutLastSpell, withReading } from './transitions.ts';
 import { verdictRecorder } from './verdicts.ts';
 
+/** An API server allows less. A saved file can hold anything. */
+const LONGEST_REF = 1024;
+
 /** Just enough of a stored fact to tell what an event changes. Only a controller is kept whole. */
 type Known = { uid?: string; digest: string; reconciledAt?: number; history?: FactHistory; controller?: Fact };
 
@@ -85,6 +88,7 @@ export function createTracker(
   /** An object that throws causes no write, so what was last stored about it stays. */
   function isolated(ref: string, read: () => FactWrite[]): FactWrite[] {
     try {
+      if (ref.length > LONGEST_REF) throw new UserError(`its namespace and name are over ${LONGEST_REF} characters`);
       const writes = read();
       if (failures.delete(ref)) unreadable = undefined;
       return writes;

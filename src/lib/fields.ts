@@ -1,5 +1,6 @@
+import yaml from 'js-yaml';
 import parseDuration from 'parse-duration';
-import { parseDocument } from 'yaml';
+import { spend } from './expanded-size.ts';
 import { LONGEST_DURATION } from './time.ts';
 
 // Cluster objects are read leniently: a field of the wrong type is a missing field. These readers run for every
@@ -58,10 +59,17 @@ export function duration(value: unknown, most = LONGEST_DURATION): number | unde
   return isDuration ? Math.min(most, parseDuration(written) ?? 0) : undefined;
 }
 
-/** argocd-cm holds YAML inside its values. A broken one counts as absent. */
+const MOST_ALIAS_GROWTH = 100_000;
+
+/** argocd-cm holds YAML inside its values. A broken one counts as absent, and so does one that its aliases blow up. */
 export function embeddedYaml(value: unknown): unknown {
   try {
-    return parseDocument(text(value) ?? '', { logLevel: 'silent' }).toJS();
+    const source = text(value) ?? '';
+    // The parser refuses a second document, but only after it has read them all.
+    if (source.split('\n---', 4).length > 3) return undefined;
+    // With `json`, the last of two equal keys wins.
+    const data = yaml.load(source, { schema: yaml.CORE_SCHEMA, json: true });
+    return spend(data, source.length + MOST_ALIAS_GROWTH) < 0 ? undefined : data;
   } catch {
     return undefined;
   }

@@ -4,6 +4,8 @@ import { DAY } from './time.ts';
 // cron-parser's answer near a change of the clocks depends on the time from which it is asked. So it is asked only about
 // the time on the wall, written as if that were UTC, and the zone is applied here.
 
+export const MAX_CRON_LENGTH = 256;
+
 /** Gives a zone's offset from UTC at any time. */
 function offsetsIn(timeZone: string): (at: number) => number {
   const format = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });

@@ -3,6 +3,7 @@ import { closest, distance } from 'fastest-levenshtein';
 import parseDuration from 'parse-duration';
 import { z } from 'zod';
 import { fitsAny, isGlob, MAX_GLOB_LENGTH } from './glob.ts';
+import { MAX_CRON_LENGTH } from './schedule.ts';
 import { DAY, LONGEST_DURATION } from './time.ts';
 
 // Schemas for config values. Every scalar arrives as the text that was typed, or as null when nothing was. Each error
@@ -96,14 +97,12 @@ function globProblem(value: string): string | undefined {
 
 export const glob = checked(globProblem);
 
-/** A glob over a closed set must match something, or its route would silently never be taken. `isNew` says which other words the set may gain. */
-export function globOver(noun: string, words: readonly string[], isNew?: (word: string) => boolean): z.ZodString {
+/** A glob over a closed set must match something, or its route would silently never be taken. */
+export function globOver(noun: string, words: readonly string[]): z.ZodString {
   return checked(
     (value) =>
       globProblem(value) ??
-      (words.some((word) => fitsAny([value], word)) || isNew?.(value.replace(/^!/, ''))
-        ? undefined
-        : unknownWord(noun, value, words)),
+      (words.some((word) => fitsAny([value], word)) ? undefined : unknownWord(noun, value, words)),
   );
 }
 
@@ -127,6 +126,7 @@ function succeeds(attempt: () => unknown): boolean {
 }
 
 export const cron = checked((value) => {
+  if (value.length > MAX_CRON_LENGTH) return `is longer than ${MAX_CRON_LENGTH} characters`;
   // cron-parser pads a short expression from the left, and gives "H" a new random value in every process.
   const whole = value.startsWith('@') || (value.split(/\s+/).length >= 5 && !/\bH\b/.test(value));
   return whole && succeeds(() => CronExpressionParser.parse(value, { tz: 'UTC' }).next())

@@ -7,7 +7,7 @@ import { EVALUATE } from '../../src/store/queues.ts';
 import { APPLICATION_PLACES, CAUSE, planted, seeded } from '../support/canaries.ts';
 import { startProxy } from '../support/cluster.ts';
 import { buttonsOf, textOf } from '../support/fake-slack.ts';
-import { controllerStatefulSet } from '../support/objects.ts';
+import { appProject, controllerStatefulSet } from '../support/objects.ts';
 import { descendantsOf, stillRunning } from '../support/processes.ts';
 import { shareControlPlane, type Stage } from '../support/stage.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
@@ -367,5 +367,57 @@ test.concurrent.for(['scrubbed', 'withheld'])(
     ]);
     expect(all.flatMap(({ marks }) => marks).filter((mark) => everywhere.includes(mark))).toEqual([]);
     expect(everywhere.includes(CAUSE)).toBe(errorText === 'scrubbed');
+  },
+);
+
+test.concurrent(
+  'objects that cannot be read or evaluated are not checked, resolve nothing, and stop no alert',
+  async (context) => {
+    const { expect } = context;
+    const stage = await setStage(context);
+    const { api, namespace } = stage;
+    const windowOn = (glob) => ({
+      spec: { syncWindows: [{ kind: 'deny', schedule: '0 0 1 1 *', duration: '1s', applications: [glob] }] },
+    });
+    const project = await api.create(appProject('frozen', { namespace }));
+    await api.patch(project, windowOn('*a'.repeat(33_000)));
+    await stage.addApp('windowed', {
+      project: 'frozen',
+      sync: 'OutOfSync',
+      automated: { selfHeal: true },
+      driftFor: '0',
+    });
+    const odd = await stage.addApp('odd', { sync: 'OutOfSync' });
+    await stage.addApp('ledger');
+    const driftbell = await stage.run();
+    await stage.untilMessage('odd');
+
+    await api.patch(odd, { spec: { project: 'p'.repeat(600) }, status: { sync: { status: 'Synced' } } });
+    await stage.drift('ledger');
+    await stage.untilMessage('ledger');
+    const both = ['odd', 'windowed'].map((name) => `Application ${namespace}/${name} in default`);
+    const namesIn = (notes) =>
+      notes
+        .map(({ what }) => what)
+        .filter((what) => both.includes(what))
+        .sort();
+    const listedBy = async (...args) =>
+      namesIn(JSON.parse((await driftbell.cli(...args, '-o', 'json')).stdout).notChecked);
+    expect(await Promise.all([listedBy('issues'), listedBy('scan'), listedBy('explain', 'app/odd')])).toEqual([
+      both,
+      both,
+      both,
+    ]);
+    expect(namesIn(driftbell.logs().filter(({ msg }) => msg === 'not checked'))).toEqual(both);
+    const counted = async () =>
+      Number(/^driftbell_not_checked (\d+)/m.exec(await (await fetch(`${driftbell.url}/metrics`)).text())?.[1]);
+    const before = await counted();
+    expect(stage.headlines()).toEqual(['Warning: OutOfSyncManual · ledger', 'Warning: OutOfSyncManual · odd']);
+
+    await api.patch(project, windowOn('other-*'));
+    await api.patch(odd, { spec: { project: 'default' } });
+    await stage.untilMessage('windowed');
+    await stage.untilMessage('odd', 'Resolved');
+    await eventually(async () => expect(await counted()).toBe(before - 2));
   },
 );

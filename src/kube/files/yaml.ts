@@ -1,4 +1,5 @@
 import yaml from 'js-yaml';
+import { spend } from '../../lib/expanded-size.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { countLines, parseEach, type Document } from './document.ts';
 
@@ -32,14 +33,6 @@ const NO_BREAK_SPACE = 'this line has a no-break space; retype its spaces';
 
 function tooManyAliases(): UserError {
   return new UserError(`its YAML aliases expand past the limit of ${MAX_ALIAS_GROWTH / 1e6} MB; write them out`);
-}
-
-/** What is left of `budget` after one for each value and each character of text. Aliases count each time. */
-function spend(value: unknown, budget: number, depth: number): number {
-  if (budget < 0 || depth > 2 * MAX_DEPTH) throw tooManyAliases();
-  if (typeof value === 'string') return budget - 1 - value.length;
-  if (typeof value !== 'object' || value === null) return budget - 1;
-  return Object.values(value).reduce<number>((left, child) => spend(child, left, depth + 1), budget - 1);
 }
 
 /** The parser's own messages quote the source, which may be a secret. */
@@ -77,7 +70,8 @@ export function parseYaml(text: string): Document[] {
     const pasted = piece.includes('\u00A0') ? piece.search(/^[ -]*\u00A0[ \u00A0-]*[\w./][\w./-]*:(\s|$)/m) : -1;
     if (pasted !== -1) return [{ line: line + countLines(piece.slice(0, pasted)), problem: NO_BREAK_SPACE }];
     const documents = parseDocument(piece, line);
-    if (/&\S/.test(piece)) for (const each of documents) if ('data' in each) budget = spend(each.data, budget, 0);
+    if (/&\S/.test(piece)) for (const each of documents) if ('data' in each) budget = spend(each.data, budget);
+    if (budget < 0) throw tooManyAliases();
     return documents;
   });
 }

@@ -1,7 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { issueTable } from '../../../src/cli/issue-table.ts';
 import { applyFact } from '../../../src/engine/engine.ts';
 import { evaluate } from '../../../src/engine/evaluate.ts';
 import { ISSUE_STAGES } from '../../../src/service/pipeline.ts';
+import { digestText } from '../../../src/views/digest-text.ts';
+import { showableDigest } from '../../../src/views/showable.ts';
+import { sampleDigest, sampleIssue, section } from '../../support/channel-samples.ts';
 import { application, appProject, deployment, timestamp } from '../../support/objects.ts';
 import { HOUR, MINUTE, START, timeline } from '../../support/timeline.ts';
 
@@ -218,4 +222,28 @@ describe('odd values', () => {
     expect(notes(world).map(({ why }) => why)).toEqual([expect.stringContaining('over 8192 characters')]);
     expect(world.issue('HealthDegraded')).toBeDefined();
   });
+});
+
+describe('long texts', () => {
+  test('two 64 KB conditions that repeat the start of a quotation are read, and cut', () => {
+    const message = 'error found in #1 byte of bigger context ...|'.repeat(1450);
+    const conditions = ['ComparisonError', 'SyncError'].map((type) => ({ type, message }));
+    const world = timeline({}, [app('shop', { sync: 'Unknown', status: { conditions } })]);
+    expect(world.issue('ComparisonError').description.why).toBe(': …');
+  });
+
+  test('a 40 KB condition type is an UnknownError, which the table can print', () => {
+    const conditions = [{ type: `${'a'.repeat(40_000)}Error`, message: 'odd' }];
+    const world = timeline({}, [app('shop', { sync: 'Unknown', status: { conditions } })]);
+    const table = issueTable({ issues: world.issues(), notChecked: [], now: START }, { width: 100, colour: false });
+    expect(table).toContain('UnknownError');
+    expect(table.length).toBeLessThan(1000);
+  });
+});
+
+test('an issue that cannot be shown becomes a note in the digest, and the others are listed', () => {
+  const odd = sampleIssue({ description: { what: 'odd', action: 'None.', details: 7 } });
+  const digest = showableDigest(sampleDigest({ opened: section([odd, sampleIssue()]) }));
+  expect(digest.opened.issues).toEqual([sampleIssue()]);
+  expect(digestText(digest)).toMatch(/Application argocd.shop in prod.*cannot be shown/);
 });
