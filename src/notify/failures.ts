@@ -28,7 +28,7 @@ export async function dropRetries({ runtime, name }: Receiver, failures: Failure
 
 export async function loadFailures(receiver: Receiver): Promise<Failures> {
   const now = Date.now();
-  const { failure, stored } = await readRetries(receiver.runtime.redis, receiver.name, now);
+  const { failure, stored } = await readRetries(receiver.runtime.redis, receiver.name);
   const failures: Failures = { retries: new Map(), receiver: failure };
   const outdated: string[] = [];
   for (const { id, retry, dueAt } of stored) {

@@ -1,10 +1,10 @@
 import { DeliveryError, type Call, type Content, type Message, type MessageRef } from '../channels/channel.ts';
+import { isInFuture } from '../lib/time.ts';
 import { withEvent, type Attempt, type Delivery, type DeliveryEvent, type LastSent } from '../model/delivery.ts';
 import { updateDeliveries } from '../store/deliveries.ts';
 import { takeRateLimit } from '../store/rate-limits.ts';
 import { untilReplicated } from '../store/replicas.ts';
 import { closeSummary } from '../store/summaries.ts';
-import { isAhead } from './clock.ts';
 import { countDelivery, timeFirstMessage } from './counting.ts';
 import type { Decision } from './decide.ts';
 import { withTrigger } from './incidents.ts';
@@ -71,7 +71,7 @@ async function blockOn(
 /** Finds out whether an earlier attempt arrived. The notification stays due, so the next pass decides what follows. */
 async function reconcile({ receiver, pending, onCall }: Sending, attempt: Attempt): Promise<SendResult> {
   const now = Date.now();
-  if (isAhead(attempt.at, now)) {
+  if (isInFuture(attempt.at, now)) {
     const redated = { ...attempt, at: now, settlesAt: now + attempt.settlesAt - attempt.at };
     return save(receiver, pending, { ...pending.delivery, attempt: redated }, redated.settlesAt).then(() => ({}));
   }

@@ -1,9 +1,9 @@
+import { isInFuture } from '../lib/time.ts';
 import type { NotifyOptions } from '../model/acknowledgement.ts';
 import type { LastSent } from '../model/delivery.ts';
 import type { Issue } from '../model/issue.ts';
 import type { StormLimit } from '../model/settings.ts';
 import { parseSummaryId, summaryId, type Priority, type StormState, type SummaryMember } from '../model/summary.ts';
-import { isAhead } from './clock.ts';
 import type { Decision } from './decide.ts';
 
 /** An edit notifies no one, so a storm that goes on for longer than this gets a new summary. */
@@ -26,7 +26,7 @@ export function weightOf(
 }
 
 function recentOf(arrivals: number[], per: number, now: number): number[] {
-  return arrivals.filter((at) => at > now - per && !isAhead(at, now));
+  return arrivals.filter((at) => at > now - per && !isInFuture(at, now));
 }
 
 /**

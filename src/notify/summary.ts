@@ -1,9 +1,10 @@
 import { groupBy } from '../lib/multimap.ts';
+import { isInFuture } from '../lib/time.ts';
 import type { LastSent } from '../model/delivery.ts';
 import { severityRank, worseOf, type Severity } from '../model/issue.ts';
 import type { StormLimit } from '../model/settings.ts';
 import { parseSummaryId, type Members, type StormSummary, type SummaryMember } from '../model/summary.ts';
-import { endOfWait, isAhead } from './clock.ts';
+import { endOfWait } from './clock.ts';
 import type { Decision } from './decide.ts';
 import { LONGEST_SUMMARY } from './storm.ts';
 
@@ -86,7 +87,7 @@ export function summarySentAfter(
  */
 function uneditableDueAt({ id, open }: StormSummary, members: Members, { per }: StormLimit, now: number): number {
   const { startedAt, notBefore } = parseSummaryId(id);
-  if (isAhead(Math.max(startedAt, notBefore - per), now)) return now;
+  if (isInFuture(Math.max(startedAt, notBefore - per), now)) return now;
   const lastAt = [...members.values()].reduce((latest, { at }) => Math.max(latest, at), startedAt);
   const [pause, longest] =
     open > 0 ? [Math.min(per, PAUSE_BEFORE_SUMMARY), per] : [per, Math.max(per, LONGEST_SUMMARY)];

@@ -1,9 +1,9 @@
 import { groupBy } from '../lib/multimap.ts';
+import { isInFuture } from '../lib/time.ts';
 import { withEvent, type Delivery } from '../model/delivery.ts';
 import { createdAtOf, type Issue } from '../model/issue.ts';
 import { continueThread, TakenOverError } from '../store/deliveries.ts';
 import { liveIssues } from '../store/issues.ts';
-import { isAhead } from './clock.ts';
 import { lastSentOnReturn, type Decision } from './decide.ts';
 import { broken, issueOf, updateOf, type Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
@@ -51,7 +51,7 @@ async function handOver(receiver: Receiver, due: Pending[], now: number): Promis
   const { lastSent, attempt } = earlier.at(-1)?.delivery ?? {};
   if (attempt) {
     // Nothing more is sent until we know whether that arrived.
-    const until = Math.max(isAhead(attempt.at, now) ? 0 : attempt.settlesAt, now + 500);
+    const until = Math.max(isInFuture(attempt.at, now) ? 0 : attempt.settlesAt, now + 500);
     return due.map((each) => (each.delivery.attempt ? each : waiting(each, until, 'an earlier send is unconfirmed')));
   }
   // An occurrence that is only in a summary has no message to take over, and ends in that summary.

@@ -1,7 +1,8 @@
 import { channelsInUse } from '../config/channels.ts';
 import type { Engine } from '../engine/engine.ts';
 import { receiverNamed } from '../model/settings.ts';
-import { jobsOf, openReceiver, withFormerNames, type Receiver } from '../notify/receivers.ts';
+import { createLeftoverRemover, REMOVE_LEFTOVERS_EVERY } from '../notify/leftovers.ts';
+import { enqueueReceivers, jobsOf, openReceiver, withFormerNames, type Receiver } from '../notify/receivers.ts';
 import { increment } from '../runtime/counters.ts';
 import { repeat, type Runtime } from '../runtime/runtime.ts';
 import type { Health } from '../server/health.ts';
@@ -11,7 +12,7 @@ import { forgetOtherClusters } from '../store/facts.ts';
 import { expireResolved } from '../store/issues.ts';
 import { trimChangeLog } from '../store/mirror.ts';
 import { EVALUATE, type JobKey } from '../store/queues.ts';
-import { expireSilences } from '../store/rows.ts';
+import { expireSilences, failingReceivers } from '../store/rows.ts';
 import { createEvaluator } from './evaluator.ts';
 import { createHeartbeat } from './heartbeat.ts';
 import { checkJob, createCheckSender } from './pipeline-check.ts';
@@ -120,12 +121,16 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     await Promise.all(channelsInUse(config).map((queue) => queues.unstick(checkJob(queue))));
     await expireResolved(redis, Date.now());
     await expireSilences(redis, Date.now());
+    // A failure ends when its message expires, which leaves nothing pending to call for a job.
+    await enqueueReceivers(runtime, await failingReceivers(redis));
     await forgetOtherClusters(
       redis,
       config.clusters.map(({ name }) => name),
     );
     await trimChangeLog(redis);
   }
+
+  const removeLeftovers = createLeftoverRemover(given);
 
   function failed(error: Error): Promise<void> {
     log[redis.status === 'ready' ? 'warn' : 'debug']({ error: error.message }, 'sweep failed');
@@ -136,6 +141,7 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     done: Promise.all([
       repeat(SWEEP_EVERY, signal, () => sweep().catch(failed)),
       repeat(TIDY_EVERY, signal, () => tidy().catch(failed)),
+      repeat(REMOVE_LEFTOVERS_EVERY, signal, () => removeLeftovers().catch(failed)),
     ]),
     currentEngine: () =>
       evaluated && performance.now() - evaluated.at < ENGINE_CURRENT_FOR ? evaluated.engine : undefined,

@@ -6,9 +6,8 @@ export async function exchangeAddresses(redis: Redis, current: Map<string, strin
   if (current.size > 0) await redis.hset(keys.addresses, current);
   const former = new Map<string, string>();
   for (const [name, address] of Object.entries(await redis.hgetall(keys.addresses))) {
-    if (current.has(name)) continue;
-    if (await redis.exists(keys.deliveries(name), keys.pending(name))) former.set(name, address);
-    else await redis.hdel(keys.addresses, name);
+    if (!current.has(name) && (await redis.exists(keys.deliveries(name), keys.pending(name))))
+      former.set(name, address);
   }
   return former;
 }

@@ -5,26 +5,18 @@ import { script } from './script.ts';
 
 /** A `Retry-After` applies to the whole workspace, so it is shared by all receivers and workers. */
 export async function throttle(redis: Redis, method: string, ms: number): Promise<void> {
-  const waitMs = Math.max(1, Math.ceil(ms));
-  await redis.set(keys.throttle(method), waitMs, 'PX', waitMs);
+  await redis.set(keys.throttle(method), '', 'PX', Math.max(1, Math.ceil(ms)));
 }
 
-// A rate limit's key lives for as long as the calls made so far would take at the steady rate. Each key holds the
-// life that it was given, since one that has more left shows that Redis's own clock has been set back.
+// A rate limit's key lives for as long as the calls made so far would take at the steady rate.
 const take = script<number>(`
-local function left(key)
-  local ms, given = redis.call('PTTL', key), tonumber(redis.call('GET', key))
-  if not given or ms <= given then return ms end
-  redis.call('PEXPIRE', key, given)
-  return given
-end
 local wait = 0
-for i = 4, #ARGV do wait = math.max(wait, left(ARGV[i])) end
+for i = 4, #ARGV do wait = math.max(wait, redis.call('PTTL', ARGV[i])) end
 if wait > 0 or ARGV[1] == '' then return wait end
-local ahead = math.max(0, left(ARGV[1]))
+local ahead = math.max(0, redis.call('PTTL', ARGV[1]))
 wait = ahead - ARGV[2] * (ARGV[3] - 1)
 if wait > 0 then return wait end
-redis.call('SET', ARGV[1], ahead + ARGV[2], 'PX', ahead + ARGV[2])
+redis.call('SET', ARGV[1], '', 'PX', ahead + ARGV[2])
 return 0`);
 
 /** Counts one call against its rate limit and returns 0, or returns how long the call must wait. */

@@ -14,6 +14,10 @@ export async function readReceiverFailures(redis: Redis): Promise<Map<string, Re
   return new Map(Object.entries(rows).map(([receiver, json]) => [receiver, JSON.parse(json) as ReceiverFailure]));
 }
 
+export function failingReceivers(redis: Redis): Promise<string[]> {
+  return redis.hkeys(keys.table(RECEIVER_FAILURES_TABLE));
+}
+
 export async function readSilences(redis: Redis): Promise<Silence[]> {
   return (await redis.hvals(keys.table(SILENCES_TABLE))).map((json) => JSON.parse(json) as Silence);
 }

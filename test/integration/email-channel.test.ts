@@ -3,6 +3,7 @@ import { connect, createServer } from 'node:net';
 import { afterEach, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { startMailpit, type Mailpit } from '../../scripts/rig/mailpit.ts';
 import { emailChannel } from '../../src/channels/email/channel.ts';
+import { checkSmtp } from '../../src/channels/email/smtp.ts';
 import { digestMessage, issueMessage, NOW, RECOVERED, sampleIssue, section } from '../support/channel-samples.ts';
 
 let mailpit: Mailpit;
@@ -100,6 +101,29 @@ test.each([
     failure: { kind },
     message: expect.stringContaining(reply),
   });
+});
+
+test('a relay that refuses a greeting with no domain takes the mail, and passes the check', async () => {
+  const greetings: string[] = [];
+  const url = await relay((command) => {
+    if (!/^(EH|HE)LO/.test(command)) return undefined;
+    greetings.push(command.trim());
+    return /^\w+ [a-z][\w.-]*\.[a-z]+\s*$/.test(command) ? undefined : '421 4.7.0 Try again later, closing connection';
+  });
+  await open(url).post(issueMessage());
+  await checkSmtp(url, 'ops@example.org');
+  await open(`${url}?name=relay-client.example.net`).post(issueMessage());
+  expect(greetings).toEqual(['EHLO example.com', 'EHLO example.org', 'EHLO relay-client.example.net']);
+  expect(await mailpit.messages()).toHaveLength(2);
+});
+
+test('a refusal of the content is about that one mail, and a refusal of the sender is not', async () => {
+  const refusing = async (start: RegExp) =>
+    open(await relay((command) => (start.test(command) ? '554 5.7.1 refused' : undefined)))
+      .post(issueMessage())
+      .catch(({ failure }) => failure);
+  expect(await refusing(/\r\n\.\r\n$|^\.\r\n$/)).toEqual({ kind: 'permanent', isAboutMessage: true });
+  expect(await refusing(/^MAIL FROM/)).toEqual({ kind: 'permanent' });
 });
 
 test('a server that is down is transient', async () => {

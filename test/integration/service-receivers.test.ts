@@ -5,6 +5,7 @@ import { startPaging } from '../support/alertmanager.ts';
 import { startFakeTeams } from '../support/fake-msteams.ts';
 import { startFakePagerDuty } from '../support/fake-pagerduty.ts';
 import { startHookServer } from '../support/hook-server.ts';
+import { scrape } from '../support/operator.ts';
 import { shareControlPlane } from '../support/stage.ts';
 import { waitFor } from '../support/wait.ts';
 import { readWholeStore } from '../support/whole-store.ts';
@@ -171,4 +172,49 @@ test.concurrent('the built program pages and posts to Teams, and keeps their key
   const stored = JSON.stringify(await readWholeStore(stage.store));
   expect(stored).toContain('dedupKey');
   expect([doctor.stdout, driftbell.stderr(), stored].join()).not.toContain('hunter2');
+});
+
+test.concurrent(
+  'a receiver that answers 429 for ever, or refuses one message, is reported and counted',
+  async (context) => {
+    const stage = await setStage(context);
+    const [busy, picky] = [stage.own(await startHookServer()), stage.own(await startHookServer())];
+    busy.answerEach((response) => response.writeHead(429, { 'retry-after': '1' }).end());
+    picky.answerEach((response, { body }) => response.writeHead(body.issue.subject.name === 'shop' ? 400 : 200).end());
+    await Promise.all([stage.addApp('shop', { sync: 'OutOfSync' }), stage.addApp('cart')]);
+    const driftbell = await stage.run({
+      rules: { OutOfSyncManual: { for: '0s' }, DeliveryFailing: { for: '2s' } },
+      receivers: {
+        chat: { slack: { channel: 'C0ALERTS' } },
+        busy: { webhook: { url: busy.url } },
+        picky: { webhook: { url: picky.url } },
+      },
+      routes: [{ to: ['chat', 'busy', 'picky'] }],
+    });
+    await stage.untilMessage('busy', 'answered 429');
+    await stage.untilMessage('picky', 'answered 400');
+    await stage.drift('cart');
+    await waitFor('the other issue', () => picky.requests.some(({ body }) => body.issue.subject.name === 'cart'));
+    const samples = await scrape(driftbell);
+    expect(samples.driftbell_failing_receivers).toBe(2);
+    expect(samples['driftbell_deliveries_total{channel="webhook",outcome="throttled"}']).toBeGreaterThan(0);
+
+    busy.answerEach((response) => response.end());
+    await stage.untilMessage('busy', 'Resolved');
+    expect(stage.headlines()).toContain('Warning: DeliveryFailing · picky');
+  },
+);
+
+test.concurrent('subscribers that hang hold up no other receiver', async (context) => {
+  const stage = await setStage(context);
+  const hanging = Array.from({ length: 15 }, (_, index) => `C0HANGS${index}`);
+  for (const channel of hanging) stage.slack.fail({ channel, connection: 'hang' });
+  const annotations = { 'notifications.argoproj.io/subscribe.slack': hanging.join(';') };
+  await Promise.all([stage.addApp('shop', { sync: 'OutOfSync', annotations }), stage.addApp('cart')]);
+  const driftbell = await stage.run({ subscriptions: { slack: '*' } });
+  await waitFor('all to hang', () => stage.slack.calls.filter(({ outcome }) => outcome === 'hang').length >= 15);
+  await stage.drift('cart');
+  await stage.untilMessage('cart');
+  expect(driftbell.stderr(), 'none has timed out yet').not.toContain('delivery failed');
+  await driftbell.kill();
 });

@@ -97,6 +97,61 @@ describe('failures', () => {
     expect(slack.calls).toHaveLength(1);
   });
 
+  test.each([
+    ['post', 'rate_limited', 'throttled'],
+    ['post', 'fatal_error', 'ambiguous'],
+    ['post', 'team_added_to_org', 'transient'],
+    ['post', 'is_archived', 'permanent'],
+    ['post', 'restricted_action_read_only_channel', 'permanent'],
+    ['post', 'message_limit_exceeded', 'permanent'],
+    ['post', 'token_expired', 'permanent'],
+    ['post', 'slack_connect_file_link_sharing_blocked', 'refused'],
+    ['post', 'a_code_of_next_year', 'refused'],
+    ['update', 'is_inactive', 'permanent'],
+    ['update', 'external_channel_migrating', 'transient'],
+    ['update', 'streaming_state_conflict', 'transient'],
+    ['update', 'update_failed', 'transient'],
+    ['update', 'edit_window_closed', 'lost'],
+    ['update', 'cant_update_message', 'lost'],
+    ['update', 'block_mismatch', 'lost'],
+  ])('when a %s is answered with %s, that is %s', async (call, error, expected) => {
+    const ref = await open().post(issueMessage());
+    slack.fail({ error });
+    const sent = call === 'post' ? open().post(issueMessage()) : open().update(ref, issueMessage());
+    const { failure } = await sent.catch((thrown) => thrown);
+    expect(failure.isAboutMessage ? 'refused' : failure.kind).toBe(expected);
+  });
+
+  test.each(['C0NEW', '#new'])(
+    'once the receiver is %s, a message in its archived channel is lost',
+    async (channel) => {
+      const ref = await open().post(issueMessage());
+      slack.archive('C0ALERTS');
+      await expect(open({ channel }).update(ref, issueMessage())).rejects.toMatchObject(failing('lost'));
+      await expect(open({ channel }).followUp(ref, issueMessage(), 'Now critical')).rejects.toMatchObject(
+        failing('lost'),
+      );
+      expect(slack.calls.map(({ outcome }) => outcome)).toEqual(['ok', 'is_inactive', 'is_archived']);
+    },
+  );
+
+  test('a reply in a channel that the app has left is lost only if the receiver has moved', async () => {
+    const ref = await open().post(issueMessage());
+    slack.removeAppFrom('C0ALERTS');
+    const reply = (channel: string) => open({ channel }).followUp(ref, issueMessage(), 'Now critical');
+    await expect(reply('C0NEW')).rejects.toMatchObject(failing('lost'));
+    await expect(reply('C0ALERTS')).rejects.toMatchObject(failing('permanent'));
+    await expect(reply('#alerts')).rejects.toMatchObject(failing('permanent'));
+  });
+
+  test('a note for a locked thread goes to the channel and is found there, and the message is kept', async () => {
+    const ref = await open().post(issueMessage());
+    slack.lockThread(slack.messages[0]);
+    expect(await open().followUp(ref, issueMessage({}, 'second'), 'Now critical')).toBeUndefined();
+    expect(slack.messages[1]).toMatchObject({ thread_ts: undefined, text: expect.stringMatching(/^Now critical/) });
+    expect(await open().find!('second', Date.now(), ref)).toEqual({ channel: 'C0ALERTS', ts: slack.messages[1].ts });
+  });
+
   test('a 429 whose body is cut off still gives its Retry-After', async ({ onTestFinished }) => {
     const server = await startHookServer();
     onTestFinished(() => server.close());

@@ -7,6 +7,7 @@ export type HookRequest = { path: string; headers: Record<string, string>; raw: 
 
 /** Whatever a user runs behind a webhook. It answers 200, unless told otherwise for its next requests. */
 export async function startHookServer() {
+  let answerOthers: (response: ServerResponse, request: HookRequest) => void = (response) => response.end();
   const requests: HookRequest[] = [];
   const answers: ((response: ServerResponse) => void)[] = [];
   const server = createServer(async (request, response) => {
@@ -18,13 +19,14 @@ export async function startHookServer() {
       raw,
       body: raw.startsWith('{') || raw.startsWith('[') ? JSON.parse(raw) : undefined,
     });
-    (answers.shift() ?? (() => response.end()))(response);
+    (answers.shift() ?? answerOthers)(response, requests.at(-1)!);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     requests,
     answerNext: (answer: (response: ServerResponse) => void) => void answers.push(answer),
+    answerEach: (answer: typeof answerOthers) => void (answerOthers = answer),
     refuseNext: (status: number, headers = {}) =>
       void answers.push((response) => response.writeHead(status, headers).end('hunter2')),
     async close() {

@@ -14,7 +14,7 @@ import { openQueues } from '../../src/store/queues.ts';
 import { sampleIssue } from './channel-samples.ts';
 import { startRedis } from './cluster.ts';
 import { startFakeSlack, textOf } from './fake-slack.ts';
-import { eventually } from './wait.ts';
+import { eventually, sleep } from './wait.ts';
 
 /** As if every failed message, and the receiver, had waited out its backoff. */
 export async function bringRetriesForward(redis: Redis, receiver = 'chat') {
@@ -70,7 +70,23 @@ export async function setUpNotifier(
     await runtime.queues.enqueue(job, Math.max(notBefore, await nextDueAt(redis, 'chat')));
   }
 
+  /** Runs the receiver's jobs, as a worker does, until the test ends. Returns what they have thrown. */
+  function work(receiver: Receiver) {
+    const stopping = new AbortController();
+    const own = { ...receiver, runtime: { ...receiver.runtime, signal: stopping.signal } };
+    const thrown: Error[] = [];
+    void (async () => {
+      while (!stopping.signal.aborted) {
+        await notify(own).catch((error) => thrown.push(error));
+        await sleep(100);
+      }
+    })();
+    onTestFinished(() => stopping.abort());
+    return thrown;
+  }
+
   return {
+    work,
     server,
     slack,
     redis,
