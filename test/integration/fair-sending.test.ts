@@ -272,7 +272,7 @@ test.concurrent('times that were stored while the clock was an hour fast hold no
   await rig.settle();
   context
     .expect(slack.messages.map(textOf))
-    .toMatchObject([/new words/, /· retried/].map(context.expect.stringMatching));
+    .toMatchObject([context.expect.stringContaining('new words'), context.expect.stringContaining('· retried')]);
   context.expect(await failureOf(rig)).toBeUndefined();
 });
 
