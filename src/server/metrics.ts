@@ -65,7 +65,7 @@ const GAUGES: [Description, (instance: InstanceStatus) => Sample[]][] = [
     openIssues,
   ],
   [
-    described('failing_receivers', 'Receivers whose last delivery failed. Take the max over replicas.'),
+    described('failing_receivers', 'Receivers with a delivery that fails. Take the max over replicas.'),
     ({ workers }) => one(workers?.currentEngine()?.selfStatus?.receiverFailures.size),
   ],
   [

@@ -211,6 +211,30 @@ test.concurrent('acknowledged issues in an archived channel go to the channel th
   context.expect(await failureOf(rig)).toBeUndefined();
 });
 
+test.concurrent('a Slack channel that is throttled for ever stops the others only once', async (context) => {
+  const { set, slack, redis, receiver, work } = await setUpNotifier(context);
+  slack.fail({ channel: 'C0ALERTS', times: 1, retryAfter: 1 });
+  slack.fail({ channel: 'C0ALERTS', retryAfter: 600 });
+  await set('a');
+  work(receiver);
+  await waitFor('the second 429', () => redis.exists('driftbell:throttle|chat.postMessage C0ALERTS'));
+  const { config } = receiver.runtime;
+  const other = { ...config.receivers.chat, options: { channel: 'C0OTHER' } };
+  await set('b', { receivers: ['other'] });
+  work({ ...(await openReceiver({ ...config, receivers: { other } }, 'other')), runtime: receiver.runtime });
+  await waitFor('the other channel', () => slack.messages.length > 0);
+  context.expect(slack.calls.map(({ outcome }) => outcome)).toEqual(['ratelimited', 'ratelimited', 'ok']);
+});
+
+test.concurrent('a call to notify again that is dated ahead is answered once', async (context) => {
+  const { set, settle, slack } = await setUpNotifier(context);
+  await set('a');
+  await settle();
+  await set('a', { unacknowledgedSince: 1, renotify: { at: Date.now() + HOUR, note: 'Its snooze has run out' } });
+  await settle();
+  context.expect(slack.messages).toHaveLength(2);
+});
+
 test.concurrent('rewording waits for news, and leaves it half of the rate limit', async (context) => {
   const rig = await setUpNotifier(context, undefined, { storm: { after: '30', per: '10m' } });
   const { set, slack, redis } = rig;

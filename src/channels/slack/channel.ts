@@ -19,6 +19,19 @@ export function slackChannel(options: SlackOptions): Channel {
   const client = webClient(options);
   // History takes only an ID. If the config gives a name, the first post tells us the ID.
   let channelId = options.channel;
+  const postingHere = `chat.postMessage ${options.channel}`;
+  let wasThrottled = false;
+
+  /**
+   * A 429 does not say whether the workspace or only this channel is over its limit. The first stops the posts of all
+   * receivers, as Slack asks. If more follow they stop only this one, and the others find out for themselves.
+   */
+  function narrowed(error: unknown): never {
+    if (!(error instanceof DeliveryError) || error.failure.kind !== 'throttled') throw error;
+    const failure = wasThrottled ? { ...error.failure, method: postingHere } : error.failure;
+    wasThrottled = true;
+    throw new DeliveryError(error.message, failure);
+  }
 
   function render({ content, custom, now }: Message): Rendered {
     if (content.kind === 'summary') return renderSummary(content.summary, now, options);
@@ -44,7 +57,8 @@ export function slackChannel(options: SlackOptions): Channel {
         unfurl_links: false,
         unfurl_media: false,
       }),
-    );
+    ).catch(narrowed);
+    wasThrottled = false;
     if (!posted.channel || !posted.ts) {
       throw new DeliveryError('Slack chat.postMessage: the answer names no message', { kind: 'ambiguous' });
     }
@@ -76,8 +90,8 @@ export function slackChannel(options: SlackOptions): Channel {
     // Slack takes about one post a second in a channel, and 50 edits a minute in all: 10 at once and 40 more.
     rateLimits: { post: posting, followUp: posting, update: { name: 'chat.update', every: 1500, burst: 10 } },
     methods: {
-      post: ['chat.postMessage'],
-      followUp: ['chat.postMessage'],
+      post: ['chat.postMessage', postingHere],
+      followUp: ['chat.postMessage', postingHere],
       update: ['chat.update'],
       find: ['auth.test', 'conversations.history', 'conversations.replies'],
     },
