@@ -1,6 +1,7 @@
 import type { Redis } from 'ioredis';
 import { isSummaryId, parseSummaryId } from '../model/summary.ts';
-import { keys, PREFIX, RECEIVER_FAILURES_TABLE, scanKeys } from './keys.ts';
+import { keys, PREFIX, RECEIVER_FAILURES_TABLE } from './keys.ts';
+import { scanKeys } from './list-keys.ts';
 import { PUT_ROW, script } from './script.ts';
 
 // Replicas may have different configs, so none can tell that a receiver is gone. Each resets the count of those that it
