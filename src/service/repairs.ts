@@ -4,6 +4,7 @@ import { dropCorrupt } from '../store/corrupt.ts';
 import type { Mirror } from '../store/mirror.ts';
 import { clearLostPending, findReceiverLosses, restorePending } from '../store/receiver-keys.ts';
 import { repairStore } from '../store/repair.ts';
+import { restoreFromEngine } from '../store/restore.ts';
 
 /** A search for corrupt rows is followed by a pause of this many times its length, and of a second at least. */
 const SEARCH_PAUSE_FACTOR = 10;
@@ -14,7 +15,8 @@ function logLoss({ log }: Runtime, keys: string[]): void {
 
 /** The mirror must not be used afterwards. */
 export async function repairTables(runtime: Runtime, { engine, corruptRows }: Mirror): Promise<void> {
-  logLoss(runtime, await repairStore(runtime.redis, engine, corruptRows));
+  const restored = await restoreFromEngine(runtime.redis, engine);
+  logLoss(runtime, [...new Set([...restored, ...(await repairStore(runtime.redis, engine, corruptRows))])]);
 }
 
 /** Returns whether a sender has met an issue that it could not read. */

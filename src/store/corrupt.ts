@@ -23,11 +23,11 @@ const SHAPES = new Map<string, Shape>([
   ['digests-sent', { type: 'hash', has: ['through'] }],
   ...each(
     { type: 'hash' },
-    'meta facts compared feeds lease versions places heartbeat clock checks check-marks samples summaries',
+    'meta facts compared feeds lease versions places heartbeat clock checks check-marks samples summaries retries absent-receivers',
   ),
   ...each({ type: 'zset' }, 'changes removals resolved-at recovered-at owed evidence-queue'),
   ...each({ type: 'set' }, 'creditors has-pending lost-pending'),
-  ...each({ type: 'string' }, 'digest trend'),
+  ...each({ type: 'string' }, 'digest trend latest-time pace throttle'),
 ]);
 
 /** BullMQ's keys, by the last part of their names. */

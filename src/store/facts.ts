@@ -17,11 +17,10 @@ export type WatcherReport = {
   facts?: { kind: FactKind; writes: FactWrite[] };
 };
 
-const write = script<[watches: string | null] | 0>(`${PUT_ROW}
+const write = script<[watchesBytes: number] | 0>(`${PUT_ROW}
 ${START_CHECK}
 ${IF_HELD}
 ${RENEW}
-redis.call('HSET', ARGV[1], 'clockAhead', ARGV[10])
 if ARGV[6] ~= '' then redis.call('HSET', '${keys.watches}', ARGV[5], ARGV[6]) end
 local facts, compared = ARGV[7], ARGV[8]
 for i = 11, #ARGV, 2 do
@@ -32,7 +31,7 @@ for i = 11, #ARGV, 2 do
   end
 end
 startCheck(ARGV[3], ARGV[5])
-return { redis.call('HGET', '${keys.watches}', ARGV[5]) }`);
+return { redis.call('HSTRLEN', '${keys.watches}', ARGV[5]) }`);
 
 function valueOf({ fact, quiet }: FactWrite): string | number {
   if (!fact) return '';
@@ -40,14 +39,14 @@ function valueOf({ fact, quiet }: FactWrite): string | number {
 }
 
 /**
- * Renews the lease and stores the report. Returns the JSON of the watches that Redis then holds. Throws, storing nothing,
+ * Renews the lease and stores the report. Returns the size of the watches that Redis then holds. Throws, storing nothing,
  * if the watcher has lost the lease.
  */
 export async function report(
   redis: Redis,
   lease: Lease,
   { lastEventAt, clockAheadMs = 0, watches, facts, compared = [] }: WatcherReport,
-): Promise<string | null> {
+): Promise<number> {
   const args = [keys.lease(lease.cluster), holderOf(lease), Date.now(), lastEventAt];
   args.push(lease.cluster, watches ? JSON.stringify(watches) : '', facts ? factsTable(lease.cluster, facts.kind) : '');
   args.push(comparedTable(lease.cluster), facts?.kind ?? '', clockAheadMs);

@@ -12,16 +12,19 @@ const LEASE_MS = 6000;
 /** Ends a script early unless ARGV[1] is a lease key that ARGV[2] holds. */
 export const IF_HELD = `if redis.call('HGET', ARGV[1], 'holder') ~= ARGV[2] then return 0 end`;
 
-/** Renews the lease. ARGV[3] is the time, and ARGV[4] the time of the Application watch's last event. */
+/**
+ * Renews the lease. ARGV[3] is the time, ARGV[4] the time of the Application watch's last event, and ARGV[10] how far
+ * our time is ahead of the cluster's.
+ */
 export const RENEW = `
-redis.call('HSET', ARGV[1], 'beatAt', ARGV[3], 'heardAt', ARGV[4])
+redis.call('HSET', ARGV[1], 'beatAt', ARGV[3], 'heardAt', ARGV[4], 'clockAhead', ARGV[10])
 redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})`;
 
 /** How long ago a lease was renewed, or -1 if it has not been. It is read from the expiry, so no two clocks are compared. */
 export const LEASE_AGE = `
-local function leaseAge(key)
+local function leaseAge(key, renewedAt)
   local left = redis.call('PTTL', key)
-  return left >= 0 and redis.call('HGET', key, 'beatAt') ~= '0' and math.max(0, ${LEASE_MS} - left) or -1
+  return left >= 0 and renewedAt ~= '0' and math.max(0, ${LEASE_MS} - left) or -1
 end`;
 
 export function holderOf({ process, attempt }: Lease): string {
@@ -30,7 +33,7 @@ export function holderOf({ process, attempt }: Lease): string {
 
 const take = script<number | null>(`${LEASE_AGE}
 local holder = redis.call('HGET', ARGV[1], 'holder')
-if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] and redis.call('PTTL', ARGV[1]) >= 0 then return leaseAge(ARGV[1]) end
+if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] and redis.call('PTTL', ARGV[1]) >= 0 then return leaseAge(ARGV[1], redis.call('HGET', ARGV[1], 'beatAt')) end
 redis.call('HSET', ARGV[1], 'holder', ARGV[2], 'beatAt', 0, 'heardAt', 0)
 redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})
 return false`);

@@ -80,7 +80,8 @@ for i = 1, #changes, 2 do
 end
 for i = 4, #ARGV do
   local lease = '${keys.lease('')}' .. ARGV[i]
-  statuses[#statuses + 1] = { redis.call('HGET', '${keys.watches}', ARGV[i]), leaseAge(lease), redis.call('HMGET', lease, 'heardAt', 'clockAhead') }
+  local times = redis.call('HMGET', lease, 'heardAt', 'clockAhead', 'beatAt')
+  statuses[#statuses + 1] = { redis.call('HGET', '${keys.watches}', ARGV[i]), leaseAge(lease, times[3]), times }
 end
 return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor', 'lostAt', 'lostPart'), changes, values, statuses }`);
 

@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis';
 import type { Engine } from '../engine/engine.ts';
 import { storedIssue } from './encoding.ts';
-import { ISSUES_TABLE, keys, RECOVERIES_TABLE, SILENCES_TABLE } from './keys.ts';
+import { ISSUES_TABLE, keys, RECOVERIES_TABLE } from './keys.ts';
 import { tablesOf } from './list-keys.ts';
 import { RECORD_LOSS } from './meta.ts';
 import { PUT_ROW, script } from './script.ts';
@@ -48,7 +48,7 @@ for _, row in ipairs(redis.call('ZRANGE', '${keys.changes}', 0, -1)) do
     redis.call('ZREM', '${keys.removals}', row)
   elseif not redis.call('ZSCORE', '${keys.removals}', row) then
     damaged[name] = true
-    putRow(name, field, name == '${SILENCES_TABLE}' and given.silences[field] or '')
+    putRow(name, field, '')
   end
 end
 for _, row in ipairs(redis.call('ZRANGE', '${keys.removals}', 0, -1)) do
@@ -115,18 +115,17 @@ return names`);
 
 /**
  * Makes the keys agree again, and returns the names of those that were damaged. `corrupt` are rows to drop. Lost issues
- * and silences are put back from the engine, if it has them. A cluster with lost facts loses its lease in the same step,
+ * are put back from the engine, if it has them. A cluster with lost facts loses its lease in the same step,
  * so that nothing about it opens or resolves until a watcher has listed it again.
  */
 export async function repairStore(redis: Redis, engine: Engine, corrupt: string[]): Promise<string[]> {
-  const { settings, issueIndex, silences } = engine;
+  const { settings, issueIndex } = engine;
   const issues = [...issueIndex.byKey].map(([key, issue]) => [key, { id: issue.id, json: storedIssue.encode(issue) }]);
   const given = {
     corrupt,
     tables: tablesOf(settings.clusters.map(({ name }) => name)),
     receivers: Object.keys(settings.receivers),
     issues: Object.fromEntries(issues) as object,
-    silences: Object.fromEntries([...silences].map(([id, silence]) => [id, JSON.stringify(silence)])),
   };
   return (await repair(redis, [Date.now(), JSON.stringify(given)])).sort();
 }

@@ -40,13 +40,13 @@ export function createFactWriter(
    * go with that send's `lastEventAt`, so it is never newer than the stored facts.
    */
   const buffered: FactWrite[] = [];
-  let sentWatches: string | undefined;
+  let watchesBytes: number | undefined;
 
   async function send(partial: Partial<WatcherReport>): Promise<void> {
     const times = applications.flatMap(({ watch, lastEventAt }) => (watch.state === 'live' ? (lastEventAt ?? []) : []));
     const lastEventAt = Math.min(Date.now(), ...times);
-    if (partial.watches) sentWatches = JSON.stringify(partial.watches);
-    const expected = sentWatches;
+    if (partial.watches) watchesBytes = Buffer.byteLength(JSON.stringify(partial.watches));
+    const expected = watchesBytes;
     const stored = await report(redis, lease, {
       ...partial,
       lastEventAt,

@@ -20,7 +20,7 @@ import { application } from '../support/objects.ts';
 async function watch(redis: any, cluster: string) {
   const lease = { cluster, process: 'p', attempt: 1 };
   await takeLease(redis, lease);
-  const fact = factFrom(cluster, 'Application', application('shop'), Date.now());
+  const fact = factFrom(cluster, 'Application', application('shop', { sync: 'OutOfSync' }), Date.now());
   await report(redis, lease, {
     lastEventAt: Date.now(),
     watches: [{ kind: 'Application', state: 'live', since: 0 }],
@@ -75,6 +75,20 @@ test.concurrent(
     await redis.del(keys.table('silences'));
     await repairTables(receiver.runtime, mirror);
     context.expect(await readSilences(redis)).toMatchObject([{ id: 'kept' }]);
+  },
+);
+
+test.concurrent(
+  'a worker puts back lost facts with their history, and the watcher must list again',
+  async (context) => {
+    const { redis, receiver } = await setUpNotifier(context);
+    await watch(redis, 'default');
+    const table = keys.table(factsTable('default', 'Application'));
+    const [before, mirror] = [await redis.hgetall(table), await mirrorOf(receiver.runtime)];
+    await redis.del(table);
+    await repairTables(receiver.runtime, mirror);
+    context.expect(before['argocd/shop']).toContain('"bad"');
+    context.expect([await redis.hgetall(table), await redis.exists(keys.lease('default'))]).toEqual([before, 0]);
   },
 );
 
