@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ApiServer } from '../../kube/connect.ts';
+import { isInFuture } from '../../lib/time.ts';
 import type { EvidenceAnswer, EvidenceRequest } from '../../model/evidence.ts';
 import { repeat } from '../../runtime/runtime.ts';
 import { openRedis } from '../../store/connection.ts';
@@ -67,7 +68,7 @@ export async function serveEvidence(held: HeldLease, apis: Map<string, ApiServer
     await sleep(REREAD_EVERY, undefined, { signal });
     for (const app of await answeredApps(redis, lease.cluster)) {
       const stored = await readAnswer(redis, lease.cluster, app);
-      if (!stored || Date.now() < rereadAt(stored)) continue;
+      if (!stored || (Date.now() < rereadAt(stored) && !isInFuture(stored.at ?? 0, Date.now()))) continue;
       const request = JSON.parse(stored.asked) as EvidenceRequest;
       await waitForTurn(request);
       // A slow cluster must not hold up the reads in the others.
