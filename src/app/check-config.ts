@@ -1,5 +1,6 @@
 import type { Config } from '../config/schema.ts';
 import { CONSOLE_RECEIVER } from '../model/settings.ts';
+import { receiversFor } from '../model/teams.ts';
 import { templateWarnings } from './preview.ts';
 
 /** What a valid configuration holds, and what in it is probably a mistake. */
@@ -8,11 +9,20 @@ export function checkConfig(config: Config): {
   warnings: string[];
 } {
   const { clusters, receivers, routes, digests } = config;
+  const teams = Object.keys(config.teams);
   const names = Object.keys(receivers).filter((name) => name !== CONSOLE_RECEIVER);
   const used = new Set(
-    [...routes, ...routes.flatMap(({ escalate }) => escalate ?? []), ...digests].flatMap(({ to }) => to),
+    [...routes, ...routes.flatMap(({ escalate }) => escalate ?? []), ...digests].flatMap(({ to }) =>
+      [undefined, ...teams].flatMap((team) => receiversFor(to, team, config)),
+    ),
   );
   const warnings = names.filter((name) => !used.has(name)).map((name) => `No route or digest names receiver ${name}.`);
-  const counts = { cluster: clusters.length, receiver: names.length, route: routes.length, digest: digests.length };
+  const counts = {
+    cluster: clusters.length,
+    ...(teams.length > 0 && { team: teams.length }),
+    receiver: names.length,
+    route: routes.length,
+    digest: digests.length,
+  };
   return { counts, warnings: [...warnings, ...templateWarnings(config)] };
 }

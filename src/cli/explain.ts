@@ -67,7 +67,10 @@ export async function explainCommand(
       notChecked,
     });
   const screen = screenOf(process.stdout, process.env);
-  const disabled = Object.entries(config.rules).flatMap(([reason, rule]) => (rule?.enabled === false ? [reason] : []));
+  const disabled = Object.entries(config.rules).flatMap(([reason, rule]) => {
+    const isVaried = rule?.overrides?.some(({ enabled }) => enabled === (rule.enabled === false));
+    return isVaried ? `${reason} (for some; see its overrides)` : rule?.enabled === false ? reason : [];
+  });
   const nothing: Section[] = [
     ['Told', ['Nothing about it is pending or open, and nothing has ended in the last 15 days.']],
     ['Disabled', disabled.length > 0 ? [disabled.join(', ')] : []],

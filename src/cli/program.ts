@@ -63,8 +63,8 @@ function addClusterCommands(program: Command): void {
 
 function addOnCallCommands(program: Command): void {
   program
-    .command('issues')
-    .description('list pending and open issues')
+    .command('issues [matcher...]')
+    .description('list pending and open issues; a matcher is KEY=GLOB, such as team=payments')
     .option('-n, --namespace <name>', 'only issues of this namespace, and the rollups that cover them')
     .option('--all', 'add resolved issues')
     .addOption(output())

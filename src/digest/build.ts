@@ -1,4 +1,4 @@
-import { notCheckedBy, type Engine } from '../engine/engine.ts';
+import type { Engine } from '../engine/engine.ts';
 import { fitsAny } from '../lib/glob.ts';
 import { groupBy } from '../lib/multimap.ts';
 import { isMuted } from '../model/acknowledgement.ts';
@@ -11,12 +11,12 @@ import {
   type Past,
 } from '../model/digest.ts';
 import { causesAmong, worstFirst, type Issue, type Severity } from '../model/issue.ts';
-import { matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
 import { definitionOf } from '../rules/registry.ts';
 import { showableDigest } from '../views/showable.ts';
-import { coverageFor, ignoreRulesText } from './coverage.ts';
+import { selected, teamsOf } from '../views/team.ts';
+import { coverageFor, ignoreRulesText, notCheckedFor } from './coverage.ts';
 
 const ROWS_PER_SECTION = 25;
 
@@ -55,20 +55,28 @@ function trendOf(engine: Engine, { openOn }: Past, { to, timezone, match }: Dige
   }));
 }
 
-function openIssues({ issueIndex }: Engine, match: Matcher): Issue[] {
-  return [...issueIndex.byKey.values()].filter((issue) => issue.state === 'open' && matches(match, issue));
+function openIssues({ issueIndex }: Engine): Issue[] {
+  return [...issueIndex.byKey.values()].filter(({ state }) => state === 'open');
+}
+
+/** Found in one pass, so that counting for every team costs no more than counting for the fleet. */
+export function openByTeam(engine: Engine): Map<string, Issue[]> {
+  const byTeam = new Map(Object.keys(engine.settings.teams).map((team): [string, Issue[]] => [team, []]));
+  for (const issue of openIssues(engine)) for (const team of teamsOf(issue)) byTeam.get(team)?.push(issue);
+  return byTeam;
 }
 
 export function buildDigest(engine: Engine, past: Past, request: DigestRequest): Digest {
   const { match, from, to, timezone } = request;
-  const open = openIssues(engine, match);
-  const ended = past.resolved.filter((issue) => matches(match, issue));
+  const open = selected(openIssues(engine), match);
+  const ended = selected(past.resolved, match);
   const causes = new Set(causesAmong(open));
   const bySection = groupBy(open, (issue) => sectionFor(issue, from));
   const whole: Digest = {
     from,
     to,
     timezone,
+    team: match.team?.join(', '),
     opened: section(bySection.get('opened'), causes, worstFirst),
     stillOpen: section(bySection.get('stillOpen'), causes, oldestFirst),
     muted: section(bySection.get('muted'), causes, soonestBackFirst),
@@ -78,7 +86,7 @@ export function buildDigest(engine: Engine, past: Past, request: DigestRequest):
     ...countsOf([...causes]),
     coverage: coverageFor(engine, match),
     ignoreRules: ignoreRulesText(engine, match),
-    notChecked: notCheckedBy(engine).sort((a, b) => Number(a.harmless ?? false) - Number(b.harmless ?? false)),
+    notChecked: notCheckedFor(engine, match).sort((a, b) => Number(a.harmless ?? false) - Number(b.harmless ?? false)),
     unlistedGaps: 0,
     trend: trendOf(engine, past, request),
   };
@@ -86,8 +94,8 @@ export function buildDigest(engine: Engine, past: Past, request: DigestRequest):
 }
 
 /** Undefined while none of the matcher's clusters is visible, since a count of zero would look healthy. */
-export function openNow(engine: Engine, match: Matcher): number | undefined {
+export function openNow(engine: Engine, match: Matcher, among = openIssues(engine)): number | undefined {
   const clusters = [...engine.cache.values()].filter(({ name }) => !match.cluster || fitsAny(match.cluster, name));
   if (!clusters.some(({ watchStatus }) => isVisible(watchStatus))) return undefined;
-  return causesAmong(openIssues(engine, match)).length;
+  return causesAmong(selected(among, match)).length;
 }

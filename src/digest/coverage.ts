@@ -1,19 +1,21 @@
 import { fleetIgnores } from '../argocd/ignore-rules.ts';
-import type { Engine } from '../engine/engine.ts';
+import { notCheckedBy, type Engine } from '../engine/engine.ts';
 import { fitsAny } from '../lib/glob.ts';
-import { clustersAt, factsOf, type Cache } from '../model/cluster.ts';
+import { clustersAt, factsOf } from '../model/cluster.ts';
 import { destinationName } from '../model/destination.ts';
 import type { DigestCoverage } from '../model/digest.ts';
-import type { Category, RoutingLabels, Subject } from '../model/issue.ts';
+import type { Category, NotChecked } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
 import { coverageByNamespace } from '../rules/coverage/share.ts';
 import { about } from '../rules/rule.ts';
+import { factOf, withTeam, type About, type TeamContext } from '../rules/team.ts';
 
 const NAMESPACES_LISTED = 10;
 
 /** Whether the matcher selects this object, leaving aside its severity, reason and category. */
-function isAbout(match: Matcher, object: { subject: Subject; routingLabels: RoutingLabels }): boolean {
+function isAbout(match: Matcher, given: About, context: TeamContext): boolean {
+  const object = match.team ? withTeam(given, context) : given;
   const anyIssue = { severity: 'info', reason: 'OutOfSync', category: 'drift' } as const;
   return matches({ ...match, severity: undefined, reason: undefined, category: undefined }, { ...anyIssue, ...object });
 }
@@ -23,11 +25,12 @@ function takes({ category: globs }: Matcher, category: Category): boolean {
 }
 
 /** A namespace has no project, so a team's namespaces are those that its Applications deploy to. */
-function deployedTo(cache: Cache, match: Matcher): Set<string> {
+function deployedTo(engine: Engine, match: Matcher): Set<string> {
+  const { cache } = engine;
   const namespaces = new Set<string>();
   for (const hub of cache.values()) {
     for (const app of factsOf(hub, 'Application')) {
-      if (!isAbout(match, about(app))) continue;
+      if (!isAbout(match, about(app), engine)) continue;
       for (const { name } of clustersAt(destinationName(app.destination), hub, cache)) {
         namespaces.add(`${name}/${app.destination.namespace}`);
       }
@@ -36,14 +39,14 @@ function deployedTo(cache: Cache, match: Matcher): Set<string> {
   return namespaces;
 }
 
-export function coverageFor({ cache, settings }: Engine, match: Matcher): DigestCoverage | null {
+export function coverageFor(engine: Engine, match: Matcher): DigestCoverage | null {
   if (!takes(match, 'coverage')) return null;
-  const namespaces = deployedTo(cache, match);
-  const shares = coverageByNamespace(cache, settings).filter(({ cluster, namespace }) => {
+  const namespaces = deployedTo(engine, match);
+  const shares = coverageByNamespace(engine.cache, engine.settings).filter(({ cluster, namespace }) => {
     const subject = { cluster, kind: 'Namespace', namespace, name: namespace };
     return (
       namespaces.has(`${cluster}/${namespace}`) ||
-      isAbout(match, { subject, routingLabels: { destinationNamespace: namespace } })
+      isAbout(match, { subject, routingLabels: { destinationNamespace: namespace } }, engine)
     );
   });
   if (shares.length === 0) return null;
@@ -57,7 +60,24 @@ export function coverageFor({ cache, settings }: Engine, match: Matcher): Digest
   };
 }
 
-export function ignoreRulesText({ cache }: Engine, match: Matcher): string | null {
+export function ignoreRulesText(engine: Engine, match: Matcher): string | null {
   if (!takes(match, 'ignore')) return null;
-  return fleetIgnores(cache, (app) => isAbout(match, about(app)))?.text ?? null;
+  return fleetIgnores(engine.cache, (app) => isAbout(match, about(app), engine))?.text ?? null;
+}
+
+/** A note about one object names its kind, namespace and name, and may go on to name its cluster. */
+const OBJECT_NOTE = /(?:^| for )(\w+) ([^ /]+)\/([^ ,:]+)(?: in (\S+))?/;
+
+/** A team is told of what could not be checked in a whole cluster, and of its own objects. */
+export function notCheckedFor(engine: Engine, { team }: Matcher): NotChecked[] {
+  const { cache } = engine;
+  return notCheckedBy(engine).filter(({ what }) => {
+    const [, kind, namespace = '', name = '', inCluster] = OBJECT_NOTE.exec(what) ?? [];
+    if (!team || !kind) return true;
+    const objects = (inCluster ? [inCluster] : [...cache.keys()]).flatMap(
+      (cluster) => factOf({ cluster, kind, namespace, name }, cache) ?? [],
+    );
+    // One that could never be read may be anyone's.
+    return objects.length === 0 || objects.some((object) => isAbout({ team }, about(object), engine));
+  });
 }

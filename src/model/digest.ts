@@ -25,6 +25,8 @@ export type Digest = {
   from: number;
   to: number;
   timezone: string;
+  /** The teams that its match names, if any. */
+  team?: string;
   /** Opened since `from`, worst first. */
   opened: DigestSection;
   /** Oldest first. */

@@ -59,8 +59,10 @@ export type StormLimit = { after: number; per: number };
 
 export type RuleOverride = { for?: number; severity?: Severity; enabled?: boolean };
 
+export type Override = RuleOverride & { match: Matcher };
+
 /** The first of the `overrides` that matches an issue goes before the rule's own settings. */
-export type RuleSettings = RuleOverride & { overrides?: (RuleOverride & { match: Matcher })[] };
+export type RuleSettings = RuleOverride & { overrides?: Override[] };
 
 /** A rule from the configuration. It sets for itself what `rules` sets for a built-in one. */
 export type CustomRule = CustomCheck &

@@ -1,7 +1,7 @@
 import type { Fact } from '../model/facts.ts';
 import type { Reason } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
-import type { RuleOverride, RuleSettings } from '../model/settings.ts';
+import type { Override, RuleOverride, RuleSettings } from '../model/settings.ts';
 import { about } from './rule.ts';
 import { withTeam, type About, type TeamContext } from './team.ts';
 
@@ -10,7 +10,7 @@ export function matchingOverride(
   { overrides }: RuleSettings,
   reason: Reason,
   { subject, routingLabels }: About,
-): RuleOverride | undefined {
+): Override | undefined {
   return overrides?.find(({ match }) =>
     matches(match, { reason, severity: 'info', category: '', subject, routingLabels }),
   );

@@ -27,6 +27,12 @@ const COUNTERS: Record<CounterName, Description> = {
   reloads: described('config_reloads_total', 'Reloads of the configuration.', 'outcome'),
 };
 
+function samplesOf(counts: Map<string, Record<Severity, number>>): Sample[] {
+  return [...counts].flatMap(([name, bySeverity]) =>
+    SEVERITIES.map((severity): Sample => [[name, severity], bySeverity[severity]]),
+  );
+}
+
 /** One pass over the issues in memory. A worker with no recent evaluation reports no samples. */
 function openIssues({ workers }: InstanceStatus): Sample[] {
   const engine = workers?.currentEngine();
@@ -38,9 +44,20 @@ function openIssues({ workers }: InstanceStatus): Sample[] {
     const bySeverity = counts.get(declaredReason(reason, engine.settings));
     if (state === 'open' && bySeverity) bySeverity[severity]++;
   }
-  return [...counts].flatMap(([reason, bySeverity]) =>
-    SEVERITIES.map((severity): Sample => [[reason, severity], bySeverity[severity]]),
-  );
+  return samplesOf(counts);
+}
+
+/** Only configured teams make series. The issues of any other, or of none, count under a blank name. */
+function openIssuesByTeam({ workers }: InstanceStatus): Sample[] {
+  const engine = workers?.currentEngine();
+  const teams = Object.keys(engine?.settings.teams ?? {});
+  if (!engine || teams.length === 0) return [];
+  const counts = new Map(['', ...teams].map((team) => [team, { info: 0, warning: 0, critical: 0 }]));
+  for (const { state, severity, routingLabels } of engine.issueIndex.byKey.values()) {
+    const bySeverity = counts.get(routingLabels.team ?? '') ?? counts.get('');
+    if (state === 'open' && bySeverity) bySeverity[severity]++;
+  }
+  return samplesOf(counts);
 }
 
 /** A kind watched in several namespaces reports its oldest age. One that is absent or forbidden reports none. */
@@ -63,6 +80,10 @@ const GAUGES: [Description, (instance: InstanceStatus) => Sample[]][] = [
   [
     described('open_issues', 'Open issues, covered ones too. Take the max over replicas.', 'reason', 'severity'),
     openIssues,
+  ],
+  [
+    described('team_open_issues', 'Open issues by team. Take the max over replicas.', 'team', 'severity'),
+    openIssuesByTeam,
   ],
   [
     described('failing_receivers', 'Receivers with a delivery that fails. Take the max over replicas.'),

@@ -98,8 +98,12 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     );
   }
 
+  let allCheckedAt = -Infinity;
   async function dueJobs(): Promise<[JobKey, number][]> {
-    return (await pendingReceivers(redis, configured)).flatMap(([name, dueAt]) =>
+    // Hundreds of teams' receivers are idle at any time, so they are not all asked at every sweep.
+    const also = performance.now() - allCheckedAt >= TIDY_EVERY ? configured : [];
+    if (also === configured) allCheckedAt = performance.now();
+    return (await pendingReceivers(redis, also)).flatMap(([name, dueAt]) =>
       jobsOf(config, [name]).map((job): [JobKey, number] => [job, dueAt]),
     );
   }

@@ -45,8 +45,8 @@ end
 return found`);
 
 /**
- * Every receiver with a pending notification, and when its first is due. Only issues add a receiver to the stored set,
- * so `also` names the others to check.
+ * Every receiver with a pending notification, and when its first is due. `also` names receivers to check even if they
+ * are not in the stored set, which may have been lost.
  */
 export async function pendingReceivers(redis: Redis, also: string[]): Promise<[receiver: string, dueAt: number][]> {
   return (await firstDue(redis, also)).map(([receiver, dueAt]) => [receiver, Number(dueAt)]);

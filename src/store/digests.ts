@@ -37,7 +37,10 @@ const claim = script<number>(`
 if redis.call('HGET', '${keys.digestsSent}', ARGV[1]) ~= ARGV[2] then return 0 end
 redis.call('HSET', '${keys.digestsSent}', ARGV[1], ARGV[3])
 redis.call('SET', '${keys.digest('')}' .. ARGV[4], ARGV[5], 'EX', ${KEPT_SECONDS})
-for i = 6, #ARGV do redis.call('ZADD', ARGV[i], 0, ARGV[4]) end
+for i = 6, #ARGV do
+  redis.call('ZADD', '${keys.pending('')}' .. ARGV[i], 0, ARGV[4])
+  redis.call('SADD', '${keys.pendingReceivers}', ARGV[i])
+end
 return 1`);
 
 /**
@@ -52,13 +55,7 @@ export async function makeDigestDue(
   to: string[],
 ): Promise<void> {
   const marks = [mark, { through: digest.to, sent: true }].map((each) => JSON.stringify(each));
-  await claim(redis, [
-    name,
-    ...marks,
-    `${ID_PREFIX}${name}|${digest.to}`,
-    storedDigest.encode(digest),
-    ...to.map(keys.pending),
-  ]);
+  await claim(redis, [name, ...marks, `${ID_PREFIX}${name}|${digest.to}`, storedDigest.encode(digest), ...to]);
 }
 
 export async function readDigest(redis: Redis, id: string): Promise<Digest | undefined> {

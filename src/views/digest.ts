@@ -50,7 +50,8 @@ const REASONS_LISTED = 8;
 export function digestView(digest: Digest): DigestView {
   const { from, to, timezone } = digest;
   const clock = new Intl.DateTimeFormat('en-GB', { timeZone: timezone, dateStyle: 'medium', timeStyle: 'short' });
-  const head = { ...headlineOf(digest), period: `${clock.format(from)} to ${clock.format(to)} (${timezone})` };
+  const whose = digest.team === undefined ? '' : `Team ${shortLine(digest.team, 100)}, `;
+  const head = { ...headlineOf(digest), period: `${whose}${clock.format(from)} to ${clock.format(to)} (${timezone})` };
   if (isQuiet(digest)) {
     const share = digest.coverage ? ` ${managedText(digest.coverage)}.` : '';
     return { ...head, trend: [], parts: [], footnote: `Every cluster is being watched.${share}` };

@@ -1,5 +1,5 @@
 import { fitsAny } from '../lib/glob.ts';
-import { count, someOf } from '../lib/text.ts';
+import { count } from '../lib/text.ts';
 import { notifyOptionsFor } from '../model/acknowledgement.ts';
 import { worseOf, type Description, type Issue } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
@@ -11,7 +11,11 @@ import { ofTeam, type TeamPart } from '../model/teams.ts';
 const NAMES_SHOWN = 8;
 
 /** The teams that an issue now belongs to: its own, and those of a rollup's members. */
-export function teamsOf({ routingLabels, teamParts = {}, teamChanges }: Issue): string[] {
+export function teamsOf({
+  routingLabels,
+  teamParts = {},
+  teamChanges,
+}: Pick<Issue, 'routingLabels' | 'teamParts' | 'teamChanges'>): string[] {
   const ofMembers = Object.keys(teamParts).filter((team) => !ofTeam(teamChanges, team)?.ended);
   return [...new Set([...(routingLabels.team === undefined ? [] : [routingLabels.team]), ...ofMembers])];
 }
@@ -23,7 +27,7 @@ function describePart(issue: Issue, parts: TeamPart[], affected: number): Descri
   const memberKind = parts.every((part) => part.memberKind === firstKind) ? firstKind : 'object';
   const members = count(affected, memberKind);
   const names = parts.flatMap((part) => part.names).slice(0, NAMES_SHOWN);
-  const listed = `Affected: ${someOf(names, NAMES_SHOWN)}${affected > names.length ? ` and ${affected - names.length} more` : ''}`;
+  const listed = `Affected: ${names.join(', ')}${affected > names.length ? ` and ${affected - names.length} more` : ''}`;
   const common = { action, since, memberKind, details: [listed, ...details] };
   const error = why.startsWith(': ') ? why : '';
   if (!issue.followsMembers) return { ...common, what, why: `, which affects ${members}${error}` };
@@ -51,13 +55,15 @@ export function seenByTeams(issue: Issue, teams: string[]): Issue {
   };
 }
 
-/** The issue if a matcher takes it. One that names teams takes their part of a rollup. */
-export function selectedBy(match: Matcher, issue: Issue): Issue | undefined {
+/** The issues that a matcher takes. One that names teams takes their part of a rollup. */
+export function selected(issues: Issue[], match: Matcher): Issue[] {
   const { team: globs, ...rest } = match;
-  if (!globs || !issue.teamParts) return matches(match, issue) ? issue : undefined;
-  const teams = teamsOf(issue).filter((team) => fitsAny(globs, team));
-  const seen = teams.length > 0 ? seenByTeams(issue, teams) : undefined;
-  return seen && matches(rest, seen) ? seen : undefined;
+  return issues.flatMap((issue) => {
+    if (!globs || !issue.teamParts) return matches(match, issue) ? issue : [];
+    const teams = teamsOf(issue).filter((team) => fitsAny(globs, team));
+    const seen = teams.length > 0 ? seenByTeams(issue, teams) : undefined;
+    return seen && matches(rest, seen) ? seen : [];
+  });
 }
 
 /**

@@ -13,6 +13,7 @@ import { readDeliveries } from '../../store/deliveries.ts';
 import { personName } from '../../views/issue.ts';
 import { linkedIssueJson } from '../../views/custom.ts';
 import { routeOfIssue, type RouteReport } from './route.ts';
+import { overrideLine } from './team.ts';
 
 type DeliveryReport = { receiver: string; next: string; history: DeliveryEvent[] };
 
@@ -88,7 +89,7 @@ export async function explainIssue(issue: Issue, sources: Sources): Promise<Expl
   return {
     issue,
     why: whyOf(issue, engine),
-    timer: timerOf(issue, config, now),
+    timer: [timerOf(issue, config, now), overrideLine(issue, config)].filter(Boolean).join(' '),
     route: routeOfIssue(issue, engine, now),
     deliveries: await Promise.all(issue.receivers.map((receiver) => deliveryTo(receiver, issue, sources))),
     timeline: issue.timeline ?? [],
@@ -103,6 +104,7 @@ export function explanationJson(
   const dated = <Entry extends { at: number }>(entry: Entry): object => ({ ...entry, at: new Date(entry.at) });
   return {
     ...linkedIssueJson(issue, now, config),
+    teamFrom: issue.teamFrom ?? null,
     why,
     timer: { dueAt: new Date(issue.dueAt), text: timer },
     route,

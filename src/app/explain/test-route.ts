@@ -3,9 +3,12 @@ import { UserError } from '../../lib/user-error.ts';
 import { destinationName } from '../../model/destination.ts';
 import type { Matchable, Severity } from '../../model/issue.ts';
 import type { Matcher } from '../../model/settings.ts';
+import { ofTeam } from '../../model/teams.ts';
+import { overridden } from '../../rules/overrides.ts';
 import { definitionOf, overrideOf, reasonsOf } from '../../rules/registry.ts';
 import { noSuchIssue, snapshot, type App } from '../app.ts';
 import { routeOfIssue, routeReport, type RouteReport } from './route.ts';
+import { overrideLine } from './team.ts';
 
 export type RouteTest = { issue: Matchable; report: RouteReport };
 
@@ -26,11 +29,7 @@ function imaginedIssue(matcher: Matcher, config: Config): Matchable {
       : undefined) ??
     'OutOfSync';
   const destination = one('destination');
-  return {
-    reason,
-    category: category ?? definitionOf(reason, config).category,
-    severity:
-      (one('severity') as Severity | undefined) ?? overrideOf(config, reason).severity ?? definitionOf(reason).severity,
+  const about = {
     subject: {
       cluster: one('cluster') ?? config.clusters[0]?.name ?? '',
       kind: one('kind') ?? 'Application',
@@ -38,25 +37,47 @@ function imaginedIssue(matcher: Matcher, config: Config): Matchable {
       name: one('name') ?? 'example',
     },
     routingLabels: {
-      team: one('team'),
+      team: one('team') ?? ofTeam(labels, config.teamLabel)?.[0],
       project: one('project'),
       destination: destination?.includes('://') ? destinationName({ server: destination }) : destination,
       destinationNamespace: one('destinationNamespace'),
       labels: Object.fromEntries(Object.entries(labels).map(([label, [value = '']]) => [label, value])),
     },
   };
+  const definition = definitionOf(reason, config);
+  const configured = overridden(overrideOf(config, reason), reason, about).severity;
+  return {
+    reason,
+    category: category ?? definition.category,
+    severity: (one('severity') as Severity | undefined) ?? configured ?? definition.severity,
+    ...about,
+  };
+}
+
+function withOverride(issue: Matchable, report: RouteReport, config: Config): RouteTest {
+  const line = overrideLine(issue, config);
+  return { issue, report: line ? { ...report, why: [line, ...report.why] } : report };
 }
 
 /** Where an issue with these values would go. It needs no store. */
 export function testRoute(config: Config, matcher: Matcher): RouteTest {
   const issue = imaginedIssue(matcher, config);
   const context = { members: [], cache: new Map(), settings: config, silences: [], now: Date.now() };
-  return { issue, report: routeReport({ ...issue, receivers: [] }, context) };
+  const teamFrom = matcher.team ? undefined : issue.subject;
+  const isOff = overridden(overrideOf(config, issue.reason), issue.reason, issue).enabled === false;
+  // Without overrides, the question is where it would go if the rule were on.
+  if (isOff && overrideOf(config, issue.reason).overrides)
+    return withOverride(
+      issue,
+      { receivers: [], routes: [], why: ['The rule is off for it, so there would be no issue.'] },
+      config,
+    );
+  return withOverride(issue, routeReport({ ...issue, teamFrom, receivers: [] }, context), config);
 }
 
 export async function testRouteOfKey(app: App, key: string): Promise<RouteTest> {
   const engine = await snapshot(app);
   const issue = engine.issueIndex.byKey.get(key);
   if (!issue) throw noSuchIssue(key);
-  return { issue, report: routeOfIssue(issue, engine, Date.now()) };
+  return withOverride(issue, routeOfIssue(issue, engine, Date.now()), app.config);
 }

@@ -41,7 +41,9 @@ export function webhookChannel({ receiver, secret, argocdUrl, ...rest }: Webhook
     }
     if (content.kind !== 'issue') return {};
     const { issue } = content;
-    if (issue.state === 'resolved') return send('resolved', [receiver, issue.id], now, about(issue, message));
+    // A rollup can end more than once for a team whose members come and go.
+    const ending = [receiver, issue.id, ...(issue.teamChanges ? [issue.resolvedAt] : [])];
+    if (issue.state === 'resolved') return send('resolved', ending, now, about(issue, message));
     // The ID includes the previous event's, or a return to an earlier state would be dropped as a repeat. The state is
     // rendered at a fixed time, so that the issue's age does not change the ID.
     const state = event === 'updated' ? issueJson(issue, issue.firstSeen) : undefined;
