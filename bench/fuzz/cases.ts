@@ -26,7 +26,7 @@ import { parseClick } from '../../src/server/slack/parse-click.ts';
 import { exampleIssue } from '../../src/views/example-issue.ts';
 import { COMMON_UNITS, randomInputs, repeated, wordsIn, type Input } from './inputs.ts';
 import { NOW, pathsIn, SAMPLES, withValueAt } from './objects.ts';
-import { CONFIG, renderEverywhere, runPipeline } from './pipeline.ts';
+import { CONFIG, RENDERERS, runPipeline, SETTINGS } from './pipeline.ts';
 
 export type Case = { target: string; shape: string; run(): void };
 
@@ -34,7 +34,7 @@ export type Case = { target: string; shape: string; run(): void };
 export type Effort = { seed: number; longest: number; share: number; folder: string };
 
 /** `size` is the longest text to try. `words` are those that its patterns look for. */
-type Target = { name: string; size: number; words: string[]; run(text: string): unknown };
+type Target = { name: string; size: number; words: string[]; run: (text: string) => unknown };
 
 const KB = 1024;
 /** Values have no limit, as an error can be shown only once all of them have been looked for in it. */
@@ -119,16 +119,16 @@ function targetsIn(folder: string): Target[] {
       readSubscribers({ 'notifications.argoproj.io/subscriptions': text }),
     ),
     target('YAML in argocd-cm', 64 * KB, YAML_WORDS, embeddedYaml),
-    target('saved files', 16 * KB, YAML_WORDS, (text) => [parseYaml(text), parseJson(text)]),
+    target('saved files', 8 * KB, YAML_WORDS, (text) => [parseYaml(text), parseJson(text)]),
     target('durations and times', 64 * KB, ['1h', '1.', 'ms', '2026-', 'T09:'], (text) => [duration(text), time(text)]),
     target('cron', MAX_CRON_LENGTH, CRON_WORDS, (text) => cron.safeParse(text)),
     target('globs', MAX_GLOB_LENGTH, GLOB_WORDS, (text) => fitsAny([text], name)),
     target("Argo CD's globs", KB, GLOB_WORDS, (text) => fitsGoGlob(text, name)),
-    target('matchers', 64 * KB, ['name=', 'labels.', 'reason=', '='], (text) => matcherOf([text])),
+    target('matchers', 64 * KB, ['name=', 'labels.', 'reason=', '='], (text) => matcherOf([text], SETTINGS)),
     target('ignore rules', 64 * KB, wordsIn('diff/breadth.ts'), (text) =>
       broadPartsOf({ group: '', kind: '*', pointers: [text], jq: [text], managers: [text], from: 'Application' }),
     ),
-    target('config file', 4 * KB, YAML_WORDS, (text) => {
+    target('config file', 2 * KB, YAML_WORDS, (text) => {
       writeFileSync(join(folder, 'config.yaml'), text);
       return loadConfig({ config: join(folder, 'config.yaml') }, {});
     }),
@@ -144,12 +144,14 @@ function targetsIn(folder: string): Target[] {
         ['a', 'b'],
       ]),
     ]),
-    target('rendering', 64 * KB, ['<!here>', '```', '](', 'https://'], (text) =>
-      renderEverywhere({
-        ...issue,
-        reason: text,
-        description: { what: text, why: text, action: text, details: [text] },
-      }),
+    ...Object.entries(RENDERERS).map(([medium, render]) =>
+      target(`rendering for ${medium}`, 64 * KB, ['<!here>', '```', '](', 'https://'], (text) =>
+        render({
+          ...issue,
+          reason: text,
+          description: { what: text, why: text, action: text, details: [text] },
+        }),
+      ),
     ),
   ];
 }

@@ -1,4 +1,5 @@
 import { alertsOf, raisedFor } from '../../src/channels/alertmanager/alerts.ts';
+import type { Message } from '../../src/channels/channel.ts';
 import { renderIssue as mailOf } from '../../src/channels/email/render.ts';
 import { requestOf } from '../../src/channels/msteams/card.ts';
 import { cardOf } from '../../src/channels/msteams/render.ts';
@@ -29,7 +30,7 @@ export const CONFIG = {
   digests: [{ to: 'mail', schedule: '0 9 * * 1-5', timezone: 'UTC' }],
 };
 
-const SETTINGS = ConfigFile.parse(CONFIG);
+export const SETTINGS = ConfigFile.parse(CONFIG);
 
 function read(kind: WatchedKind, object: unknown): { writes: FactWrite[]; watch: Watch } {
   const tracker = createTracker('default', kind);
@@ -41,17 +42,20 @@ function read(kind: WatchedKind, object: unknown): { writes: FactWrite[]; watch:
 const CONTEXT: WatchedKind[] = ['Application', 'AppProject', 'Deployment'];
 const READ_SAMPLES = new Map(CONTEXT.map((kind) => [kind, read(kind, SAMPLES.get(kind))]));
 
-export function renderEverywhere(issue: Issue): void {
-  const message = { deliveryId: 'first', content: { kind: 'issue', issue }, now: NOW } as const;
-  slackMessageOf(issue, NOW, { argocdUrl: ARGOCD_URL, buttons: true });
-  mailOf(issue, NOW, ARGOCD_URL);
-  requestOf(cardOf(message, ARGOCD_URL));
-  triggerOf(issue, message, ARGOCD_URL);
-  alertsOf(issue, raisedFor(issue, undefined), NOW, ARGOCD_URL);
-  issueLines(issueView(issue, NOW));
-  JSON.stringify(issueJson(issue, NOW, ARGOCD_URL));
-  issueTable({ issues: [issue], notChecked: [], now: NOW }, { width: 100, colour: false });
+function messageAbout(issue: Issue): Message {
+  return { deliveryId: 'first', content: { kind: 'issue', issue }, now: NOW };
 }
+
+export const RENDERERS = {
+  Slack: (issue) => slackMessageOf(issue, NOW, { argocdUrl: ARGOCD_URL, buttons: true }),
+  mail: (issue) => mailOf(issue, NOW, ARGOCD_URL),
+  Teams: (issue) => requestOf(cardOf(messageAbout(issue), ARGOCD_URL)),
+  PagerDuty: (issue) => triggerOf(issue, messageAbout(issue), ARGOCD_URL),
+  Alertmanager: (issue) => alertsOf(issue, raisedFor(issue, undefined), NOW, ARGOCD_URL),
+  console: (issue) => issueLines(issueView(issue, NOW)),
+  webhook: (issue) => JSON.stringify(issueJson(issue, NOW, ARGOCD_URL)),
+  terminal: (issue) => issueTable({ issues: [issue], notChecked: [], now: NOW }, { width: 100, colour: false }),
+} satisfies Record<string, (issue: Issue) => unknown>;
 
 /** Takes one object, among samples of other kinds, from its fact to its messages. Throws what the engine isolates. */
 export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
@@ -67,8 +71,9 @@ export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
   const failure = notCheckedBy(engine).find(({ why }) => why.includes(OWN_FAILURE));
   if (failure) throw new Error(`${failure.what}: ${failure.why}`);
   const issues = [...engine.issueIndex.byKey.values()];
-  for (const issue of issues) if (issue.subject.kind === kind) issueLines(issueView(issue, NOW));
-  const own = issues.find(({ subject }) => subject.kind === kind);
-  if (own) renderEverywhere(own);
+  for (const issue of issues.filter(({ subject }) => subject.kind === kind)) {
+    RENDERERS.Slack(issue);
+    RENDERERS.webhook(issue);
+  }
   return issues;
 }

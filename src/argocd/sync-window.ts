@@ -18,6 +18,9 @@ type WindowState = {
 /** The first run that has not ended by some time, and the end of the run before it. */
 type Run = { start: number; end: number; previousEnd: number };
 
+/** Each window is compared with every other. */
+const MOST_WINDOWS = 200;
+
 /** A cache: one window can block thousands of Applications, and cron arithmetic in a time zone is slow. */
 const knownRuns = new WeakMap<SyncWindow, Run[]>();
 const broken = new WeakSet<SyncWindow>();
@@ -77,14 +80,16 @@ function blockerAt(windows: SyncWindow[], at: number): SyncWindow | undefined {
 }
 
 export function windowStateOf(app: ApplicationFact, cluster: Cluster, now: number): WindowState {
-  const windows = windowsOf(app, cluster).filter((window) => runAt(window, now));
+  const applying = windowsOf(app, cluster);
+  if (applying.length > MOST_WINDOWS) throw new UserError(`over ${MOST_WINDOWS} sync windows apply to it`);
+  const windows = applying.filter((window) => runAt(window, now));
   if (windows.length === 0) return {};
   const edges = windows.flatMap((window) => Object.values(runAt(window, now) ?? {}) as number[]);
   const blockedBy = blockerAt(windows, now);
-  const openings = blockedBy ? [] : edges.filter((edge) => edge <= now && blockerAt(windows, edge - 1));
+  const past = blockedBy ? [] : [...new Set(edges)].filter((edge) => edge <= now).sort((a, b) => b - a);
   return {
     blockedBy,
-    openedAt: openings.length > 0 ? Math.max(...openings) : undefined,
+    openedAt: past.find((edge) => blockerAt(windows, edge - 1)),
     changesAt: Math.min(...edges.filter((edge) => edge > now)),
   };
 }

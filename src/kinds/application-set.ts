@@ -5,7 +5,7 @@ import { readSubscribers } from '../argocd/subscribers.ts';
 import { fields, items, text, time, type Fields } from '../lib/fields.ts';
 import type { ApplicationSetFact, ObjectFact, ProgressiveSync } from '../model/facts.ts';
 import type { KindModule } from './kind.ts';
-import { annotationsOf } from './metadata.ts';
+import { annotationsOf, pastLimitsIn } from './metadata.ts';
 
 /** Its controller has no failed state: an Application that never becomes Healthy holds the later steps for ever. */
 function readProgressiveSync(status: Fields): ProgressiveSync | undefined {
@@ -47,6 +47,7 @@ function applicationSetFact(
   const error = isTrue('ErrorOccurred') ?? isTrue('InvalidRolloutConfig');
   const template = fields(spec.template);
   const project = text(fields(template.spec).project);
+  const annotations = { ...annotationsOf(template), ...annotationsOf(object) };
   const repoUrls = repoUrlsOf(spec.generators);
   const raw = text(error?.message) ?? '';
   return {
@@ -54,7 +55,8 @@ function applicationSetFact(
     kind: 'ApplicationSet',
     project: project?.includes('{{') ? undefined : project,
     repoURL: repoUrls[0] && publicUrl(repoUrls[0]),
-    subscribers: readSubscribers({ ...annotationsOf(template), ...annotationsOf(object) }),
+    pastLimits: pastLimitsIn(annotations),
+    subscribers: readSubscribers(annotations),
     ready: (!error && conditions.length > 0) || undefined,
     failure: error && {
       type: text(error.reason) ?? 'ErrorOccurred',

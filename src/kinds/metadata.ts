@@ -7,7 +7,7 @@ export function annotationsOf(object: Fields): Fields {
   return fields(fields(object.metadata).annotations);
 }
 
-/** For the annotations that Applications and AppProjects share. */
+/** For the annotations that Applications, ApplicationSets and AppProjects share. */
 export function pastLimitsIn(annotations: Fields): string[] | undefined {
   const isTooLong = (duration(annotations['driftbell.io/drift-for'], Infinity) ?? 0) > LONGEST_DURATION;
   const driftFor = isTooLong && `its driftbell.io/drift-for is over ${LONGEST_DURATION / DAY}d, and counts as that`;
