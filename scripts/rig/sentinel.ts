@@ -14,6 +14,8 @@ export type SentinelGroup = {
    * replica. `planned` leaves it running, and it takes writes that are then lost until the sentinels demote it.
    */
   failOver: (how?: 'crash' | 'planned') => Promise<void>;
+  /** What `failOver` waits for before it strikes. */
+  untilReplicaIsReady: () => Promise<unknown>;
   close: () => Promise<void>;
 };
 
@@ -62,6 +64,8 @@ export async function startSentinelGroup(
     );
   }
 
+  const untilReplicaIsReady = (): Promise<unknown> => waitFor('a replica that can be promoted', canFailOver, LONG_WAIT);
+
   return {
     config: {
       url: `redis://${password ? `:${encodeURIComponent(password)}@` : ''}${NAME}`,
@@ -70,8 +74,9 @@ export async function startSentinelGroup(
     servers,
     sentinels,
     primary,
+    untilReplicaIsReady,
     async failOver(how = 'crash') {
-      await waitFor('a replica that can be promoted', canFailOver, LONG_WAIT);
+      await untilReplicaIsReady();
       const old = await primary();
       await (how === 'crash' ? old.stop() : sentinels[0]?.cli('sentinel', 'failover', NAME));
       await waitFor('the promotion', async () => (await primary()) !== old, LONG_WAIT);

@@ -1,8 +1,9 @@
 import { textOf } from '../support/fake-slack.ts';
 import type { SlackMessage, Version } from '../support/fake-slack/message.ts';
+import { refusedBy, type Medium } from './poison.ts';
 import type { World } from './world.ts';
 
-// What a user could see: Slack, the mailboxes, and `driftbell issues --all`. Nothing here reads Redis or the logs.
+// What a user could see: Slack, the mailboxes, the webhooks, and `driftbell issues --all`. Nothing here reads Redis or the logs.
 
 export type Standing = 'open' | 'recovered' | 'deleted' | 'excluded';
 
@@ -17,10 +18,31 @@ export type Reply = { nth: number; standing: Standing; at: number };
 /** Each `at` is when the soak saw it, so never earlier than the truth. */
 export type Post = { channel: string; versions: ((Single | Summary) & { at: number })[]; replies: Reply[] };
 export type Letter = { to: string; at: number; items: { key: string; standing: Standing }[]; unnamed: number };
-export type Listed = { key: string; reason: string; firstSeen: number; standing: Standing; isAcknowledged: boolean };
+export type Listed = {
+  key: string;
+  reason: string;
+  summary: string;
+  firstSeen: number;
+  standing: Standing;
+  isAcknowledged: boolean;
+};
 export type Listing = { at: number; issues: Listed[] };
 
-export type Evidence = { posts: Post[]; letters: Letter[]; listings: Listing[] };
+/** An event that a webhook took. `to` is a team, or the operators. */
+export type Hook = Listed & { to: string; at: number; id: string; event: string; resolvedAt?: number };
+
+export type Evidence = {
+  posts: Post[];
+  letters: Letter[];
+  hooks: Hook[];
+  listings: Listing[];
+  /** When each timed Application was first named, alone or in a summary. */
+  namedAt: Record<Medium, Record<string, number>>;
+  /** The Application of each poisoned message that was tried and refused. */
+  refusals: string[];
+  /** When Slack answered a post with 429. */
+  throttles: number[];
+};
 
 function standingOf(line: string): Standing {
   if (/^\W*(Warning|Critical)/.test(line)) return 'open';
@@ -63,14 +85,50 @@ function readLetter(text: string): Pick<Letter, 'items' | 'unnamed'> {
   };
 }
 
-export function createWitness({ slack, mailpit, replicas }: World) {
-  const evidence: Evidence = { posts: [], letters: [], listings: [] };
+export type Witness = ReturnType<typeof createWitness>;
+
+export function createWitness({ slack, mailpit, smtp, hooks, replicas }: World) {
+  const namedAt: Evidence['namedAt'] = { slack: {}, mail: {}, webhook: {} };
+  const evidence: Evidence = { posts: [], letters: [], hooks: [], listings: [], namedAt, refusals: [], throttles: [] };
   const posts = new Map<SlackMessage, Post>();
   const repliesRead = new Set<SlackMessage>();
   const mailsRead = new Set<string>();
   const askMailpit = async (path: string): Promise<any> => (await fetch(`${mailpit.webUrl}/api/v1/${path}`)).json();
 
-  return {
+  function noteNames(medium: Medium, text: string, at: number) {
+    for (const [name] of text.matchAll(/timed-\d+/g)) namedAt[medium][name] = Math.min(namedAt[medium][name] ?? at, at);
+  }
+
+  const readIssue = ({ key, reason, summary, firstSeen, resolution, ack }: Record<string, any>): Listed => ({
+    key,
+    reason,
+    summary,
+    firstSeen: Date.parse(firstSeen),
+    standing: resolution ?? 'open',
+    isAcknowledged: ack !== null,
+  });
+
+  function readHooks() {
+    const taken = hooks.calls.filter(({ isRefused }) => !isRefused);
+    for (const { path, at, body } of taken.slice(evidence.hooks.length)) {
+      const { id, event, issue } = body;
+      const resolvedAt = issue.resolvedAt ? Date.parse(issue.resolvedAt) : undefined;
+      evidence.hooks.push({ ...readIssue(issue), to: path, at, id, event, resolvedAt });
+      noteNames('webhook', issue.key, at);
+    }
+  }
+
+  function readRefusals() {
+    const posted = (outcome: string) => slack.callsTo('chat.postMessage').filter((call) => call.outcome === outcome);
+    evidence.throttles = posted('ratelimited').map(({ at }) => at);
+    evidence.refusals = [
+      ...posted('invalid_blocks').flatMap(({ args }) => refusedBy('slack').exec(JSON.stringify(args))?.[0] ?? []),
+      ...hooks.calls.filter(({ isRefused }) => isRefused).map(({ body }) => body.issue.subject.name),
+      ...smtp.refused,
+    ];
+  }
+
+  const witness = {
     evidence,
     posts,
     readSlack: () => {
@@ -86,6 +144,7 @@ export function createWitness({ slack, mailpit, replicas }: World) {
         const { versions } = posts.get(message)!;
         for (const version of message.versions.slice(versions.length)) {
           versions.push({ ...readVersion(version), at: Date.now() });
+          noteNames('slack', textOf(version), Date.now());
         }
       }
       evidence.posts = [...posts.values()];
@@ -96,22 +155,23 @@ export function createWitness({ slack, mailpit, replicas }: World) {
         mailsRead.add(ID);
         const { Text } = await askMailpit(`message/${ID}`);
         evidence.letters.push({ to: To[0].Address, at: Date.parse(Created), ...readLetter(Text) });
+        noteNames('mail', Text, Date.parse(Created));
       }
     },
     /** Undefined while Redis is away. */
     async list(): Promise<Listing | undefined> {
       const rows = await replicas[0].issues('--all').catch(() => undefined);
       if (!rows) return undefined;
-      const due = rows.filter(({ state }) => state !== 'pending');
-      const issues = due.map(({ key, reason, firstSeen, resolution, ack }) => ({
-        key,
-        reason,
-        firstSeen: Date.parse(firstSeen),
-        standing: resolution ?? 'open',
-        isAcknowledged: ack !== null,
-      }));
+      const issues = rows.filter(({ state }) => state !== 'pending').map(readIssue);
       evidence.listings.push({ at: Date.now(), issues });
       return evidence.listings.at(-1);
     },
+    async readAll() {
+      await Promise.all([witness.list(), witness.readMail()]);
+      witness.readSlack();
+      readHooks();
+      readRefusals();
+    },
   };
+  return witness;
 }

@@ -1,39 +1,112 @@
 import type { Fault as SlackFault } from '../support/fake-slack/server.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
+import { evict, REBUILT_KEYS } from './eviction.ts';
+import type { Witness } from './evidence.ts';
+import { during, type Reach } from './history.ts';
+import { ODD, ODD_OBJECTS, type Medium } from './poison.ts';
 import { seeded, type Random } from './random.ts';
+import { killAll, leaseHolder, pause, reloadAll, restart } from './replicas.ts';
 import type { SmtpMode } from './smtp-front.ts';
-import type { World } from './world.ts';
+import type { Story } from './story.ts';
+import { TEAMS, type Denied, type World } from './world.ts';
 
-type Fault = (world: World, random: Random) => Promise<unknown>;
+/** `alone` runs one thing after another, so that no replica is killed, paused or reloaded by two faults at once. */
+type Scene = World & { story: Story; witness: Witness; alone: (work: () => Promise<unknown>) => Promise<unknown> };
+
+type Fault = (scene: Scene, random: Random) => Promise<unknown>;
+
+/**
+ * The faults of one lane follow each other, and lanes overlap freely. `share` is the lane's part of all faults, and
+ * `until` the part of the run that it lasts. Outages end early, or no critical would ever have a healthy path.
+ */
+type Lane = { share: number; until: number; breaks?: Reach; settleMs?: number; faults: Record<string, Fault> };
+
+/** The part of the run that has outages in it. */
+const OUTAGES_UNTIL = 0.75;
+/** A lease runs out after 6 s, a dead worker's job after 8 s, and a post that is in doubt is looked for after 12 s. */
+const TAKEOVER_MS = 15_000;
+/** The longest wait before a receiver that failed is tried again. */
+const BACKOFF_MS = 30_000;
+const CLOCK_STEP_MS = 3_600_000;
+
+/** Few, so that their receivers have several refused messages each. */
+export const POISONED_TEAMS = TEAMS.slice(0, 2);
 
 const EMPTY_QUEUES =
   "for _, key in ipairs(redis.call('KEYS', 'driftbell:queue:*')) do redis.call('DEL', key) end return 'done'";
 
 /** Half the time it is the one that last took the lease. */
-function victim({ replicas }: World, random: Random) {
-  const tookLeaseAt = (replica: World['replicas'][number]) =>
-    replica.logs().findLast(({ msg }) => msg === 'watching')?.time ?? '';
-  const [watcher] = replicas.toSorted((a, b) => tookLeaseAt(b).localeCompare(tookLeaseAt(a)));
-  return random.chance(0.5) ? watcher : random.pick(replicas);
-}
-
-/** A replica exits if Redis is away when it starts, and a supervisor would start it again. */
-async function bringBack(replica: World['replicas'][number]) {
-  await eventually(
-    async () => {
-      if (!replica.running()) await replica.start({ wait: false });
-      await fetch(`${replica.url}/healthz`, { signal: AbortSignal.timeout(5000) });
-    },
-    { timeout: 120_000, interval: 250 },
-  );
-}
+const victim = (world: World, random: Random) =>
+  random.chance(0.5) ? leaseHolder(world) : random.pick(world.replicas);
 
 const ending =
-  (how: 'kill' | 'stop'): Fault =>
-  async (world, random) => {
-    const replica = victim(world, random);
-    await replica[how]();
-    await bringBack(replica);
+  (how: 'killed' | 'stopped'): Fault =>
+  (scene, random) =>
+    scene.alone(() => restart(scene, victim(scene, random), how));
+
+const failOver =
+  (how: 'crash' | 'planned'): Fault =>
+  async ({ redis, history }) => {
+    await redis.untilReplicaIsReady();
+    const work = () => during(history.failovers, {}, () => redis.failOver(how));
+    await (how === 'crash' ? during(history.redisDown, {}, work) : work());
+  };
+
+/** Revokes a right, waits until that has been reported, and does `meanwhile` while it is still missing. */
+const blindDuring =
+  (meanwhile?: (world: World) => Promise<unknown>): Fault =>
+  async (scene, random) => {
+    const { deny, apiProxy, witness, history } = scene;
+    const denied = random.pick<Denied>(['everything', 'applications', 'pods']);
+    await eventually(() => deny(denied), { timeout: 120_000 });
+    // The API server checks rights only when a watch starts, and learns of a new role a moment after it is stored.
+    await sleep(500);
+    apiProxy.cut();
+    const span: (typeof history.revoked)[number] = { from: Date.now(), to: Infinity };
+    history.revoked.push(span);
+    const isReported = () =>
+      witness.evidence.listings.some(
+        ({ at, issues }) =>
+          at > span.from &&
+          issues.some(
+            ({ reason, standing, summary }) =>
+              reason === 'WatchBlind' && standing === 'open' && /forbidden|403/i.test(summary),
+          ),
+      );
+    span.toldAt = await waitFor('WatchBlind', isReported, { timeout: 90_000 }).then(Date.now, () => undefined);
+    if (meanwhile) {
+      await scene.alone(() => meanwhile(scene));
+      // Long enough for the next watcher to take the lease, list what it may, and be believed.
+      await sleep(random.between(9000, 12_000));
+    }
+    span.to = Date.now();
+    await eventually(() => deny('nothing'), { timeout: 120_000 });
+  };
+
+const clockIs =
+  (shift: number): Fault =>
+  async ({ clocks }, random) => {
+    const stepped = random.chance(0.5) ? clocks : [random.pick(clocks)];
+    for (const clock of stepped) clock.shiftBy(shift);
+    await sleep(random.between(5000, 20_000));
+    for (const clock of stepped) clock.shiftBy(0);
+  };
+
+/** Two at once, since two refused messages can take turns and keep a third waiting for ever. */
+const refusing =
+  (medium: Medium): Fault =>
+  ({ story }, random) => {
+    const team = random.pick(POISONED_TEAMS);
+    return Promise.all([story.addRefused(team, medium), story.addRefused(team, medium)]);
+  };
+
+const oddObject =
+  (objectsNamed: (typeof ODD_OBJECTS)[string]): Fault =>
+  async ({ cluster: { api }, story: { write } }, random) => {
+    const objects = objectsNamed(`${ODD}-${random.between(0, 1e9)}`);
+    for (const object of objects) await write(() => api.create(object), 409);
+    await sleep(random.between(8000, 15_000));
+    for (const object of objects) await write(() => api.delete(object), 404);
   };
 
 const slackAnswers =
@@ -46,7 +119,11 @@ const slackAnswers =
     lift();
     // A post that is in doubt is what tempts a duplicate, so such a fault waits for one.
     if (answer.accept && slack.callsTo('chat.postMessage').length === posts) {
-      slack.fail({ ...answer, method: 'chat.postMessage', times: 1 });
+      const liftLast = slack.fail({ ...answer, method: 'chat.postMessage', times: 1 });
+      await waitFor('a post', () => slack.callsTo('chat.postMessage').length > posts, { timeout: 5000 }).catch(
+        () => {},
+      );
+      liftLast();
     }
   };
 
@@ -58,37 +135,42 @@ const smtpIs =
     smtp.set('pass');
   };
 
-/** The faults of one lane follow each other. Lanes overlap freely. `share` is the lane's part of all faults. */
-const LANES: { share: number; faults: Record<string, Fault> }[] = [
+const outage = { until: OUTAGES_UNTIL, breaks: 'all', settleMs: TAKEOVER_MS } as const;
+
+const LANES: Lane[] = [
   {
-    share: 0.2,
+    ...outage,
+    share: 0.17,
     faults: {
-      'replica-killed': ending('kill'),
-      'replica-stopped': ending('stop'),
-      async 'all-killed-during-a-post'({ slack, replicas }) {
-        const lift = slack.fail({ method: 'chat.postMessage', times: 1, delayMs: 2000 });
-        const isPosting = () => slack.callsTo('chat.postMessage').at(-1)?.outcome === 'pending';
-        await waitFor('a post', isPosting, { timeout: 4000 }).catch(lift);
-        await Promise.all(replicas.map((replica) => replica.kill().then(() => bringBack(replica))));
-      },
-      async 'replica-paused'(world, random) {
-        const replica = victim(world, random);
-        replica.pause();
-        await sleep(random.between(2000, 14_000));
-        replica.resume();
-      },
+      'replica-killed': ending('killed'),
+      'replica-stopped': ending('stopped'),
+      'all-reloaded': (scene) => scene.alone(() => reloadAll(scene)),
+      'all-killed-during-a-post': (scene) =>
+        scene.alone(async () => {
+          const lift = scene.slack.fail({ method: 'chat.postMessage', times: 1, delayMs: 2000 });
+          const isPosting = () => scene.slack.callsTo('chat.postMessage').at(-1)?.outcome === 'pending';
+          await waitFor('a post', isPosting, { timeout: 4000 }).catch(lift);
+          await killAll(scene);
+        }),
+      'replica-paused': (scene, random) =>
+        scene.alone(() => pause(scene, victim(scene, random), random.between(2000, 14_000))),
     },
   },
   {
-    share: 0.07,
+    ...outage,
+    share: 0.06,
     faults: {
-      'redis-restarted': async ({ redis }) => (await redis.primary()).restart(),
-      'redis-crashed-over': ({ redis }) => redis.failOver('crash'),
-      'redis-handed-over': ({ redis }) => redis.failOver('planned'),
+      async 'redis-restarted'({ redis, history }) {
+        const primary = await redis.primary();
+        await during(history.redisDown, {}, primary.restart);
+      },
+      'redis-crashed-over': failOver('crash'),
+      'redis-handed-over': failOver('planned'),
     },
   },
   {
-    share: 0.1,
+    ...outage,
+    share: 0.08,
     faults: {
       'queues-emptied': ({ redis }) =>
         eventually(
@@ -101,7 +183,10 @@ const LANES: { share: number; faults: Record<string, Fault> }[] = [
     },
   },
   {
-    share: 0.06,
+    ...outage,
+    share: 0.05,
+    // A watch that has gone silent is noticed within 40 s.
+    settleMs: 45_000,
     faults: {
       'api-restarted': ({ cluster }) => cluster.apiServer.restart(),
       async 'api-blackholed'({ apiProxy }, random) {
@@ -109,16 +194,17 @@ const LANES: { share: number; faults: Record<string, Fault> }[] = [
         await sleep(random.between(2000, 8000));
         apiProxy.restore();
       },
-      async 'rbac-withdrawn'({ mayWatch, apiProxy }, random) {
-        await eventually(() => mayWatch(false));
-        apiProxy.cut();
-        await sleep(random.between(3000, 8000));
-        await eventually(() => mayWatch(true));
-      },
+      'rights-revoked': blindDuring(),
+      'reloaded-while-blind': blindDuring(reloadAll),
+      'restarted-while-blind': blindDuring(killAll),
+      'taken-over-while-blind': blindDuring((world) => restart(world, leaseHolder(world), 'killed')),
     },
   },
   {
-    share: 0.4,
+    share: 0.29,
+    until: OUTAGES_UNTIL,
+    breaks: 'slack',
+    settleMs: BACKOFF_MS,
     faults: {
       'slack-429': slackAnswers((random) => ({ retryAfter: random.between(1, 4) })),
       'slack-5xx': slackAnswers(() => ({ status: 503 })),
@@ -129,7 +215,11 @@ const LANES: { share: number; faults: Record<string, Fault> }[] = [
     },
   },
   {
-    share: 0.17,
+    share: 0.12,
+    until: OUTAGES_UNTIL,
+    breaks: 'mail',
+    // A server that refuses all mail for good is tried again after a minute.
+    settleMs: 2 * BACKOFF_MS,
     faults: {
       'smtp-421': smtpIs('busy'),
       'smtp-554': smtpIs('refusing'),
@@ -138,29 +228,70 @@ const LANES: { share: number; faults: Record<string, Fault> }[] = [
       'smtp-drops-after-accepting': smtpIs('unconfirmed'),
     },
   },
+  {
+    ...outage,
+    share: 0.06,
+    faults: Object.fromEntries(
+      Object.entries(REBUILT_KEYS).map(([name, pattern]): [string, Fault] => [
+        `evicted-${name}`,
+        (world, random) => evict(world, pattern, random),
+      ]),
+    ),
+  },
+  // These break no one's path, so a critical must be on time in spite of them.
+  {
+    share: 0.045,
+    until: 0.9,
+    faults: {
+      'post-refused-for-good': refusing('slack'),
+      'mail-refused-for-good': refusing('mail'),
+      'event-refused-for-good': refusing('webhook'),
+    },
+  },
+  {
+    share: 0.08,
+    until: 1,
+    faults: Object.fromEntries(Object.entries(ODD_OBJECTS).map(([name, objects]) => [name, oddObject(objects)])),
+  },
+  {
+    share: 0.045,
+    until: 1,
+    faults: { 'clock-fast': clockIs(CLOCK_STEP_MS), 'clock-slow': clockIs(-CLOCK_STEP_MS) },
+  },
 ];
 
-export const FAULT_NAMES = LANES.flatMap(({ faults }) => Object.keys(faults));
+/** Strikes once, after all the lanes have ended and Driftbell has caught up. */
+export const LAST_FAULT = 'evicted-only-copies';
 
-export type FaultPlan = { seed: string; faults: number; seconds: number; without: string[] };
+export const FAULT_NAMES = [...LANES.flatMap(({ faults }) => Object.keys(faults)), LAST_FAULT];
+
+/** With `only`, each lane that has one of those faults gets the same share. */
+export type FaultPlan = { seed: string; faults: number; seconds: number; without: string[]; only?: string[] };
+
+export const isPlanned = ({ without, only }: FaultPlan, name: string) =>
+  !without.includes(name) && (only?.includes(name) ?? true);
 
 /** Spreads at least `faults` faults over the time. Each kind comes once before any of its lane comes again. */
-export async function runFaults(world: World, plan: FaultPlan, onFault: (name: string) => void) {
+export async function runFaults(given: Omit<Scene, 'alone'>, plan: FaultPlan, onFault: (name: string) => void) {
+  let turn: Promise<unknown> = Promise.resolve();
+  const scene: Scene = { ...given, alone: (work) => (turn = turn.then(work)) };
   const began = Date.now();
-  const lanes = LANES.map(async ({ share, faults }, lane) => {
-    const names = Object.keys(faults).filter((name) => !plan.without.includes(name));
-    const amount = names.length > 0 ? Math.ceil(plan.faults * share) : 0;
+  const isWanted = (name: string) => isPlanned(plan, name);
+  const lanesInUse = LANES.filter(({ faults }) => Object.keys(faults).some(isWanted)).length;
+  const lanes = LANES.map(async ({ share, until, breaks, settleMs = 0, faults }, lane) => {
+    const names = Object.keys(faults).filter(isWanted);
+    const amount = names.length > 0 ? Math.ceil(plan.faults * (plan.only ? 1 / lanesInUse : share)) : 0;
     const random = seeded(`${plan.seed} lane ${lane}`);
-    const slot = (plan.seconds * 1000) / amount;
+    const slot = (plan.seconds * 1000 * until) / amount;
     let bag: string[] = [];
     for (let index = 0; index < amount; index++) {
       await sleep(Math.max(0, began + index * slot + random.between(0, slot / 2) - Date.now()));
       if (bag.length === 0) bag = random.shuffled(names);
       const name = bag.pop()!;
       onFault(name);
-      await faults[name](world, seeded(`${plan.seed} fault ${lane} ${index}`));
+      const strike = () => faults[name](scene, seeded(`${plan.seed} fault ${lane} ${index}`));
+      await during(scene.history.faults, { name, breaks, settleMs }, strike);
     }
   });
   await Promise.all(lanes);
-  world.slack.clearFaults();
 }

@@ -1,4 +1,4 @@
-import { mkdtempSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
@@ -14,29 +14,36 @@ function amount(text: string) {
 const plan = new Command('npm run soak --')
   .option('--seed <text>', 'picks the troubles and the faults', '1')
   .option('--issues <n>', 'Applications that get into trouble', amount, 1000)
-  .option('--faults <n>', 'the least number of faults', amount, 200)
-  .option('--seconds <n>', 'how long the faults are spread over', amount, 480)
+  .option('--faults <n>', 'the least number of faults', amount, 250)
+  .option('--seconds <n>', 'how long the faults are spread over', amount, 640)
   .option('--patience <n>', 'seconds that Driftbell then gets to catch up', amount, 240)
   .option('--linger <n>', 'seconds for which all must then stay well', amount, 30)
   .addOption(new Option('--without <fault...>', 'faults to leave out').choices(FAULT_NAMES).default([]))
+  .addOption(new Option('--only <fault...>', 'the only faults to cause').choices(FAULT_NAMES))
   .parse()
   .opts<Plan>();
 
-const say = (line: string) => console.error(`${new Date().toISOString().slice(11, 23)} ${line}`);
-const { violations, figures, faults, details } = await soak(plan, say);
+const folder = mkdtempSync(join(tmpdir(), 'driftbell-soak-'));
+const where = `The replicas' logs, and all that was done and seen, are in ${folder}`;
 
-console.table(faults);
+function say(line: string) {
+  const stamped = `${new Date().toISOString().slice(11, 23)} ${line}`;
+  console.error(stamped);
+  appendFileSync(join(folder, 'soak.log'), `${stamped}\n`);
+}
+
+say(where);
+const { violations, figures, criticals, history } = await soak({ ...plan, folder }, say);
+writeFileSync(join(folder, 'outcome.json'), JSON.stringify({ plan, figures, criticals, violations }, null, 2));
+
+const timesStruck = (name: string) => history.faults.filter((fault) => fault.name === name).length;
+console.table(Object.fromEntries(FAULT_NAMES.filter(timesStruck).map((name) => [name, timesStruck(name)])));
 console.table(figures);
+console.table(criticals);
 for (const check of CHECKS) {
   const found = violations.filter((violation) => violation.check === check);
   console.log(`${check}: ${found.length}`);
   for (const { what } of found.slice(0, 10)) console.log(`  ${what}`);
 }
-if (violations.length > 0) {
-  const folder = mkdtempSync(join(tmpdir(), 'driftbell-soak-'));
-  const { logs, ...seen } = details;
-  writeFileSync(join(folder, 'evidence.json'), JSON.stringify({ violations, ...seen }));
-  for (const [index, log] of logs.entries()) writeFileSync(join(folder, `replica-${index}.log`), log);
-  console.log(`The evidence and the replicas' logs are in ${folder}`);
-}
+console.log(where);
 process.exit(violations.length > 0 ? 1 : 0);

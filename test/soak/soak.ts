@@ -1,24 +1,63 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { sleep } from '../support/wait.ts';
 import { createClicker } from './clicker.ts';
-import { createWitness } from './evidence.ts';
-import { runFaults, type FaultPlan } from './faults.ts';
-import { violationsOf, type Violation } from './model.ts';
+import { evictOnlyCopies } from './eviction.ts';
+import { createWitness, type Evidence } from './evidence.ts';
+import { isPlanned, LAST_FAULT, POISONED_TEAMS, runFaults, type FaultPlan } from './faults.ts';
+import { violationsOf, type Episode, type Violation } from './model.ts';
+import { seeded } from './random.ts';
 import { createStory, type StoryPlan } from './story.ts';
-import { startWorld, type World } from './world.ts';
+import { checkClicks, checkCriticals } from './timing.ts';
+import { startWorld, TEAMS, type World } from './world.ts';
 
-/** Driftbell gets `patience` seconds to catch up after the last fault. A duplicate can come late, so all must then stay well for `linger` seconds. */
-export type Plan = FaultPlan & StoryPlan & { patience: number; linger: number };
+/**
+ * Driftbell gets `patience` seconds to catch up after the last fault. A duplicate can come late, so all must then stay
+ * well for `linger` seconds. `folder` gets the replicas' logs and all that was done and seen, also if the run breaks off.
+ */
+export type Plan = FaultPlan & StoryPlan & { patience: number; linger: number; folder?: string };
 
 export type Outcome = Awaited<ReturnType<typeof soakIn>>;
 
 const LIST_EVERY_MS = 3000;
-const CLICKS_PER_ISSUE = 0.1;
+const CLICKS_PER_ISSUE = 0.2;
+const TIMED_EVERY_MS = 3000;
+/** In each medium, one critical must be measured for so many seconds of the run. */
+const SECONDS_PER_MEASURED = 30;
+
+function figuresOf({ slack, history }: World, episodes: Episode[], { posts, letters, hooks, refusals }: Evidence) {
+  const singles = posts.filter(({ versions }) => versions[0].kind === 'single').length;
+  const replies = posts.reduce((sum, post) => sum + post.replies.length, 0);
+  const sends = slack.callsTo('chat.postMessage');
+  const struck = (name: RegExp) => history.faults.filter((fault) => name.test(fault.name)).length;
+  return {
+    issues: episodes.length,
+    ended: episodes.filter(({ ending }) => ending).length,
+    returns: episodes.length - new Set(episodes.map(({ key }) => key)).size,
+    faults: history.faults.length,
+    messagesRefusedForGood: new Set(refusals).size,
+    oddObjects: struck(/^object-/),
+    clockSteps: 2 * struck(/^clock-/),
+    keysEvicted: history.evictions.length,
+    rightsRevoked: history.revoked.length,
+    singlePosts: singles,
+    replies,
+    summaries: posts.length - singles,
+    postsThatFailed: sends.filter(({ outcome }) => outcome !== 'ok').length,
+    postsAcceptedUnconfirmed: posts.length + replies - sends.filter(({ outcome }) => outcome === 'ok').length,
+    edits: posts.reduce((sum, { versions }) => sum + versions.length - 1, 0),
+    mails: letters.length,
+    issuesOnlyCountedInMail: letters.reduce((sum, { unnamed }) => sum + unnamed, 0),
+    webhookEvents: hooks.length,
+  };
+}
 
 async function soakIn(world: World, plan: Plan, say: (line: string) => void) {
   const witness = createWitness(world);
   const story = createStory(world, plan);
-  const clicker = createClicker(world, plan.seed, story.episodes);
-  const faults: Record<string, number> = {};
+  const [{ history }, { evidence }, { episodes }] = [world, witness, story];
+  const clicker = createClicker(world, plan.seed, episodes);
+  const random = seeded(`${plan.seed} timed`);
   const began = Date.now();
   let phase: 'faults' | 'catching up' | 'over' = 'faults';
 
@@ -32,63 +71,82 @@ async function soakIn(world: World, plan: Plan, say: (line: string) => void) {
       witness.readSlack();
       return clicker.clickOne(witness.posts);
     }),
+    repeat(['faults'], TIMED_EVERY_MS, () => story.addTimed(random.pick(random.chance(0.5) ? POISONED_TEAMS : TEAMS))),
   ]);
   const told = story.run();
 
-  let violations: Violation[] = [];
-  let [faultsEndedAt, clearSince] = [0, Infinity];
-  try {
-    const striking = runFaults(world, plan, (name) => {
-      faults[name] = (faults[name] ?? 0) + 1;
-      say(`${name}; so far ${story.episodes.length} issues, ${witness.posts.size} Slack messages`);
-    });
-    // The observers end only by failing.
-    await Promise.race([observers, told.then(() => observers), Promise.all([striking, sleep(plan.seconds * 1000)])]);
-    faultsEndedAt = Date.now();
-    phase = 'catching up';
-    story.finish();
-    await told;
-
+  async function catchUp(faultsEndedAt: number) {
+    let [violations, clearSince]: [Violation[], number] = [[], Infinity];
     do {
-      await Promise.all([witness.list(), witness.readMail(), sleep(2000)]);
-      witness.readSlack();
-      violations = violationsOf(story.episodes, witness.evidence);
+      await Promise.all([witness.readAll(), sleep(2000)]);
+      violations = violationsOf(episodes, history, evidence);
       clearSince = violations.length > 0 ? Infinity : Math.min(clearSince, Date.now());
-      say(`catching up: ${violations.length} amiss`);
+      say(`catching up: ${violations.length} amiss${violations[0] ? `, such as ${violations[0].what}` : ''}`);
     } while (
       Date.now() < (violations.length > 0 ? faultsEndedAt + plan.patience * 1000 : clearSince + plan.linger * 1000)
     );
+    return { violations, secondsToCatchUp: Math.round((Math.min(clearSince, Date.now()) - faultsEndedAt) / 1000) };
+  }
+
+  try {
+    const striking = runFaults({ ...world, story, witness }, plan, (name) =>
+      say(`${name}; so far ${episodes.length} issues, ${witness.posts.size} Slack messages`),
+    );
+    // The observers end only by failing.
+    await Promise.race([observers, told.then(() => observers), Promise.all([striking, sleep(plan.seconds * 1000)])]);
+    const faultsEndedAt = Date.now();
+    phase = 'catching up';
+    story.finish();
+    await told;
+    const { violations, secondsToCatchUp } = await catchUp(faultsEndedAt);
+
+    const clicks = checkClicks(clicker.clicks, history);
+    const criticals = checkCriticals(episodes, history, evidence, Math.floor(plan.seconds / SECONDS_PER_MEASURED));
+    const secondsOfFaults = Math.round((faultsEndedAt - began) / 1000);
+    const figures = { ...figuresOf(world, episodes, evidence), ...clicks.figures, secondsOfFaults, secondsToCatchUp };
+    violations.push(...clicks.violations, ...criticals.violations);
+    if (isPlanned(plan, LAST_FAULT)) violations.push(...(await evictOnlyCopies(world, story, witness, say)));
+
+    const crashed = world.replicas.findIndex((replica) => !replica.running());
+    if (crashed >= 0) throw new Error(`Replica ${crashed} died by itself`);
+    return {
+      violations,
+      figures: { ...figures, keysEvicted: history.evictions.length },
+      criticals: criticals.figures,
+      history,
+    };
   } finally {
     phase = 'over';
     story.finish();
+    if (plan.folder) {
+      const { listings, ...seen } = evidence;
+      const slackCalls = world.slack.calls.map(({ method, args, at, outcome }) => ({
+        method,
+        at,
+        outcome,
+        channel: args.channel,
+        text: args.text,
+      }));
+      const records = {
+        ...history,
+        episodes,
+        clicks: clicker.clicks,
+        slackCalls,
+        lastListing: listings.at(-1),
+        ...seen,
+      };
+      keepRecords(plan.folder, records, world.replicas);
+    }
   }
+}
 
-  const { posts, letters } = witness.evidence;
-  const singles = posts.filter(({ versions }) => versions[0].kind === 'single').length;
-  const replies = posts.reduce((sum, post) => sum + post.replies.length, 0);
-  const sends = world.slack.callsTo('chat.postMessage');
-  const figures = {
-    issues: story.episodes.length,
-    ended: story.episodes.filter(({ ending }) => ending).length,
-    returns: story.episodes.length - new Set(story.episodes.map(({ key }) => key)).size,
-    faults: Object.values(faults).reduce((sum, count) => sum + count, 0),
-    singlePosts: singles,
-    replies,
-    summaries: posts.length - singles,
-    postsThatFailed: sends.filter(({ outcome }) => outcome !== 'ok').length,
-    postsAcceptedUnconfirmed: posts.length + replies - sends.filter(({ outcome }) => outcome === 'ok').length,
-    edits: posts.reduce((sum, { versions }) => sum + versions.length - 1, 0),
-    mails: letters.length,
-    issuesOnlyCountedInMail: letters.reduce((sum, { unnamed }) => sum + unnamed, 0),
-    clicks: clicker.clicks.made,
-    clicksAnswered: clicker.clicks.answered,
-    secondsOfFaults: Math.round((faultsEndedAt - began) / 1000),
-    secondsToCatchUp: Math.round((Math.min(clearSince, Date.now()) - faultsEndedAt) / 1000),
-  };
-  const crashed = world.replicas.filter((replica) => !replica.running());
-  if (crashed.length > 0) throw new Error(`A replica died by itself:\n${crashed[0].stderr().slice(-3000)}`);
-  const logs = world.replicas.map((replica) => replica.stderr());
-  return { violations, figures, faults, details: { episodes: story.episodes, posts, logs } };
+function keepRecords(folder: string, records: object, replicas: World['replicas']) {
+  for (const [name, record] of Object.entries(records)) {
+    const lines = [record ?? []].flat().map((each) => `${JSON.stringify(each)}\n`);
+    writeFileSync(join(folder, `${name}.jsonl`), lines.join(''));
+  }
+  for (const [index, replica] of replicas.entries())
+    writeFileSync(join(folder, `replica-${index}.log`), replica.stderr());
 }
 
 /** Causes trouble in a cluster and faults around Driftbell, lets it catch up, and checks what users were told. */

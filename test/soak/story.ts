@@ -2,6 +2,7 @@ import { application } from '../support/objects.ts';
 import { eventually, sleep } from '../support/wait.ts';
 import type { Listing } from './evidence.ts';
 import { episodeFinder, type Episode } from './model.ts';
+import type { Medium } from './poison.ts';
 import { seeded } from './random.ts';
 import { channelOf, mailboxOf, NAMESPACE, TEAMS, type World } from './world.ts';
 
@@ -25,6 +26,8 @@ const TROUBLES = {
 const LARGEST_STORM = 80;
 /** A return waits for several listings, so these few start at once, and even a short run has threads. */
 const EARLY_RETURNERS = 4;
+
+export type Story = ReturnType<typeof createStory>;
 
 export type StoryPlan = { seed: string; issues: number; seconds: number };
 
@@ -62,7 +65,7 @@ export function createStory({ cluster: { api } }: World, plan: StoryPlan) {
     eventually(
       () =>
         request().catch((error) => {
-          const isAboutApp = /"name":"app-/.test(error.message);
+          const isAboutApp = /"kind":"app(lication|project)s"/.test(error.message);
           if (!isAboutApp || error.status !== alreadyDone) throw error;
         }),
       { timeout: 180_000, interval: 1000 },
@@ -74,9 +77,10 @@ export function createStory({ cluster: { api } }: World, plan: StoryPlan) {
     return !isOver;
   }
 
-  function begin({ name, team, trouble }: Part) {
+  function begin({ name, team, trouble }: Pick<Part, 'name' | 'team' | 'trouble'>, more?: Partial<Episode>) {
     const key = `default/${trouble}/Application/${NAMESPACE}/${name}`;
-    const episode: Episode = { key, channel: channelOf(team), mailbox: mailboxOf(team), beganAt: Date.now() };
+    const where = { team, channel: channelOf(team), mailbox: mailboxOf(team) };
+    const episode: Episode = { key, ...where, isCritical: trouble === 'health', beganAt: Date.now(), ...more };
     episodes.push(episode);
     timesListed.set(episode, { open: 0, ended: 0 });
     return episode;
@@ -106,8 +110,19 @@ export function createStory({ cluster: { api } }: World, plan: StoryPlan) {
     }
   }
 
+  /** One more Application degrades, and stays so. */
+  async function degrade(prefix: string, team: string, more: Partial<Episode>) {
+    const name = `${prefix}-${episodes.length}`;
+    const episode = begin({ name, team, trouble: 'health' }, more);
+    await write(() => api.create(application(name, { namespace: NAMESPACE, project: team, health: 'Degraded' })), 409);
+    return episode;
+  }
+
   return {
     episodes,
+    write,
+    addTimed: (team: string) => degrade('timed', team, { isTimed: true }),
+    addRefused: (team: string, medium: Medium) => degrade(`refused-by-${medium}`, team, { refusedBy: medium }),
     run: () => Promise.all(partsOf(plan).map(play)),
     /** Whatever is open stays open. */
     finish: () => void (isOver = true),
