@@ -14,6 +14,8 @@ export type Fault = {
   /** Which calls it strikes. Absent means any. */
   method?: string;
   channel?: string;
+  /** What the call's arguments, as JSON, must match. */
+  about?: RegExp;
   /** How many calls it strikes. Absent means all, until it is lifted. */
   times?: number;
   delayMs?: number;
@@ -67,6 +69,7 @@ export async function startFakeSlack({
     const channels = [args.channel, workspace.idOf(args.channel)];
     for (const fault of faults) {
       if ((fault.method ?? method) !== method || (fault.channel && !channels.includes(fault.channel))) continue;
+      if (fault.about && !fault.about.test(JSON.stringify(args))) continue;
       if (fault.times !== undefined && --fault.times <= 0) faults.delete(fault);
       return fault;
     }
