@@ -16,17 +16,15 @@ type Scene = World & { story: Story; witness: Witness; alone: (work: () => Promi
 type Fault = (scene: Scene, random: Random) => Promise<unknown>;
 
 /**
- * The faults of one lane follow each other, and lanes overlap freely. `share` is the lane's part of all faults, and
- * `until` the part of the run that it lasts. Outages end early, or no critical would ever have a healthy path.
+ * The faults of one lane follow each other, and lanes overlap freely. `share` is the lane's part of all faults. A lane
+ * that `breaks` nothing goes on after the outages, when criticals have a healthy path to be timed on.
  */
-type Lane = { share: number; until: number; breaks?: Reach; settleMs?: number; faults: Record<string, Fault> };
+type Lane = { share: number; breaks?: Reach; faults: Record<string, Fault> };
 
-/** The part of the run that has outages in it. */
-const OUTAGES_UNTIL = 0.75;
 /** A lease runs out after 6 s, a dead worker's job after 8 s, and a post that is in doubt is looked for after 12 s. */
-const TAKEOVER_MS = 15_000;
-/** The longest wait before a receiver that failed is tried again. */
-const BACKOFF_MS = 30_000;
+const SETTLE_MS = 15_000;
+/** A watch that has gone silent is given up only when its request of 30 s is overdue. */
+const LONGER_SETTLE_MS: Record<string, number> = { 'api-blackholed': 45_000 };
 const CLOCK_STEP_MS = 3_600_000;
 
 /** Few, so that their receivers have several refused messages each. */
@@ -135,11 +133,9 @@ const smtpIs =
     smtp.set('pass');
   };
 
-const outage = { until: OUTAGES_UNTIL, breaks: 'all', settleMs: TAKEOVER_MS } as const;
-
 const LANES: Lane[] = [
   {
-    ...outage,
+    breaks: 'all',
     share: 0.17,
     faults: {
       'replica-killed': ending('killed'),
@@ -157,7 +153,7 @@ const LANES: Lane[] = [
     },
   },
   {
-    ...outage,
+    breaks: 'all',
     share: 0.06,
     faults: {
       async 'redis-restarted'({ redis, history }) {
@@ -169,7 +165,7 @@ const LANES: Lane[] = [
     },
   },
   {
-    ...outage,
+    breaks: 'all',
     share: 0.08,
     faults: {
       'queues-emptied': ({ redis }) =>
@@ -183,10 +179,8 @@ const LANES: Lane[] = [
     },
   },
   {
-    ...outage,
+    breaks: 'all',
     share: 0.05,
-    // A watch that has gone silent is noticed within 40 s.
-    settleMs: 45_000,
     faults: {
       'api-restarted': ({ cluster }) => cluster.apiServer.restart(),
       async 'api-blackholed'({ apiProxy }, random) {
@@ -202,9 +196,7 @@ const LANES: Lane[] = [
   },
   {
     share: 0.29,
-    until: OUTAGES_UNTIL,
     breaks: 'slack',
-    settleMs: BACKOFF_MS,
     faults: {
       'slack-429': slackAnswers((random) => ({ retryAfter: random.between(1, 4) })),
       'slack-5xx': slackAnswers(() => ({ status: 503 })),
@@ -216,10 +208,7 @@ const LANES: Lane[] = [
   },
   {
     share: 0.12,
-    until: OUTAGES_UNTIL,
     breaks: 'mail',
-    // A server that refuses all mail for good is tried again after a minute.
-    settleMs: 2 * BACKOFF_MS,
     faults: {
       'smtp-421': smtpIs('busy'),
       'smtp-554': smtpIs('refusing'),
@@ -229,7 +218,7 @@ const LANES: Lane[] = [
     },
   },
   {
-    ...outage,
+    breaks: 'all',
     share: 0.06,
     faults: Object.fromEntries(
       Object.entries(REBUILT_KEYS).map(([name, pattern]): [string, Fault] => [
@@ -241,7 +230,6 @@ const LANES: Lane[] = [
   // These break no one's path, so a critical must be on time in spite of them.
   {
     share: 0.045,
-    until: 0.9,
     faults: {
       'post-refused-for-good': refusing('slack'),
       'mail-refused-for-good': refusing('mail'),
@@ -250,12 +238,10 @@ const LANES: Lane[] = [
   },
   {
     share: 0.08,
-    until: 1,
     faults: Object.fromEntries(Object.entries(ODD_OBJECTS).map(([name, objects]) => [name, oddObject(objects)])),
   },
   {
     share: 0.045,
-    until: 1,
     faults: { 'clock-fast': clockIs(CLOCK_STEP_MS), 'clock-slow': clockIs(-CLOCK_STEP_MS) },
   },
 ];
@@ -265,8 +251,15 @@ export const LAST_FAULT = 'evicted-only-copies';
 
 export const FAULT_NAMES = [...LANES.flatMap(({ faults }) => Object.keys(faults)), LAST_FAULT];
 
-/** With `only`, each lane that has one of those faults gets the same share. */
-export type FaultPlan = { seed: string; faults: number; seconds: number; without: string[]; only?: string[] };
+/** Outages are spread over `seconds`. Once Driftbell has had time to get over them, the other faults go on for `quiet` seconds. With `only`, each lane that has one of those faults gets the same share. */
+export type FaultPlan = {
+  seed: string;
+  faults: number;
+  seconds: number;
+  quiet: number;
+  without: string[];
+  only?: string[];
+};
 
 export const isPlanned = ({ without, only }: FaultPlan, name: string) =>
   !without.includes(name) && (only?.includes(name) ?? true);
@@ -278,11 +271,11 @@ export async function runFaults(given: Omit<Scene, 'alone'>, plan: FaultPlan, on
   const began = Date.now();
   const isWanted = (name: string) => isPlanned(plan, name);
   const lanesInUse = LANES.filter(({ faults }) => Object.keys(faults).some(isWanted)).length;
-  const lanes = LANES.map(async ({ share, until, breaks, settleMs = 0, faults }, lane) => {
+  const lanes = LANES.map(async ({ share, breaks, faults }, lane) => {
     const names = Object.keys(faults).filter(isWanted);
     const amount = names.length > 0 ? Math.ceil(plan.faults * (plan.only ? 1 / lanesInUse : share)) : 0;
     const random = seeded(`${plan.seed} lane ${lane}`);
-    const slot = (plan.seconds * 1000 * until) / amount;
+    const slot = ((plan.seconds + (breaks ? 0 : plan.quiet)) * 1000) / amount;
     let bag: string[] = [];
     for (let index = 0; index < amount; index++) {
       await sleep(Math.max(0, began + index * slot + random.between(0, slot / 2) - Date.now()));
@@ -290,8 +283,15 @@ export async function runFaults(given: Omit<Scene, 'alone'>, plan: FaultPlan, on
       const name = bag.pop()!;
       onFault(name);
       const strike = () => faults[name](scene, seeded(`${plan.seed} fault ${lane} ${index}`));
+      const settleMs = breaks ? (LONGER_SETTLE_MS[name] ?? SETTLE_MS) : 0;
       await during(scene.history.faults, { name, breaks, settleMs }, strike);
     }
   });
-  await Promise.all(lanes);
+  await Promise.all([...lanes, sleep(plan.seconds * 1000)]);
+  if (plan.quiet === 0) return;
+  const settledAt = Math.max(
+    began,
+    ...scene.history.faults.map(({ breaks, to, settleMs }) => (breaks ? to + settleMs : 0)),
+  );
+  await sleep(Math.max(0, settledAt + plan.quiet * 1000 - Date.now()));
 }

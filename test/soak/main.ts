@@ -11,17 +11,23 @@ function amount(text: string) {
   return Number(text);
 }
 
-const plan = new Command('npm run soak --')
+const flags = new Command('npm run soak --')
   .option('--seed <text>', 'picks the troubles and the faults', '1')
   .option('--issues <n>', 'Applications that get into trouble', amount, 1000)
   .option('--faults <n>', 'the least number of faults', amount, 250)
-  .option('--seconds <n>', 'how long the faults are spread over', amount, 640)
+  .option('--seconds <n>', 'how long the outages are spread over', amount, 480)
+  .option(
+    '--quiet <n>',
+    'seconds without outages that follow, to time criticals in (default: a quarter of --seconds)',
+    amount,
+  )
   .option('--patience <n>', 'seconds that Driftbell then gets to catch up', amount, 240)
   .option('--linger <n>', 'seconds for which all must then stay well', amount, 30)
   .addOption(new Option('--without <fault...>', 'faults to leave out').choices(FAULT_NAMES).default([]))
   .addOption(new Option('--only <fault...>', 'the only faults to cause').choices(FAULT_NAMES))
   .parse()
-  .opts<Plan>();
+  .opts<Omit<Plan, 'quiet'> & { quiet?: number }>();
+const plan = { quiet: Math.ceil(flags.seconds / 4), ...flags };
 
 const folder = mkdtempSync(join(tmpdir(), 'driftbell-soak-'));
 const where = `The replicas' logs, and all that was done and seen, are in ${folder}`;

@@ -20,10 +20,8 @@ export type Plan = FaultPlan & StoryPlan & { patience: number; linger: number; f
 export type Outcome = Awaited<ReturnType<typeof soakIn>>;
 
 const LIST_EVERY_MS = 3000;
-const CLICKS_PER_ISSUE = 0.2;
+const CLICKS_PER_ISSUE = 0.15;
 const TIMED_EVERY_MS = 3000;
-/** In each medium, one critical must be measured for so many seconds of the run. */
-const SECONDS_PER_MEASURED = 30;
 
 function figuresOf({ slack, history }: World, episodes: Episode[], { posts, letters, hooks, refusals }: Evidence) {
   const singles = posts.filter(({ versions }) => versions[0].kind === 'single').length;
@@ -93,7 +91,7 @@ async function soakIn(world: World, plan: Plan, say: (line: string) => void) {
       say(`${name}; so far ${episodes.length} issues, ${witness.posts.size} Slack messages`),
     );
     // The observers end only by failing.
-    await Promise.race([observers, told.then(() => observers), Promise.all([striking, sleep(plan.seconds * 1000)])]);
+    await Promise.race([observers, told.then(() => observers), striking]);
     const faultsEndedAt = Date.now();
     phase = 'catching up';
     story.finish();
@@ -101,7 +99,9 @@ async function soakIn(world: World, plan: Plan, say: (line: string) => void) {
     const { violations, secondsToCatchUp } = await catchUp(faultsEndedAt);
 
     const clicks = checkClicks(clicker.clicks, history);
-    const criticals = checkCriticals(episodes, history, evidence, Math.floor(plan.seconds / SECONDS_PER_MEASURED));
+    // Half of those that the quiet time has room for.
+    const least = Math.ceil((plan.quiet * 1000) / TIMED_EVERY_MS / 2);
+    const criticals = checkCriticals(episodes, history, evidence, least);
     const secondsOfFaults = Math.round((faultsEndedAt - began) / 1000);
     const figures = { ...figuresOf(world, episodes, evidence), ...clicks.figures, secondsOfFaults, secondsToCatchUp };
     violations.push(...clicks.violations, ...criticals.violations);
