@@ -41,8 +41,9 @@ export async function untilReplicated(redis: Redis): Promise<void> {
   }));
   link.turn = confirmed.catch(() => {});
   await confirmed.catch((error: unknown) => {
-    // Some hosted services and ACLs refuse these commands.
-    if (!(error instanceof ReplyError)) throw error;
+    // Some hosted services and ACLs refuse these commands. A primary that is demoted does too, and loses the write.
+    if (!(error instanceof ReplyError) || /^UNBLOCKED|with replica instances/.test((error as Error).message))
+      throw error;
   });
   if (redis.stream !== stream) throw new Error('lost Redis before a replica had the change');
 }

@@ -55,7 +55,23 @@ test.concurrent(
     rig.redis.options.port = replica.port;
     await rig.server.stop();
     await eventually(async () => context.expect(await rig.stored()).toMatchObject({ ack: { by: 'U024BE7LH' } }));
+    await rig.clicks.stop();
     context.expect(rig.slack.ephemerals).toEqual([]);
+  },
+);
+
+test.concurrent(
+  'a click is stored again if the primary is demoted during the wait for its replica',
+  async (context) => {
+    const rig = await setUp(context);
+    const replica = await promotedReplica(context, rig);
+    const clicking = rig.click({ waitMs: 30_000 });
+    await waitFor('the write', async () => (await rig.stored()).ack);
+    rig.redis.options.port = replica.port;
+    await rig.server.cli('replicaof', '127.0.0.1', `${replica.port}`);
+    context.expect(await clicking).toBe(true);
+    await rig.clicks.stop();
+    context.expect(await replica.cli('hvals', 'driftbell:issues')).toContain('U024BE7LH');
   },
 );
 
