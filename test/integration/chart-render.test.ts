@@ -41,6 +41,12 @@ test("the chart has the package's version", () => {
   expect(parse(readFileSync(`${CHART}/Chart.yaml`, 'utf8'))).toMatchObject({ version, appVersion: version });
 });
 
+test('an only replica gets clicks while it is blind, and so not ready', async () => {
+  const charts = await Promise.all([1, 2].map(async (replicas) => (await render({ replicas })).objects));
+  const isPublished = (objects: any[]) => objects.some(({ spec }) => spec?.publishNotReadyAddresses);
+  expect(charts.map(isPublished)).toEqual([true, false]);
+});
+
 test('by default it grants what Driftbell watches, and nothing else', async () => {
   const { all } = await render();
   expect(rightsOf([...all('ClusterRole'), ...all('Role')])).toEqual(rightsToWatch(Object.values(KINDS)));

@@ -3,6 +3,10 @@ kind: Service
 metadata:
   {{- include "driftbell.metadata" . | nindent 2 }}
 spec:
+  {{- if eq (int .Values.replicas) 1 }}
+  # A replica that cannot watch is not ready, and there is no other to take Slack's clicks.
+  publishNotReadyAddresses: true
+  {{- end }}
   selector:
     {{- include "driftbell.labels" . | nindent 4 }}
   ports:
