@@ -5,6 +5,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { FAULT_NAMES } from './faults.ts';
 import { CHECKS } from './model.ts';
 import { soak, type Plan } from './soak.ts';
+import { tableOf } from './table.ts';
 
 function amount(text: string) {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
@@ -39,13 +40,13 @@ function say(line: string) {
 }
 
 say(where);
-const { violations, figures, criticals, history } = await soak({ ...plan, folder }, say);
+const outcome = await soak({ ...plan, folder }, say);
+const { violations, figures, criticals, history } = outcome;
 writeFileSync(join(folder, 'outcome.json'), JSON.stringify({ plan, figures, criticals, violations }, null, 2));
 
 const timesStruck = (name: string) => history.faults.filter((fault) => fault.name === name).length;
 console.table(Object.fromEntries(FAULT_NAMES.filter(timesStruck).map((name) => [name, timesStruck(name)])));
-console.table(figures);
-console.table(criticals);
+console.log(tableOf(plan.seed, outcome));
 for (const check of CHECKS) {
   const found = violations.filter((violation) => violation.check === check);
   console.log(`${check}: ${found.length}`);

@@ -18,7 +18,7 @@ export type Click = {
 };
 
 const CLICK_MS = 3000;
-export const ALERT_MS = 5000;
+const ALERT_MS = 5000;
 /** A replica opens its connection to Slack just after it has started or woken up. */
 const CONNECTS_MS = 2000;
 const REPLICAS = [0, 1, 2];
