@@ -10,8 +10,6 @@ const READ_TIMEOUT_MS = 5000;
 /** Reads the kubeconfig when first asked, and again on each request for as long as it cannot be used. */
 function whenUsable(cluster: NamedTarget, log: Log): ApiServer & { read(): Promise<ApiServer> } {
   const pluginLog = (line: string): void => log.info({ cluster: cluster.name, line }, 'credential plugin');
-  const late = (): Error =>
-    new UserError(`The kubeconfig was not read in ${READ_TIMEOUT_MS / 1000}s. Check its volume.`);
   let api: ApiServer | undefined;
   /** A read that hangs keeps one of Node's four file threads, so no second is started beside it. */
   let reading: Promise<ApiServer> | undefined;
@@ -21,7 +19,11 @@ function whenUsable(cluster: NamedTarget, log: Log): ApiServer & { read(): Promi
     reading ??= readConnection(cluster, { env: process.env, log: pluginLog })
       .then((usable) => (api = usable))
       .finally(() => (reading = undefined));
-    return within(READ_TIMEOUT_MS, reading, late);
+    return within(
+      READ_TIMEOUT_MS,
+      reading,
+      () => new Error(`the kubeconfig was not read in ${READ_TIMEOUT_MS / 1000}s`),
+    );
   }
 
   return {
@@ -38,20 +40,18 @@ function whenUsable(cluster: NamedTarget, log: Log): ApiServer & { read(): Promi
 
 /**
  * The service's clusters, by name. One whose kubeconfig cannot be used is blind until it can, and stops no other.
- * When none can be used there is nothing to protect and the config is most likely wrong, so that throws.
+ * When each is missing or invalid there is nothing to protect and the config is most likely wrong, so that throws.
  */
 export async function connectClusters(clusters: NamedTarget[], log: Log): Promise<Map<string, ApiServer>> {
   // On a small CPU limit the import is slow, and that must not count as a read that hangs.
   if (clusters.length > 0) await import('@kubernetes/client-node');
   const apis = new Map(clusters.map((cluster) => [cluster.name, whenUsable(cluster, log)]));
-  const failures: { cluster: string; error: string }[] = [];
   const reads = await Promise.allSettled([...apis.values()].map((api) => api.read()));
-  for (const [index, read] of reads.entries()) {
-    if (read.status === 'rejected')
-      failures.push({ cluster: clusters[index]!.name, error: (read.reason as Error).message });
-  }
+  const failures = reads.flatMap((read, index) =>
+    read.status === 'rejected' ? [{ cluster: clusters[index]!.name, error: (read.reason as Error).message }] : [],
+  );
   const [first] = failures;
-  if (first && failures.length === clusters.length) {
+  if (first && reads.every((read) => read.status === 'rejected' && read.reason instanceof UserError)) {
     throw new UserError(clusters.length > 1 ? `${first.cluster}: ${first.error}` : first.error);
   }
   for (const failure of failures)

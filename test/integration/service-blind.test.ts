@@ -3,10 +3,10 @@ import { WATCHED_KINDS } from '../../src/kinds/index.ts';
 import { allowReading } from '../support/cluster.ts';
 import type { Driftbell } from '../support/driftbell.ts';
 import { argocdConfigMap, deployment, timestamp } from '../support/objects.ts';
-import { shareControlPlane } from '../support/stage.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
-
-const setStage = shareControlPlane({ argoCrds: false });
+import { asKubectlTests } from './connecting/as-kubectl.ts';
+import { revokedTests } from './connecting/revoked.ts';
+import { setStage } from './connecting/stage.ts';
 
 const ALL_BUT_DEPLOYMENTS = [
   'pods',
@@ -112,3 +112,7 @@ test.concurrent(
     await eventually(() => expect(stage.apiProxy.connections().open).toBeLessThanOrEqual(WATCHED_KINDS.length));
   },
 );
+
+// Declared last, as the first test needs a control plane that lacks Argo CD's kinds.
+revokedTests();
+asKubectlTests();

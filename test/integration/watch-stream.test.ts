@@ -100,6 +100,66 @@ describe.concurrent('a broken answer', () => {
   });
 });
 
+describe.concurrent('a busy server', () => {
+  const busy = (response: ServerResponse, seconds?: number, status = 429) =>
+    response.writeHead(status, seconds === undefined ? {} : { 'retry-after': seconds }).end();
+
+  test.for([
+    ['429 and Retry-After', 429, 0, 11],
+    ['503 and Retry-After', 503, 0, 11],
+    ['429 alone', 429, undefined, 1],
+    ['403 and Retry-After', 403, 0, 1],
+    ['a wait beyond the time limit', 429, 3600, 1],
+  ] as const)('that answers %s is asked as often as client-go asks', async ([, status, seconds, times], context) => {
+    let requests = 0;
+    const kubeconfig = await serve(context, (response) => (requests++, busy(response, seconds, status)));
+    expect([(await requestJson(await connect({ kubeconfig }), source)).status, requests]).toEqual([status, times]);
+  });
+
+  test('is left alone for as long as it asks', async (context) => {
+    const times: number[] = [];
+    const kubeconfig = await serve(context, (response) =>
+      times.push(performance.now()) === 1 ? busy(response, 1) : response.end(EMPTY_LIST),
+    );
+    await listPages(await connect({ kubeconfig }), source).next();
+    expect(times[1] - times[0]).toBeGreaterThan(990);
+  });
+
+  test('that puts a watch off twice causes no list and no failure', async (context) => {
+    const versions: unknown[] = [];
+    const tooMany = `${JSON.stringify({ type: 'ERROR', object: { code: 429 } })}\n`;
+    const kubeconfig = await serveWatch(context, (response, query) => {
+      versions.push(query.get('resourceVersion'));
+      if (versions.length === 1) busy(response, 1);
+      else if (versions.length === 2) response.end(event('ADDED', 'before', '5') + tooMany);
+      else response.write(event('ADDED', 'after', '6'));
+    });
+    const seen = await startFollower(context, kubeconfig, source);
+    await waitFor('both events', () => seen.objects.size === 2);
+    expect([versions, seen.attempts, seen.failures]).toEqual([['1', '1', '5'], 1, []]);
+  });
+
+  test('that puts a watch off for long makes it blind', async (context) => {
+    const seen = await startFollower(context, await serveWatch(context, (response) => busy(response, 30)), source);
+    await waitFor('a failure', () => seen.failures.length);
+    expect([seen.failures, seen.attempts]).toEqual([[{ kind: 'unreachable', why: 'HTTP 429: Too Many Requests' }], 1]);
+  });
+});
+
+test('where lists work and watches do not, no list passes for a recovery', async (context) => {
+  let watches = 0;
+  const kubeconfig = await serveWatch(context, (response) =>
+    ++watches === 1 ? response.writeHead(403).end() : response.end(event('ADDED', 'seen')),
+  );
+  const calls: string[] = [];
+  await startFollower(context, kubeconfig, source, {
+    listEnded: (isInDoubt) => void calls.push(isInDoubt ? 'listed in doubt' : 'listed'),
+    failed: ({ kind }) => void calls.push(kind),
+    resumed: () => void calls.push('resumed'),
+  });
+  await eventually(() => expect(calls).toEqual(['listed', 'forbidden', 'listed in doubt', 'resumed']));
+});
+
 test('a character split across reads stays whole, and the next round starts at the bookmark', async (context) => {
   const versions: unknown[] = [];
   const kubeconfig = await serveWatch(context, async (response, query) => {

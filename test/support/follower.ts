@@ -15,7 +15,6 @@ export async function startFollower(
     attempts: 0,
     pages: 0,
     lists: 0,
-    resumptions: 0,
     provedAlive: [] as number[],
     failures: [] as WatchFailure[],
   };
@@ -41,7 +40,7 @@ export async function startFollower(
     },
     provedAlive: (at) => void seen.provedAlive.push(at),
     failed: (failure) => void seen.failures.push(failure),
-    resumed: () => void seen.resumptions++,
+    resumed() {},
     ...overrides,
   };
   const stop = new AbortController();

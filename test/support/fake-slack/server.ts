@@ -42,6 +42,7 @@ export async function startFakeSlack({
   pageSize = 200,
   scopes = 'chat:write,channels:history,groups:history',
   channels = { alerts: 'C0ALERTS' } as Record<string, string>,
+  socketOrigin = '',
 } = {}) {
   const credentials = { token: 'xoxb-fake-bot', appToken: 'xapp-fake-app', signingSecret: 'fake-signing-secret' };
   const workspace = createWorkspace(channels, pageSize);
@@ -59,7 +60,7 @@ export async function startFakeSlack({
     if (opensSocket) {
       const ticket = `/link/${randomUUID()}`;
       tickets.add(ticket);
-      return { ok: true, url: `ws://127.0.0.1:${port}${ticket}` };
+      return { ok: true, url: `${socketOrigin || `ws://127.0.0.1:${port}`}${ticket}` };
     }
     const retryAfter = rateLimits ? secondsToWait(method, workspace.idOf(args.channel)) : 0;
     return retryAfter > 0 ? { retryAfter } : workspace.methods[method](args);

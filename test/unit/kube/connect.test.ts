@@ -57,6 +57,10 @@ test.each([
   [kubeconfig('a').replace('cluster: a', 'cluster: x'), 'names the cluster "x"'],
   [kubeconfig('a').replace('user: me', 'user: x'), 'names the user "x"'],
   [kubeconfig('a').replace('https://', ''), 'not an https://'],
+  [
+    kubeconfig('a').replace('server:', 'proxy-url: "ftp://me:hunter2@proxy.test", server:'),
+    'proxy-url is not an http://',
+  ],
   [kubeconfig('a', '{ client-key: gone.pem }'), 'gone.pem, which is missing'],
 ])('broken kubeconfig %# gives one line with no secret', async (content, message) => {
   const error = await connect({ kubeconfig: write('bad', content) }, {}).catch((thrown) => thrown);
@@ -84,4 +88,19 @@ test('an expired plugin token is fetched again', async () => {
     write('plugin.token', token);
     expect(await header()).toBe(`Bearer ${token}`);
   }
+});
+
+test.each([
+  ['https://api.test', '', 'env.test'],
+  ['https://10.96.0.1:443', '', undefined],
+  ['https://kubernetes.default.svc', '', undefined],
+  ['https://kubernetes.default.svc.cluster.local', '', undefined],
+  ['https://127.0.0.1:6443', '', undefined],
+  ['https://exempt.test', '', undefined],
+  ['https://exempt.test', 'socks5://own.test', 'own.test'],
+])('the API server %s, with the proxy-url "%s", is reached through %s', async (server, proxyUrl, host) => {
+  const content = kubeconfig('a').replace('"https://a.invalid/"', `"${server}", proxy-url: "${proxyUrl}"`);
+  const env = { HTTPS_PROXY: 'env.test:3128', NO_PROXY: 'exempt.test', KUBERNETES_SERVICE_HOST: '10.96.0.1' };
+  const api = await connect({ kubeconfig: write('proxied', content) }, env);
+  expect((await api.requestOptions()).proxy?.host).toBe(host);
 });
