@@ -4,7 +4,7 @@ const EXPRESSIONS = {
   DefaultProject: "object.spec.project == 'default'",
   AutoSyncOff: '!has(object.spec.?syncPolicy.automated)',
   PruneOff: '!object.spec.?syncPolicy.automated.prune.orValue(false)',
-  SelfHealOff: '!object.spec.?syncPolicy.automated.selfHeal.orValue(false)',
+  NoSelfHeal: '!object.spec.?syncPolicy.automated.selfHeal.orValue(false)',
   NoTeam: "!('team' in object.metadata.labels)",
   NoFinalizer: '!has(object.metadata.finalizers)',
   SystemNamespace: "object.spec.destination.namespace in ['default', 'kube-system']",

@@ -122,6 +122,15 @@ function addCosts(environment: Environment, { Optional }: CelLibrary): void {
   });
 }
 
+/** The most common test by far, without the library's search for an overload. */
+function addTextComparison(environment: Environment): void {
+  addMacro(environment, '__compareText(ast)', ([{ op, args }]) => {
+    const [left, { args: text }] = args as [Cel.ASTNode, Cel.ASTNode];
+    const wantsEqual = op === '==';
+    return (evaluator, _macro, context) => (evaluator.run(left, context) === text) === wantsEqual;
+  });
+}
+
 function addMatching({ cel, budget, patterns }: Environment): void {
   function computed(source: string): RE2JS {
     spend(budget, COMPILE_STEPS.each);
@@ -152,6 +161,7 @@ export function createEnvironment(cel: CelLibrary): Environment {
   };
   addSelection(environment, cel);
   addCosts(environment, cel);
+  addTextComparison(environment);
   addMatching(environment);
   return environment;
 }

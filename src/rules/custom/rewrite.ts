@@ -140,6 +140,9 @@ export function rewrite(node: ASTNode, survey: Survey): string {
       return `(__condition(${rewrite(node.args[0], survey)}) ${node.op} ${rewrite(node.args[1], survey)})`;
     default: {
       const isEquality = node.op === '==' || node.op === '!=';
+      const [left, right] = node.args;
+      if (isEquality && right.op === 'value' && typeof right.args === 'string')
+        return `__compareText(${rewrite(left, survey)} ${node.op} ${rewrite(right, survey)})`;
       const isDeep = node.op === 'in' || (isEquality && node.args.every(({ op }) => op !== 'value'));
       return `(${node.args.map((each) => passed(each, survey, isDeep)).join(` ${node.op} `)})`;
     }
