@@ -25,9 +25,20 @@ const OBJECT_FIELDS = [
   'immutable',
 ];
 const METADATA_FIELDS = [
-  ...['name', 'generateName', 'namespace', 'uid', 'resourceVersion', 'generation', 'labels', 'annotations'],
-  ...['creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds'],
-  ...['ownerReferences', 'finalizers', 'managedFields'],
+  'name',
+  'generateName',
+  'namespace',
+  'uid',
+  'resourceVersion',
+  'generation',
+  'labels',
+  'annotations',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'deletionGracePeriodSeconds',
+  'ownerReferences',
+  'finalizers',
+  'managedFields',
 ];
 
 function checkField(key: unknown, known: string[]): void {
