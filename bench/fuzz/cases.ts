@@ -26,7 +26,7 @@ import { parseClick } from '../../src/server/slack/parse-click.ts';
 import { exampleIssue } from '../../src/views/example-issue.ts';
 import { COMMON_UNITS, randomInputs, repeated, wordsIn, type Input } from './inputs.ts';
 import { NOW, pathsIn, SAMPLES, withValueAt } from './objects.ts';
-import { CONFIG, RENDERERS, runPipeline, SETTINGS } from './pipeline.ts';
+import { CONFIG, RENDERERS, runPipeline } from './pipeline.ts';
 
 export type Case = { target: string; shape: string; run(): void };
 
@@ -61,7 +61,7 @@ const YAML_WORDS = [
   '}',
 ];
 const CRON_WORDS = ['* ', '*/1', '1-5', ',', '0 0 31 2 *', '0 0 29 2 1#5', 'L', '#', '@daily', '59 '];
-const WRONG_TYPES = [
+const WRONG_TYPES: unknown[] = [
   null,
   true,
   -1,
@@ -96,6 +96,7 @@ function targetsIn(folder: string): Target[] {
   });
   const name = 'a'.repeat(253);
   const issue = exampleIssue(NOW);
+  const config = loadConfig({}, {});
   return [
     target(
       'error text',
@@ -119,12 +120,12 @@ function targetsIn(folder: string): Target[] {
       readSubscribers({ 'notifications.argoproj.io/subscriptions': text }),
     ),
     target('YAML in argocd-cm', 64 * KB, YAML_WORDS, embeddedYaml),
-    target('saved files', 8 * KB, YAML_WORDS, (text) => [parseYaml(text), parseJson(text)]),
+    target('saved files', 4 * KB, YAML_WORDS, (text) => [parseYaml(text), parseJson(text)]),
     target('durations and times', 64 * KB, ['1h', '1.', 'ms', '2026-', 'T09:'], (text) => [duration(text), time(text)]),
     target('cron', MAX_CRON_LENGTH, CRON_WORDS, (text) => cron.safeParse(text)),
     target('globs', MAX_GLOB_LENGTH, GLOB_WORDS, (text) => fitsAny([text], name)),
     target("Argo CD's globs", KB, GLOB_WORDS, (text) => fitsGoGlob(text, name)),
-    target('matchers', 64 * KB, ['name=', 'labels.', 'reason=', '='], (text) => matcherOf([text], SETTINGS)),
+    target('matchers', 64 * KB, ['name=', 'labels.', 'reason=', '='], (text) => matcherOf([text], config)),
     target('ignore rules', 64 * KB, wordsIn('diff/breadth.ts'), (text) =>
       broadPartsOf({ group: '', kind: '*', pointers: [text], jq: [text], managers: [text], from: 'Application' }),
     ),

@@ -30,7 +30,7 @@ export const CONFIG = {
   digests: [{ to: 'mail', schedule: '0 9 * * 1-5', timezone: 'UTC' }],
 };
 
-export const SETTINGS = ConfigFile.parse(CONFIG);
+const SETTINGS = ConfigFile.parse(CONFIG);
 
 function read(kind: WatchedKind, object: unknown): { writes: FactWrite[]; watch: Watch } {
   const tracker = createTracker('default', kind);

@@ -8,8 +8,8 @@ import { CUT, valueMask, type Mask } from './value-mask.ts';
 
 export const MOST_READ = 64 * 1024;
 const MOST_KEPT = 1200;
-/** The work on a text goes by its words and lines, of which 64 KB can hold five times as many as a tool writes. */
-const MOST_WORDS = 6000;
+/** The work on a text goes by its words and lines, of which 64 KB can hold many more than a tool writes. */
+const MOST_WORDS = 5000;
 const WORD_OR_LINE = /[\p{L}\p{N}]+|[\n\r]+/gu;
 
 function lengthToRead(message: string): number {

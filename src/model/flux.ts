@@ -10,7 +10,7 @@ export function fluxKey({ kind, namespace, name }: Pick<FluxObjectFact, 'kind' |
 
 /** The last that was seen of the object, even if its watch has failed since. */
 export function fluxObjectAt(cluster: Cluster, key: string): FluxObjectFact | undefined {
-  const [kind = '', namespace = '', name = ''] = key.split('/');
+  const [kind = '', namespace = '', name = ''] = key.split('/', 3);
   return isFluxObjectKind(kind) ? factAt(cluster, kind, namespace, name) : undefined;
 }
 

@@ -24,7 +24,7 @@ export function objectKey({ group, kind, namespace, name }: Omit<ResourceRef, 'g
 }
 
 export function objectAt(key: string): ResourceRef {
-  const [type = '', namespace = '', name = ''] = key.split('/');
+  const [type = '', namespace = '', name = ''] = key.split('/', 3);
   const [kind = '', ...group] = type.split('.');
   return { group: group.join('.') || usualGroup(kind), kind, namespace, name };
 }

@@ -126,7 +126,7 @@ function evaluateWorkload(
 }
 
 function workloadAt(resource: string, cluster: Cluster): WorkloadFact | undefined {
-  const [kind = '', namespace = '', name = ''] = resource.split('/');
+  const [kind = '', namespace = '', name = ''] = resource.split('/', 3);
   if (!isWorkloadKind(kind) || !canRead(cluster.watchStatus, kind, namespace)) return undefined;
   const workload = factAt(cluster, kind, namespace, name);
   return workload?.controller?.deleted ? undefined : workload;

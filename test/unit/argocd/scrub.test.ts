@@ -30,3 +30,9 @@ test("an Application's own values are cut out wherever a template quotes them", 
     'execution error: bad key …',
   );
 });
+
+test('of a text with more words than are read, the error at its end is kept', () => {
+  const scrubbed = scrub(`${'a '.repeat(7000)}unread\nError: the chart is broken`);
+  expect(scrubbed).toMatch(/… Error: the chart is broken$/);
+  expect(scrubbed).not.toContain('unread');
+});
