@@ -22,6 +22,8 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
   let mirror = createMirror(config, Date.now());
   let timerAt: number | undefined;
   let refusals = 0;
+  /** The engine that a throw put out of use. If damage caused the throw, it has the only copy of what was lost. */
+  let discarded: Engine | undefined;
   // The server that we reconnect to may have lost writes, and the watcher may have died meanwhile.
   const startAgain = (): void => void (mirror = createMirror(config, Date.now()));
   redis.on('ready', startAgain);
@@ -35,8 +37,10 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
 
   /** A throw can leave the engine with changes that were never stored, or without the scopes that it had queued. */
   async function failed(error: unknown): Promise<never> {
-    if (redis.status === 'ready') await rebuild();
-    else startAgain();
+    if (redis.status === 'ready') {
+      discarded ??= mirror.engine;
+      await rebuild();
+    } else startAgain();
     throw error;
   }
 
@@ -48,11 +52,12 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
     const { engine } = current;
     refusals = isStored ? 0 : refusals + 1;
     if (current.isDamaged || refusals >= MOST_REFUSALS) {
-      await repairTables(runtime, current);
+      await repairTables(runtime, { ...current, engine: discarded ?? engine });
       await rebuild();
       return queues.enqueue(EVALUATE);
     }
     if (isStored) {
+      discarded = undefined;
       onStored(engine);
       await forwardCheck(current);
     }

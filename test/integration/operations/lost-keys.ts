@@ -34,13 +34,13 @@ async function setUp(context: TestContext) {
     told,
     untilAlertsFlow,
     /** Does the damage, and waits for the loss to be recorded and for a new alert. */
-    async survives(what: string, damage: () => Promise<unknown>) {
+    survives: async (what: string, damage: () => Promise<unknown>) => {
       const from = Date.now();
       await damage();
       await waitFor(`the loss of ${what}`, async () => Number(await stage.store.hget(keys.meta, 'lostAt')) >= from);
       await untilAlertsFlow(what);
     },
-    async expectNoFalseNews() {
+    expectNoFalseNews: async () => {
       context.expect(await stage.untilIssue('lasts', 'open')).toMatchObject({ id, firstSeen });
       context.expect([told('lasts'), told('ended'), told('default')]).toEqual([['open'], ['open', 'resolved'], []]);
     },
@@ -96,7 +96,8 @@ test.concurrent(
       const { id, key } = await stage.untilIssue('lasts', 'open');
       await store.multi().hset(`${PREFIX}issues`, key, '[]').zadd(keys.pending('hook'), 0, id).exec();
     });
-    await survives('a key of another type', () => store.set(keys.versions, 'text'));
+    await stage.untilIssue('lasts', 'open');
+    await survives('a key of another type', () => store.set(`${PREFIX}issues`, 'text'));
     await survives('the log, while no process runs', async () => {
       await driftbell.stop();
       await store.del(keys.changes);
