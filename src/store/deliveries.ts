@@ -22,6 +22,8 @@ export type DeliveryUpdate = {
 
 const MOST_AT_ONCE = 5000;
 const ARGS_PER_UPDATE = 7;
+/** A clock that is this far behind the latest time seen has been set back. That is acted on at most this often, too. */
+const SET_BACK_MS = 10_000;
 
 /** The field beside a summary's members that counts their changes. */
 export const MEMBERS_VERSION = 'version';
@@ -36,10 +38,17 @@ export async function nextDueAt(redis: Redis, receiver: string): Promise<number>
 }
 
 const firstDue = script<[receiver: string, dueAt: string][]>(`
-local found = {}
-if #ARGV > 0 then redis.call('SADD', '${keys.pendingReceivers}', unpack(ARGV)) end
+local found, now = {}, tonumber(ARGV[1])
+local latest = tonumber(redis.call('GET', '${keys.latestTime}')) or 0
+local isSetBack = latest > now + ${SET_BACK_MS} and redis.call('SET', '${keys.clockSetBack}', '', 'NX', 'PX', ${SET_BACK_MS})
+if isSetBack or now > latest then redis.call('SET', '${keys.latestTime}', ARGV[1]) end
+if #ARGV > 1 then redis.call('SADD', '${keys.pendingReceivers}', unpack(ARGV, 2)) end
 for _, receiver in ipairs(redis.call('SMEMBERS', '${keys.pendingReceivers}')) do
-  local first = redis.call('ZRANGE', '${keys.pending('')}' .. receiver, 0, 0, 'WITHSCORES')
+  local pending = '${keys.pending('')}' .. receiver
+  for _, id in ipairs(isSetBack and redis.call('ZRANGEBYSCORE', pending, ARGV[1], '+inf') or {}) do
+    redis.call('ZADD', pending, ARGV[1], id)
+  end
+  local first = redis.call('ZRANGE', pending, 0, 0, 'WITHSCORES')
   if first[2] then found[#found + 1] = { receiver, first[2] } else redis.call('SREM', '${keys.pendingReceivers}', receiver) end
 end
 return found`);
@@ -49,7 +58,7 @@ return found`);
  * are not in the stored set, which may have been lost.
  */
 export async function pendingReceivers(redis: Redis, also: string[]): Promise<[receiver: string, dueAt: number][]> {
-  return (await firstDue(redis, also)).map(([receiver, dueAt]) => [receiver, Number(dueAt)]);
+  return (await firstDue(redis, [Date.now(), ...also])).map(([receiver, dueAt]) => [receiver, Number(dueAt)]);
 }
 
 function isWholeSent({ status, detail, at, notifiedAt, summaries = [] }: LastSent): boolean {

@@ -45,6 +45,8 @@ export const keys = {
   pending: (receiver: string): string => `${PREFIX}owed|${receiver}`,
   deliveries: (receiver: string): string => `${PREFIX}deliveries|${receiver}`,
   retries: (receiver: string): string => `${PREFIX}retries|${receiver}`,
+  latestTime: `${PREFIX}latest-time`,
+  clockSetBack: `${PREFIX}clock-set-back`,
   absentReceivers: `${PREFIX}absent-receivers`,
   pendingReceivers: `${PREFIX}creditors`,
   hasPending: `${PREFIX}has-pending`,

@@ -9,18 +9,20 @@ import { PUT_ROW, script } from './script.ts';
 export type StoredRetry = { id: string; retry?: Retry; dueAt: number };
 
 const read = script<[failure: string | null, rows: [id: string, json: string, dueAt: string | null][]]>(`
-local receiver = ARGV[1]
+local receiver, now = ARGV[1], ARGV[2]
+if tonumber(now) > (tonumber(redis.call('GET', '${keys.latestTime}')) or 0) then redis.call('SET', '${keys.latestTime}', now) end
 local all, rows = redis.call('HGETALL', '${keys.retries('')}' .. receiver), {}
 for i = 1, #all, 2 do
   rows[#rows + 1] = { all[i], all[i + 1], redis.call('ZSCORE', '${keys.pending('')}' .. receiver, all[i]) }
 end
 return { redis.call('HGET', '${keys.table(RECEIVER_FAILURES_TABLE)}', receiver), rows }`);
 
+/** Also notes the time, by which `pendingReceivers` finds out that the clock has been set back. */
 export async function readRetries(
   redis: Redis,
   receiver: string,
 ): Promise<{ failure?: ReceiverFailure; stored: StoredRetry[] }> {
-  const [failure, rows] = await read(redis, [receiver]);
+  const [failure, rows] = await read(redis, [receiver, Date.now()]);
   return {
     failure: readable<ReceiverFailure>(failure, JSON.parse, ({ since, failures }) => Number.isFinite(since + failures)),
     stored: rows.map(([id, json, dueAt]) => ({

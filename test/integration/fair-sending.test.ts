@@ -3,8 +3,8 @@ import { HOUR } from '../../src/lib/time.ts';
 import { createLeftoverRemover } from '../../src/notify/leftovers.ts';
 import { openReceiver } from '../../src/notify/receivers.ts';
 import { openRedis } from '../../src/store/connection.ts';
+import { pendingReceivers } from '../../src/store/deliveries.ts';
 import { takeRateLimit } from '../../src/store/rate-limits.ts';
-import { makePendingDue } from '../../src/store/receiver-keys.ts';
 import { readReceiverFailures } from '../../src/store/rows.ts';
 import { RECOVERED, sampleIssue } from '../support/channel-samples.ts';
 import { textOf } from '../support/fake-slack.ts';
@@ -291,8 +291,9 @@ test.concurrent('times that were stored while the clock was an hour fast hold no
     }
   }
   for (const name of ['edited', 'retried']) await redis.zadd('driftbell:owed|chat', Date.now() + HOUR, idOf(name));
+  await redis.incrby('driftbell:latest-time', HOUR);
 
-  await makePendingDue(redis);
+  await pendingReceivers(redis, []);
   await rig.settle();
   context
     .expect(slack.messages.map(textOf))
