@@ -7,6 +7,8 @@ import { hostOf, publicUrl, repositoryName } from './sources.ts';
 // Two errors are the same if they read alike once all that is particular to the object or the moment is taken out.
 
 const MOST_NAMES = 100;
+/** A scrubbed error has no room for a longer one. */
+const LONGEST_NAME = 1200;
 
 /** What differs between two attempts, or two objects, whatever the object is called. Small numbers stay: 403 is not 404. */
 const VARYING = [
@@ -52,7 +54,7 @@ const OWN_FIELD =
 const OTHER_CONTENT = /^(values|valuesObject|parameters|env|patches|template|elements|ignoreDifferences)$/;
 
 function ownValues(value: unknown, key = '', depth = 0): string[] {
-  if (typeof value === 'string') return OWN_FIELD.test(key) ? [value] : [];
+  if (typeof value === 'string') return OWN_FIELD.test(key) && value.length <= LONGEST_NAME ? [value] : [];
   if (typeof value !== 'object' || value === null || depth > 8 || OTHER_CONTENT.test(key)) return [];
   return Object.entries(value).flatMap(([name, inner]) =>
     ownValues(inner, Array.isArray(value) ? key : name, depth + 1),

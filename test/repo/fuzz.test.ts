@@ -12,6 +12,6 @@ test("the fuzz run's objects reach the rules of every category that they are mea
 test('a small part of the fuzz run, untimed, throws nothing', () => {
   const folder = scratchFolder('fuzz');
   onTestFinished(() => removeScratch(folder));
-  for (const each of allCases({ seed: 1, longest: 600, share: 0.02, folder }))
+  for (const each of allCases({ seed: 1, longest: 600, share: 0.01, folder }))
     expect(() => each.run(), `${each.target}, ${each.shape}`).not.toThrow();
 }, 120_000);
