@@ -44,6 +44,9 @@ export async function* teamsAndRules({ apps = 10_000, nodeFlags }: Options): Asy
     }
 
     const start = await cpuOf(() => driftbell.untilIssues(standing).then(() => untilHeard(standing)), {});
+    // One pass is not counted, as in the row for these events: the compiler is still at work in it.
+    await driftbell.untilStored(await replay.publish({}));
+    await sleep(SWEEP_MS);
     const reconciled = await cpuOf(() => replay.publish({ passes: PASSES }).then(driftbell.untilStored));
     const drift = await cpuOf(() => replay.publish({ sync: 'OutOfSync' }).then(() => untilHeard(standing + apps)));
     await driftbell.stop();
