@@ -2,6 +2,7 @@ import { groupBy } from '../lib/multimap.ts';
 import {
   isFiring,
   severityRank,
+  wasRouted,
   worseOf,
   type Issue,
   type Recovery,
@@ -107,7 +108,9 @@ export function splitByTeam(issue: Issue, context: Context): Staged {
   const parts = new Map<string, TeamPart>();
   const changes = new Map<string, TeamChange>(Object.entries(issue.teamChanges ?? {}));
   for (const [team, own] of byTeam) {
-    if (team === '' || (issue.followsMembers && !routing.has(team))) continue;
+    // A member that is still pending brings in no team, but keeps one that is in already.
+    const isIn = routing.has(team) || (wasRouted(issue) && ofTeam(issue.teamParts, team) && !changes.get(team)?.ended);
+    if (team === '' || (issue.followsMembers && !isIn)) continue;
     parts.set(team, partOf(issue, own, context));
     if (changes.get(team)?.ended) changes.set(team, { at: now });
   }

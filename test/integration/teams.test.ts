@@ -94,12 +94,13 @@ test.concurrent("the example gives each of twelve teams its own issues, and no o
   );
   await waitFor('the new page', () => pagerduty.incidentsOf('growth').length === 3);
   expect(pagerduty.incidentsOf('data').map(({ status }) => status)).toEqual(['triggered', 'triggered']);
+
+  await reload(driftbell, { ...good, digests: [{ ...good.digests[0], schedule: '*/3 * * * * *' }] });
   const [explained] = JSON.parse((await driftbell.cli('explain', key, '-o', 'json')).stdout).issues;
   expect(explained).toMatchObject({ team: 'growth', firstSeen: new Date(firstSeen).toISOString() });
   expect(explained.route.why[0]).toBe('Its team is growth, from the label team on Namespace data-prod in default.');
   expect(explained.timer.text).toContain('rules.HealthDegraded.overrides[0] (labels.env=prod) sets the timer to 5m');
 
-  await reload(driftbell, { ...good, digests: [{ ...good.digests[0], schedule: '*/3 * * * * *' }] });
   const digests = await waitFor(
     'a digest for each team',
     async () => {

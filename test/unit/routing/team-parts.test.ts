@@ -85,6 +85,20 @@ test('a rollup of one error ends for each team in the way that its own members d
   expect(heardBy(t, 'platform')).toEqual(['1m post', '3m recovered']);
 });
 
+test('a rollup does not end for a team while one of its members is still pending', () => {
+  const t = withTeams(
+    NAMES.map((name) => teamApp(name)),
+    QUICK,
+  );
+  for (const name of ['pay-api', 'find-api', 'ship-api']) t.status(name, unlicensed(name));
+  t.wait(2 * MINUTE);
+  t.status('pay-web', unlicensed('pay-web'));
+  t.status('pay-api', WELL);
+  t.wait(2 * MINUTE);
+  expect(heardBy(t, 'pay.chat')).toEqual(['1m post']);
+  expect(lastSeenBy(t, 'pay.chat').description.details[0]).toBe('Affected: pay-web');
+});
+
 test('an outage ends for every team when the host is back, whoever noticed first', () => {
   const t = broken(() => HOST_DOWN);
   t.status('find-api', WELL);
