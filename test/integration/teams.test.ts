@@ -111,8 +111,8 @@ test.concurrent("the example gives each of twelve teams its own issues, and no o
   );
   const unusual = { data: [], growth: ['data-prod', 'growth-prod'], search: ['search-dev', 'search-prod'] };
   for (const team of TEAMS) {
-    const expected = [`${team}-lib`, ...(unusual[team] ?? [`${team}-prod`])].sort();
-    expect(namedIn(digests.get(`${team}@example.com`)!)).toEqual(expected);
+    const expected: string[] = [`${team}-lib`, ...(unusual[team] ?? [`${team}-prod`])];
+    expect(namedIn(digests.get(`${team}@example.com`)!)).toEqual(expected.sort());
   }
   expect(stage.slack.messages.map(textOf).join()).not.toContain('Resolved');
 });

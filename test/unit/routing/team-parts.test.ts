@@ -16,7 +16,7 @@ function broken(statusOf, config = {}, apps = NAMES.map((name) => teamApp(name))
   t.wait(2 * MINUTE);
   return t;
 }
-const told = (t) => [...new Set(t.told.map(({ to }) => to))].sort();
+const told = (t) => [...new Set<string>(t.told.map(({ to }) => to))].sort();
 const digestOf = (t, team) =>
   buildDigest(
     t.engine(),
@@ -118,7 +118,7 @@ test.each([
   const warning = { for: '1m', severity: 'warning' };
   const rules = { ComparisonError: warning, SourceUnreachable: warning, [reason]: { ...warning, overrides } };
   const t = broken(statusOf, { rules });
-  expect(told(t).filter((name: any) => name.endsWith('pager'))).toEqual(['pay.pager']);
+  expect(told(t).filter((name) => name.endsWith('pager'))).toEqual(['pay.pager']);
   expect([lastSeenBy(t, 'pay.chat').severity, lastSeenBy(t, 'find.chat').severity]).toEqual(['critical', 'warning']);
 });
 
