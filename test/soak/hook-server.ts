@@ -28,6 +28,6 @@ export async function startHooks() {
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     calls,
-    close: async () => void server.close().closeAllConnections(),
+    close: async () => server.close().closeAllConnections(),
   };
 }

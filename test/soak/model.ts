@@ -282,7 +282,7 @@ function checkHooks(episodes: Episode[], evidence: Evidence, history: History, r
 }
 
 /** Once the operators have heard that a right is missing, WatchBlind may end only after the right is back. */
-function checkBlindness({ hooks }: Evidence, { revoked }: History, report: Report) {
+function checkBlindness({ hooks }: Evidence, { revoked, failovers }: History, report: Report) {
   const blind = hooks.filter(({ reason }) => reason === 'WatchBlind');
   for (const { from, to, toldAt } of revoked) {
     const since = new Date(from).toISOString();
@@ -292,8 +292,10 @@ function checkBlindness({ hooks }: Evidence, { revoked }: History, report: Repor
     }
   }
   // Not its last event, since the ending of one occurrence and the start of the next can arrive in either order.
-  const last = Math.max(...blind.map(({ firstSeen }) => firstSeen));
-  if (blind.length > 0 && !blind.some(({ firstSeen, standing }) => firstSeen === last && standing !== 'open')) {
+  // One that opened during a failover may have been lost with it.
+  const kept = blind.filter(({ at }) => !failovers.some((each) => overlaps(each, at, at)));
+  const last = Math.max(...kept.map(({ firstSeen }) => firstSeen));
+  if (kept.length > 0 && !blind.some(({ firstSeen, standing }) => firstSeen === last && standing !== 'open')) {
     report('lost', 'the end of WatchBlind never reached the operators');
   }
 }
