@@ -23,7 +23,8 @@ export function teamsOf({
 /** The rule's own words count, name and quote the members of every team, so only those about the cause are kept. */
 function describePart(issue: Issue, parts: TeamPart[], affected: number): Description {
   const { what, action, since } = issue.description;
-  const [{ why = '', details = [], memberKind: firstKind = 'object' } = {}] = parts;
+  const { why = '', details = [] } = parts[0] ?? {};
+  const firstKind = parts[0]?.memberKind ?? 'object';
   const memberKind = parts.every((part) => part.memberKind === firstKind) ? firstKind : 'object';
   const members = count(affected, memberKind);
   const names = parts.flatMap((part) => part.names).slice(0, NAMES_SHOWN);
