@@ -328,7 +328,7 @@ async function withLeftovers(context: TestContext) {
     traces,
     replicaWith: (receivers: object) => createLeftoverRemover({ ...runtime, config: { ...runtime.config, receivers } }),
     /** Runs the tasks as if a number of times, `stepMs` apart. */
-    async repeatedly(times: number, stepMs: number, ...tasks: (() => Promise<void>)[]) {
+    repeatedly: async (times: number, stepMs: number, ...tasks: (() => Promise<void>)[]) => {
       for (let time = 0; time < times; time++) {
         for (const task of tasks) await task();
         const [absentMs, at] = (await rig.redis.hget('driftbell:absent-receivers', 'chat'))?.split(' ') ?? [];
