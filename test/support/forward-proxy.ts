@@ -66,7 +66,7 @@ export function startSocksProxy(hosts: Hosts, login?: string) {
     client.write(Buffer.of(5, login ? 2 : 0));
     if (login) {
       const sent = await next();
-      const isRight = `${sent.subarray(2, 2 + sent[1])}:${sent.subarray(3 + sent[1])}` === login;
+      const isRight = `${sent.subarray(2, 2 + sent[1]).toString()}:${sent.subarray(3 + sent[1]).toString()}` === login;
       if (!isRight) return void client.end(Buffer.of(1, 1));
       client.write(Buffer.of(1, 0));
     }

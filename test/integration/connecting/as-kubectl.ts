@@ -96,7 +96,7 @@ export function asKubectlTests() {
       ];
       const rules = { OutOfSyncManual: { for: '0s' }, WatchBlind: { for: '0s' } };
       const driftbell = await stage.run({ clusters, rules }, { wait: false });
-      context.onTestFinished(async () => void (await driftbell.stop()));
+      context.onTestFinished(() => driftbell.stop().then(() => {}));
       await stage.untilMessage('shop');
       await stage.untilMessage('missing', 'No kubeconfig at');
       await stage.untilMessage('failing', 'exit code 7');

@@ -49,7 +49,7 @@ describe.each([
 ])('%s proxy', (_, start, asked) => {
   async function started() {
     const proxy = await start(hosts, LOGIN);
-    onTestFinished(proxy.close);
+    onTestFinished(() => proxy.close());
     useProxy(proxy.url);
     return proxy;
   }
