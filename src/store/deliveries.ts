@@ -54,9 +54,9 @@ end
 return found`);
 
 /**
- * Every receiver with a pending notification, and when its first is due. Only issues add a receiver to the stored set,
- * so `also` names the others to check. If the clock has been set back, every notification becomes due, so that its
- * time is worked out again.
+ * Every receiver with a pending notification, and when its first is due. `also` names receivers to check even if they
+ * are not in the stored set, which may have been lost. If the clock has been set back, every notification becomes due,
+ * so that its time is worked out again.
  */
 export async function pendingReceivers(redis: Redis, also: string[]): Promise<[receiver: string, dueAt: number][]> {
   return (await firstDue(redis, [Date.now(), ...also])).map(([receiver, dueAt]) => [receiver, Number(dueAt)]);
