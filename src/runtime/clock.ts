@@ -37,7 +37,11 @@ export function startClock(): Clock {
   };
 
   return {
-    skewMs: () => systemNow() - Date.now(),
+    skewMs() {
+      // The two readings are not of one instant, so a small difference is none.
+      const skew = systemNow() - Date.now();
+      return Math.abs(skew) < TOLERANCE_MS / 2 ? 0 : skew;
+    },
     async synchronise(redis) {
       const askedAt = performance.now();
       const read = await readSharedClock(redis);

@@ -83,8 +83,9 @@ test('new kinds are not checked under the old rights, are watched once granted, 
   await allowReading(cluster, 'alice', OLD_RIGHTS);
   await driftbell.stop();
   await api.patch(bundle(), { status: bundle().status });
-  await driftbell.start();
-  await sleep(3000);
+  await driftbell.start({ wait: false });
+  await waitFor('WatchBlind', () => stage.headlines().includes('Critical: WatchBlind · default'));
+  expect(await driftbell.isReady()).toBe(false);
   expect(await notChecked(driftbell)).toContain('OCIRepositories');
   expect(stage.headlines()).toContain('Critical: FluxSourceFailed · bundle');
 
