@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
-import { createLog } from '../runtime/log.ts';
+import { consoleWarningsTo, createLog } from '../runtime/log.ts';
 import type { Role } from '../service/instance.ts';
 import { startService, type Setup } from '../service/service.ts';
 
@@ -13,6 +13,7 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
   // Left alone, V8 lets the heap reach four times its live size between collections.
   setFlagsFromString('--heap-growing-percent=35');
   const setup = read();
+  console.warn = consoleWarningsTo(setup.log);
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
   // Signals take turns, so one that comes during the start or a reload is neither lost nor run beside it.
   let turn = startService(setup, options.role);

@@ -1,3 +1,4 @@
+import { format } from 'node:util';
 import pino from 'pino';
 import type { Logger } from 'pino';
 import { redactor } from '../lib/redact.ts';
@@ -13,6 +14,16 @@ function cleanLine(line: string, redact: (text: string) => string): string {
     return Object.fromEntries(Object.entries(value).map(([key, inner]) => [redact(key), inner]));
   });
   return `${cleaned.replace(TERMINAL_CONTROLS, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`)}\n`;
+}
+
+/** BullMQ warns through the console, in plain text and once for each connection. This logs each such text once. */
+export function consoleWarningsTo(log: Pick<Logger, 'warn'>): (...args: unknown[]) => void {
+  const seen = new Set<string>();
+  return (...args) => {
+    const warning = format(...args);
+    if (!seen.has(warning)) log.warn({ warning }, 'a library warns');
+    seen.add(warning);
+  };
 }
 
 /** JSON lines on stderr, written synchronously so that the last lines before an exit are kept. */

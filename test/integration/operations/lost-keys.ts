@@ -59,6 +59,8 @@ test.concurrent.for([
     await survives(name, async () => expect(await stage.store.del(PREFIX + name)).toBe(1));
   }
   expect(told('redis')[0]).toBe('open');
+  expect(driftbell.stderr()).not.toMatch(/^[^{\n]/m);
+  expect(logged(driftbell, 'a library warns')).toMatchObject([{ warning: expect.stringContaining('allkeys-lru') }]);
   await expectNoFalseNews();
 });
 
