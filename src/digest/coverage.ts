@@ -9,7 +9,7 @@ import { matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
 import { coverageByNamespace } from '../rules/coverage/share.ts';
 import { about } from '../rules/rule.ts';
-import { factOf, withTeam, type About, type TeamContext } from '../rules/team.ts';
+import { factOf, findTeam, withTeam, type About, type TeamContext } from '../rules/team.ts';
 
 const NAMESPACES_LISTED = 10;
 
@@ -65,19 +65,29 @@ export function ignoreRulesText(engine: Engine, match: Matcher): string | null {
   return fleetIgnores(engine.cache, (app) => isAbout(match, about(app), engine))?.text ?? null;
 }
 
-/** A note about one object names its kind, namespace and name, and may go on to name its cluster. */
-const OBJECT_NOTE = /(?:^| for )(\w+) ([^ /]+)\/([^ ,:]+)(?: in (\S+))?/;
+/** A note about one object ends with it, as `Kind namespace/name` or as a rule's target, and may name its cluster. */
+const OBJECT_NOTE = /(?:^| for | of )(?:([A-Z]\w*)[ /])?([^ /]+)\/([^ /]+)(?: in (\S+))?$/;
+const NAMESPACE_NOTE = /^(Namespace) ()([^ /]+)(?: in (\S+))?$/;
+
+/** The teams of the object that a note names. Only the target of an Application's rule leaves out the kind. */
+function teamsOfNote({ what }: NotChecked, engine: Engine): (string | undefined)[] {
+  const { cache } = engine;
+  const [, kind = 'Application', namespace = '', name, inCluster] =
+    NAMESPACE_NOTE.exec(what) ?? OBJECT_NOTE.exec(what) ?? [];
+  if (name === undefined) return [];
+  return (inCluster ? [inCluster] : [...cache.keys()]).flatMap((cluster) => {
+    const subject = { cluster, kind, namespace, name };
+    // An object that is not watched, or could never be read, is its Namespace's. Without a label there it may be anyone's.
+    const team = findTeam({ subject, routingLabels: { destinationNamespace: namespace } }, engine)?.team;
+    return team !== undefined || factOf(subject, cache) ? [team] : [];
+  });
+}
 
 /** A team is told of what could not be checked in a whole cluster, and of its own objects. */
-export function notCheckedFor(engine: Engine, { team }: Matcher): NotChecked[] {
-  const { cache } = engine;
-  return notCheckedBy(engine).filter(({ what }) => {
-    const [, kind, namespace = '', name = '', inCluster] = OBJECT_NOTE.exec(what) ?? [];
-    if (!team || !kind) return true;
-    const objects = (inCluster ? [inCluster] : [...cache.keys()]).flatMap(
-      (cluster) => factOf({ cluster, kind, namespace, name }, cache) ?? [],
-    );
-    // One that could never be read may be anyone's.
-    return objects.length === 0 || objects.some((object) => isAbout({ team }, about(object), engine));
+export function notCheckedFor(engine: Engine, { team: globs }: Matcher): NotChecked[] {
+  return notCheckedBy(engine).filter((note) => {
+    if (!globs) return true;
+    const teams = teamsOfNote(note, engine);
+    return teams.length === 0 || teams.some((team) => fitsAny(globs, team));
   });
 }

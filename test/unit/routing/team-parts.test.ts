@@ -4,7 +4,17 @@ import { digestText } from '../../../src/views/digest-text.ts';
 import { issueJson } from '../../../src/views/json.ts';
 import { controllerStatefulSet } from '../../support/objects.ts';
 import { app, HOST_DOWN, OUT } from '../../support/on-call.ts';
-import { heardBy, lastSeenBy, shownTo, teamApp, TEAMS, unlicensed, WELL, withTeams } from '../../support/teams.ts';
+import {
+  heardBy,
+  lastSeenBy,
+  namespace,
+  shownTo,
+  teamApp,
+  TEAMS,
+  unlicensed,
+  WELL,
+  withTeams,
+} from '../../support/teams.ts';
 import { MINUTE, START } from '../../support/timeline.ts';
 
 const NAMES = ['pay-api', 'pay-web', 'find-api', 'ship-api'];
@@ -145,4 +155,16 @@ test("a team's digest names only its own among the objects that could not be che
     'Deployments in default',
     'Application argocd/pay-api in default',
   ]);
+});
+
+test.each([
+  'The application rule for argocd/find-api in default',
+  'The hydration rule for Application/argocd/find-api in default',
+  'Coverage of Deployment find/api in default',
+  'Admission warnings for Service find/api in default',
+  'Namespace find in default',
+])('the note on "%s" is in the digest of its own team only', (what) => {
+  const t = withTeams([teamApp('pay-api'), teamApp('find-api'), namespace('find', { team: 'find' })]);
+  t.engine().notes.set('test', [{ what, why: 'it failed' }]);
+  expect(['find', 'pay'].map((team) => digestOf(t, team).notChecked.length)).toEqual([1, 0]);
 });
