@@ -12,7 +12,10 @@ export function teamFor(about: About, issue: Issue | undefined, context: TeamCon
   return found ?? (team !== undefined && from && !factOf(from, context.cache) ? { team, from } : undefined);
 }
 
-/** Gives an issue to the team that its label now names. All else stays, such as its clock and its acknowledgement. */
+/**
+ * Gives an issue to the team that its label now names. Its clock and its acknowledgement stay. The old team's snooze
+ * ends, since it would keep the new team from hearing of it.
+ */
 export function movedTo(issue: Issue, found: FoundTeam | undefined, now: number): Issue {
   const [before, team] = [issue.routingLabels.team, found?.team];
   // A team that no label gave is the one that all the members of a rollup share.
@@ -24,7 +27,11 @@ export function movedTo(issue: Issue, found: FoundTeam | undefined, now: number)
   if (team !== undefined && ofTeam(issue.teamChanges, team)) changes.set(team, { at: now });
   const what = `moved from ${before === undefined ? 'no team' : `team ${before}`} to ${team === undefined ? 'no team' : `team ${team}`}`;
   return withEntry(
-    { ...moved, teamChanges: changes.size > 0 ? Object.fromEntries(changes) : undefined },
+    {
+      ...moved,
+      snooze: team === undefined ? moved.snooze : undefined,
+      teamChanges: changes.size > 0 ? Object.fromEntries(changes) : undefined,
+    },
     { at: now, what },
   );
 }

@@ -132,3 +132,12 @@ test('a custom rule can match on a team that comes from the Namespace', () => {
   t.put(namespace('shop', { team: 'pay' }));
   expect(t.told.map(({ to, issue }) => `${to} ${issue.subject.name}`)).toEqual(['pay.chat shop']);
 });
+
+test("one team's snooze does not keep an issue from the team that it moves to", () => {
+  const t = withTeams([shop({ team: 'pay' })]);
+  t.act('shop', { do: 'snooze', for: 24 * HOUR });
+  t.wait(MINUTE);
+  t.put(shop({ team: 'find' }));
+  t.wait(MINUTE);
+  expect([heardBy(t, 'pay.chat'), heardBy(t, 'find.chat')]).toEqual([['0m post', '1m moved'], ['1m post']]);
+});
