@@ -127,19 +127,19 @@ function onFound(stored: Issue | undefined, result: Result, found: Found, contex
 }
 
 function onFinding(stored: Issue | undefined, result: Result, given: Finding, context: LifecycleContext): IssueUpdate {
-  const { settings, now, members } = context;
+  const { now, members } = context;
   const found = teamFor(given, stored, context);
   const issue = stored && movedTo(stored, found, now);
   const team = found?.team ?? issue?.routingLabels.team;
   const finding = team === undefined ? given : { ...given, routingLabels: { ...given.routingLabels, team } };
-  const override = settingsOf(finding.reason, finding, settings, members);
+  const override = settingsOf(finding, context, members);
   if (override.enabled === false) return end(stored, 'excluded', now);
   return onFound(issue, result, { finding, teamFrom: found?.from, override }, context);
 }
 
 /** The state machine of one key: pending, open, resolved. */
 export function advance(stored: Issue | undefined, result: Result, context: LifecycleContext): IssueUpdate {
-  const { settings, now } = context;
+  const { now } = context;
   if (stored?.uid !== undefined && result.uid !== undefined && stored.uid !== result.uid) {
     return { ...advance(undefined, result, context), ...end(stored, 'deleted', now) };
   }
@@ -148,7 +148,7 @@ export function advance(stored: Issue | undefined, result: Result, context: Life
   // One that is ending stays with the team that was told of it.
   const mayMove = result.answer === 'unknown' && stored.clearSince === undefined;
   const issue = mayMove ? movedTo(stored, teamFor(stored, stored, context), now) : stored;
-  if (settingsOf(issue.reason, issue, settings).enabled === false) return end(stored, 'excluded', now);
+  if (settingsOf(issue, context).enabled === false) return end(stored, 'excluded', now);
   if (result.answer === 'gone') return end(issue, result.resolution, now);
   if (result.answer === 'clear') return onClear(issue, result, result.settle ?? 0, context);
   return { live: { ...issue, frozenBy: result.frozenBy }, evaluateAt: result.reviewAt };

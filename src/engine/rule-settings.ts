@@ -1,9 +1,12 @@
-import { isSameSubject, worseOf, type Issue, type Reason } from '../model/issue.ts';
-import type { RuleOverride, Settings } from '../model/settings.ts';
+import { isSameSubject, worseOf, type Issue } from '../model/issue.ts';
+import type { Finding } from '../model/result.ts';
+import type { RuleOverride } from '../model/settings.ts';
 import { matchingOverride, overridden } from '../rules/overrides.ts';
 import { definitionOf, overrideOf } from '../rules/registry.ts';
-import { isOnAnywhere } from '../rules/rule.ts';
-import type { About } from '../rules/team.ts';
+import { about as aboutFact, isOnAnywhere } from '../rules/rule.ts';
+import { withTeam, type About, type TeamContext } from '../rules/team.ts';
+
+type Configurable = About & Pick<Finding, 'reason' | 'objects'>;
 
 /** Such a rollup has the reason of its members, and each of them has its own settings already. */
 export function hasReasonOfMembers({ subject }: About): boolean {
@@ -14,11 +17,14 @@ export function hasReasonOfMembers({ subject }: About): boolean {
  * The timer, severity and switch that are configured for one issue. A rollup has no labels or team, so unless an
  * override matches the rollup itself, it is as urgent as the overrides make it for the most urgent of its `members`.
  */
-export function settingsOf(reason: Reason, about: About, settings: Settings, members: Issue[] = []): RuleOverride {
-  const rule = overrideOf(settings, reason);
+export function settingsOf(about: Configurable, context: TeamContext, members: Issue[] = []): RuleOverride {
+  const { reason, objects = [] } = about;
+  const rule = overrideOf(context.settings, reason);
   if (!rule.overrides) return rule;
   if (hasReasonOfMembers(about)) return { enabled: isOnAnywhere(rule) };
-  const others = members.filter(({ subject }) => !isSameSubject(subject, about.subject));
+  // A rollup is evaluated before its members, so at first it has only its objects.
+  const all = [...members, ...objects.map((object) => withTeam(aboutFact(object), context))];
+  const others = all.filter(({ subject }) => !isSameSubject(subject, about.subject));
   if (others.length === 0 || matchingOverride(rule, reason, about)) return overridden(rule, reason, about);
   const defaults = definitionOf(reason);
   const each = others.map((member) => overridden(rule, reason, member));

@@ -1,4 +1,5 @@
 import type { EvidenceRequest } from './evidence.ts';
+import type { Fact } from './facts.ts';
 import type {
   Description,
   IssueDestination,
@@ -37,6 +38,8 @@ export type Finding<R extends Reason = Reason> = {
   /** Evidence that is to be read if the issue opens. */
   evidenceToRead?: EvidenceRequest;
   affected?: number;
+  /** What a rollup counts. Their overrides apply to it before they have issues of their own. */
+  objects?: Fact[];
   causeKeys?: string[];
   /** Of the error that it reports. Three objects that share one are rolled up. */
   signatures?: string[];

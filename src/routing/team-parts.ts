@@ -10,7 +10,7 @@ import {
   type Staged,
 } from '../model/issue.ts';
 import { ofTeam, type TeamChange, type TeamPart } from '../model/teams.ts';
-import { overridden } from '../rules/overrides.ts';
+import { matchingOverride, overridden } from '../rules/overrides.ts';
 import { definitionOf, isRollup, overrideOf } from '../rules/registry.ts';
 import type { About, TeamContext } from '../rules/team.ts';
 import { affectedOf, membersThatRoute } from './members.ts';
@@ -39,9 +39,10 @@ function severityFor(rollup: Issue, own: Member[], { settings }: Context): Issue
   const issues = own.filter(isIssue);
   const firing = issues.filter(isFiring);
   const rule = overrideOf(settings, reason);
-  const ofRollup = rule.overrides
-    ? own.map((member) => overridden(rule, reason, member).severity ?? definitionOf(reason).severity)
-    : [rollup.ruleSeverity];
+  const ofRollup =
+    rule.overrides && !matchingOverride(rule, reason, rollup)
+      ? own.map((member) => overridden(rule, reason, member).severity ?? definitionOf(reason).severity)
+      : [rollup.ruleSeverity];
   const isOfMembers = followsMembers && issues.some((member) => member.reason === reason);
   const worst = [
     ...(isOfMembers ? [] : ofRollup),

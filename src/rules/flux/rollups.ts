@@ -89,6 +89,7 @@ function evaluateHost(host: string, context: Context): Evaluation {
     onset: onsets.sort((a, b) => a.at - b.at)[0],
     severity: users.length > 0 ? undefined : 'warning',
     affected: sources.length,
+    objects: sources,
     description: {
       memberKind: 'Flux source',
       what: `Flux has been unable to reach ${host}`,

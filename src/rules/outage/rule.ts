@@ -111,6 +111,7 @@ function answerFor(outage: Outage, key: string, context: Context): Answer<Outage
     routingLabels: outage.kind === 'Destination' ? { destination: outage.name } : {},
     onset: onsets[FEWEST_IN_ROLLUP - 1],
     affected: apps.length,
+    objects: apps,
     description: {
       what: `Argo CD has been unable to ${whatFails(outage, refused, servesOthers)}`,
       why: `, so ${count(apps.length, 'Application')} cannot be compared or synced${isArgoPart ? '' : why}`,

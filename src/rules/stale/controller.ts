@@ -86,6 +86,7 @@ export function evaluateStall(install: Install, apps: ApplicationFact[], context
     routingLabels: {},
     onset,
     affected: apps.length,
+    objects: apps,
     description: {
       what: `The Argo CD controller in ${install.namespace} has been down`,
       why: `: ${why}. The status of ${count(apps.length, 'Application')} is frozen`,

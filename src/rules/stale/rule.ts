@@ -68,6 +68,7 @@ function evaluateFleet(
     routingLabels: {},
     onset: rollupOnset(fleet, quorum),
     affected: fleet.stale.length,
+    objects: fleet.stale,
     description: {
       what: `Argo CD in ${install.namespace} has not compared ${fleet.stale.length} of ${count(fleet.eligible, 'Application')} with Git`,
       why: ', so their status cannot be trusted',
@@ -107,6 +108,7 @@ function staleDestination(
     routingLabels: { destination },
     onset: rollupOnset(group, quorumOf(group, 'destination')),
     affected: group.stale.length,
+    objects: group.stale,
     causeKeys: [
       installKey(context.cluster.name, install.namespace),
       outageKey(context.cluster.name, { kind: 'Destination', name: destination }),

@@ -52,6 +52,7 @@ function answerFor(id: string, { cluster, settings, issueAt }: Context): Answer<
     routingLabels: {},
     onset: { at: firsts.reduce((earliest, { since }) => Math.min(earliest, since), Infinity), exact: false },
     affected: members.length,
+    objects: members.flatMap(({ namespace, name }) => factAt(cluster, 'Application', namespace, name) ?? []),
     description: {
       what: `${example.policy ? policyName(example) : 'An admission check'} has been giving warnings`,
       why: ` about ${count(members.length, 'Application')}`,

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { failed, kustomization } from '../../support/flux.ts';
-import { timestamp } from '../../support/objects.ts';
+import { controllerStatefulSet, timestamp } from '../../support/objects.ts';
 import { app, HOST_DOWN, OUT, SYNCED } from '../../support/on-call.ts';
-import { namespace, unlicensed } from '../../support/teams.ts';
-import { MINUTE, START, timeline } from '../../support/timeline.ts';
+import { namespace, teamApp, unlicensed, withTeams } from '../../support/teams.ts';
+import { HOUR, MINUTE, START, timeline } from '../../support/timeline.ts';
 
 const PROD = { labels: { env: 'prod' } };
 const start = (rules, objects) => timeline({ rules, resolveAfter: '1m' }, objects, { step: MINUTE });
@@ -89,4 +89,43 @@ test('a cause that is switched off for an object does not hide what it would hav
   t.status('shop', { ...unlicensed('shop'), ...OUT });
   t.wait(2 * MINUTE);
   expect(t.heard()).toEqual(['1m post OutOfSyncManual shop']);
+});
+
+const NAMES = ['pay-api', 'pay-web', 'find-api'];
+const MILD_MEMBERS = { ComparisonError: { for: '1d', severity: 'warning' } };
+const PAGED = {
+  receivers: { pager: { console: {} }, chat: { console: {} } },
+  routes: [{ match: { severity: 'critical' }, to: 'pager', continue: true }, { to: 'chat' }],
+};
+const told = (t) => [...new Set<string>(t.told.map(({ to }) => to))].sort();
+
+test.each([
+  ['SourceUnreachable', (t) => NAMES.forEach((name) => t.status(name, HOST_DOWN))],
+  ['GitOpsComparisonsStale', (t) => t.freeze(...NAMES)],
+  ['GitOpsControllerStalled', (t) => t.put(controllerStatefulSet({ replicas: 0 }))],
+])("a %s that is overdue when first seen has its members' overrides from the start", (reason, breakThem) => {
+  const outcomeOf = (override) => {
+    const overrides = [{ match: { team: ['pay', 'find'] }, ...override }];
+    const rules = { ...MILD_MEMBERS, [reason]: { severity: 'critical', overrides } };
+    const t = withTeams([controllerStatefulSet(), ...NAMES.map((name) => teamApp(name))], { ...PAGED, rules });
+    t.setWorking(false);
+    breakThem(t);
+    t.wait(HOUR);
+    t.setWorking(true);
+    return [t.issue(reason)?.state, ...told(t)];
+  };
+  expect(outcomeOf({ severity: 'warning' })).toEqual(['open', 'chat']);
+  expect(outcomeOf({ for: '70m' })).toEqual(['pending']);
+});
+
+test("an override that matches the rollup itself sets the severity of each team's part too", () => {
+  const overrides = [{ match: { name: 'git.example.com' }, severity: 'critical' }];
+  const rules = { ...MILD_MEMBERS, SourceUnreachable: { for: '1m', severity: 'warning', overrides } };
+  const t = withTeams(
+    NAMES.map((name) => teamApp(name)),
+    { rules },
+  );
+  for (const name of NAMES) t.status(name, HOST_DOWN);
+  t.wait(2 * MINUTE);
+  expect(told(t)).toEqual(['find.chat', 'find.pager', 'pay.chat', 'pay.pager', 'platform']);
 });
