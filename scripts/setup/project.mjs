@@ -7,11 +7,10 @@ function readJson(...path) {
   return JSON.parse(readFileSync(join(root, ...path), 'utf8'));
 }
 
+/** package.json's `engines` are the releases that can `require()` an ES module, which loading CEL needs. */
 function checkNode() {
-  const least = readJson('package.json').engines.node.replace('>=', '');
-  if (process.versions.node.localeCompare(least, 'en', { numeric: true }) < 0) {
-    fail(`Install Node.js ${least} or newer: this is ${process.versions.node}.`);
-  }
+  if (process.features.require_module) return;
+  fail(`Install Node.js 22.12 or newer, or a Node.js 20 from 20.19 on: this is ${process.versions.node}.`);
 }
 
 function packagesMatchLockfile() {

@@ -45,6 +45,11 @@ const Entry = mapping({
 export const CustomRulesSchema = orEmpty(z.array(Entry).max(MOST_RULES, `has over ${MOST_RULES} rules`), []).transform(
   (entries, context): CustomRule[] => {
     if (entries.length === 0) return [];
+    if (!process.features.require_module) {
+      const message = `needs Node.js 22.12 or newer, or a Node.js 20 from 20.19 on: this is ${process.versions.node}`;
+      context.addIssue({ code: 'custom', message });
+      return z.NEVER;
+    }
     const compile = expressionCompiler(require('@marcbachmann/cel-js') as CelLibrary);
     return entries.flatMap((entry, index) => {
       const { name } = entry;
