@@ -33,6 +33,8 @@ jobs:
       - uses: azure/setup-helm@v4
       - run: sudo apt-get update && sudo apt-get install -y buildah qemu-user-static
       - run: npm ci --ignore-scripts
+      # npm refuses a trusted publisher's package unless it names the repository that built it.
+      - run: npm pkg set repository.type=git "repository.url=git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git"
       - name: Sign in to the registry
         env:
           USERNAME: ${{ secrets.REGISTRY_USERNAME }}
