@@ -27,11 +27,13 @@ export async function previewTemplate(config: Config, name?: string, key?: strin
   return issues.map((issue) => issueView(issue, now, customOf(issue, now, config, name)));
 }
 
-/** For `config check`: the links and templates that fail on the example issue. */
+/** For `config check`: the links and templates that fail on the example issue, or on its end. */
 export function templateWarnings(config: Config): string[] {
   const now = Date.now();
   const problemOf = (settings: CustomSettings, name?: string): string[] => {
-    const problem = customOf(exampleIssue(now), now, settings, name)?.problem;
+    const problem = [exampleIssue(now), resolvedExample(now)]
+      .map((issue) => customOf(issue, now, settings, name)?.problem)
+      .find(Boolean);
     return problem ? [`On an example issue: ${problem}`] : [];
   };
   const names = Object.keys(config.templates);

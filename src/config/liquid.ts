@@ -13,6 +13,9 @@ const LIMITS = { parseLimit: 10_000, memoryLimit: 200_000 };
 const TIMEOUT_MS = 100;
 
 const FILE_TAGS = ['include', 'render', 'layout'];
+/** These repeat nothing, and no chain of them makes a value grow. */
+const LINEAR_TAGS = ['if', 'elsif', 'else', 'endif', 'unless', 'endunless', 'case', 'when', 'endcase'];
+const LINEAR_FILTERS = ['default', 'raw', 'downcase', 'upcase', 'slice', 'truncate', 'remove_first', 'remove_last'];
 /** Liquid gives these to every value. */
 const BUILT_IN_FIELDS = ['size', 'first', 'last'];
 
@@ -36,19 +39,17 @@ function createLiquid(outputEscape?: (value: unknown) => string): LiquidJs.Liqui
 let timed: { script: Script; context: { work?: () => string } } | undefined;
 
 /** Liquid's own time limit is checked only between tags, and printing one nested list can take minutes. */
-function withinLimits(work: () => string, tries = 3): string {
+function withinTime(work: () => string, tries = 3): string {
   timed ??= { script: new Script('work()'), context: createContext() };
   timed.context.work = work;
   const before = process.cpuUsage();
   try {
-    const result = timed.script.runInContext(timed.context, { timeout: TIMEOUT_MS }) as string;
-    if (result.length > LIMITS.memoryLimit) throw new Error(`it gave more than ${LIMITS.memoryLimit} characters`);
-    return result;
+    return timed.script.runInContext(timed.context, { timeout: TIMEOUT_MS }) as string;
   } catch (error) {
     if (fields(error).code !== 'ERR_SCRIPT_EXECUTION_TIMEOUT') throw error;
     // A process that was held back by its CPU limit says nothing about the template.
     const wasHeldBack = process.cpuUsage(before).user / 1000 < TIMEOUT_MS / 4;
-    if (wasHeldBack && tries > 1) return withinLimits(work, tries - 1);
+    if (wasHeldBack && tries > 1) return withinTime(work, tries - 1);
     throw new Error(`it took more than ${TIMEOUT_MS} ms`, { cause: error });
   }
 }
@@ -68,10 +69,23 @@ function checkPath(path: unknown[]): void {
   }
 }
 
+/** Whether a render takes no more than one pass over the source and each value that it names. */
+function isLinear(source: string): boolean {
+  const usesOnly = (uses: RegExp, names: string[]): boolean =>
+    [...source.matchAll(uses)].every(([, name = '']) => names.includes(name));
+  return !source.includes('..') && usesOnly(/\{%-?\s*(\w*)/g, LINEAR_TAGS) && usesOnly(/\|\s*(\w*)/g, LINEAR_FILTERS);
+}
+
 function parse(liquid: LiquidJs.Liquid, source: string): Render {
   const parsed = liquid.parse(source);
   for (const path of liquid.globalVariableSegmentsSync(parsed, { partials: false })) checkPath(path);
-  return (variables) => withinLimits(() => String(liquid.renderSync(parsed, variables)));
+  // Each time limit starts a thread and waits for it, which costs far more than a usual link does.
+  const run = isLinear(source) ? (work: () => string): string => work() : withinTime;
+  return (variables) => {
+    const result = run(() => String(liquid.renderSync(parsed, variables)));
+    if (result.length > LIMITS.memoryLimit) throw new Error(`it gave more than ${LIMITS.memoryLimit} characters`);
+    return result;
+  };
 }
 
 /** The result is plain text, which the channel escapes as a whole. So not even `raw` lets markup through. */

@@ -18,6 +18,8 @@ function reasonOf(error: unknown): string {
 function linkOf(template: LinkTemplate, variables: object): Link | undefined {
   const typed = template.url(variables).trim();
   if (typed === '') return undefined;
+  // An empty value in place of the host would make a host of the path's first part.
+  if (/^https?:\/\/[/.]/i.test(typed)) throw new Error('its url gives no host');
   const url = typed.length <= MOST.links ? URL.parse(typed) : null;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error('its url does not give an http or https address');
   return { text: shortLine(template.text(variables), MOST.linkText) || url.host, url: url.href };

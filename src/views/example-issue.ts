@@ -16,6 +16,7 @@ export function exampleIssue(now: number): Issue {
     state: 'open',
     subject: { cluster: 'default', kind: 'Application', namespace: 'argocd', name: 'shop' },
     routingLabels: {
+      team: 'payments',
       project: 'payments',
       destination: 'prod-eu',
       destinationNamespace: 'shop',
