@@ -1,7 +1,15 @@
 import type { Config } from '../config/schema.ts';
 import { CONSOLE_RECEIVER } from '../model/settings.ts';
 import { receiversFor } from '../model/teams.ts';
+import { windowWarnings } from '../routing/maintenance.ts';
 import { templateWarnings } from './preview.ts';
+
+/** Other tools fill values into such a text. */
+function ruleWarnings({ customRules }: Config): string[] {
+  return customRules
+    .filter(({ summary, action }) => /\{\{ ?(object|issue)\./.test(`${summary} ${action}`))
+    .map(({ name }) => `The summary and action of the rule ${name} are plain text, so "{{" is shown as typed.`);
+}
 
 /** What a valid configuration holds, and what in it is probably a mistake. */
 export function checkConfig(config: Config): {
@@ -24,5 +32,6 @@ export function checkConfig(config: Config): {
     route: routes.length,
     digest: digests.length,
   };
-  return { counts, warnings: [...warnings, ...templateWarnings(config)] };
+  warnings.push(...ruleWarnings(config), ...windowWarnings(config, Date.now()), ...templateWarnings(config));
+  return { counts, warnings };
 }

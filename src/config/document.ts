@@ -35,13 +35,19 @@ const SYNTAX_CURES: { [code in ErrorCode]?: string } = {
   BAD_DQ_ESCAPE: 'use single quotes around a value with a backslash',
 };
 
+/** The usual causes, by the look of the line. */
+const LINE_CURES: [shape: RegExp, cure: string][] = [
+  [/^[^[{]*[[{].*\$\{/, 'inside { } or [ ], put quotes around "${VAR}"'],
+  [/: \{[{%]/, 'put quotes around a value that starts with "{{" or "{%"'],
+  [/\bschedule: [*@]/, 'put quotes around the schedule'],
+  [/^[ -]*when: /, 'check the indentation, and put quotes around the whole expression or write it under "|"'],
+];
+
 const NO_BREAK_SPACE_CURE = 'this line has a no-break space; retype its spaces';
 
 function syntaxCure(code: ErrorCode, line: string): string {
   if (line.includes('\u00A0')) return NO_BREAK_SPACE_CURE;
-  const usual = /^[^[{]*[[{].*\$\{/.test(line)
-    ? 'inside { } or [ ], put quotes around "${VAR}"'
-    : 'check the indentation, brackets and quotes';
+  const usual = LINE_CURES.find(([shape]) => shape.test(line))?.[1] ?? 'check the indentation, brackets and quotes';
   return SYNTAX_CURES[code] ?? `not valid YAML; ${usual}`;
 }
 

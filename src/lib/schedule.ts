@@ -6,6 +6,14 @@ import { DAY } from './time.ts';
 
 export const MAX_CRON_LENGTH = 256;
 
+/** How cron reads a schedule, where that is seldom what its author meant. */
+export function surpriseIn(cron: string): string | undefined {
+  if (cron.split(/\s+/).length > 5) return 'has six fields, so the first is seconds and the second is minutes';
+  const { dayOfMonth, dayOfWeek } = CronExpressionParser.parse(cron, { tz: 'UTC' }).fields;
+  if (dayOfMonth.isWildcard || dayOfWeek.isWildcard) return undefined;
+  return 'names a day and a weekday, and starts on either; the first Tuesday of a month is "0 2 * * 2#1"';
+}
+
 /** Gives a zone's offset from UTC at any time. */
 function offsetsIn(timeZone: string): (at: number) => number {
   const format = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });

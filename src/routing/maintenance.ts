@@ -1,5 +1,5 @@
-import { scheduleIn } from '../lib/schedule.ts';
-import { formatAge } from '../lib/time.ts';
+import { scheduleIn, surpriseIn } from '../lib/schedule.ts';
+import { formatAge, HOUR, MINUTE } from '../lib/time.ts';
 import type { MaintenanceWindow, Settings, Silence } from '../model/settings.ts';
 
 /** A schedule whose runs always overlap has no end. Past this many, the rest is worked out when they are over. */
@@ -49,4 +49,23 @@ function runOf(window: MaintenanceWindow, index: number, now: number): Silence {
 /** The stored silences, and one for the present or next run of each maintenance window. */
 export function withMaintenance(stored: Iterable<Silence>, { maintenance }: Settings, now: number): Silence[] {
   return [...stored, ...maintenance.map((window, index) => runOf(window, index, now))];
+}
+
+/** About a year, in steps that fall on every weekday and at every time of day. */
+const SAMPLES = { count: 200, apart: 43 * HOUR + 49 * MINUTE };
+
+function isAlwaysInForce({ schedule, timezone, duration }: MaintenanceWindow, now: number): boolean {
+  const startAfter = scheduleIn(schedule, timezone);
+  const times = Array.from({ length: SAMPLES.count }, (_, index) => now + index * SAMPLES.apart);
+  return times.every((at) => startAfter(at - duration) <= at);
+}
+
+/** For `config check`: the windows that probably silence more than was meant. */
+export function windowWarnings(settings: Settings, now: number): string[] {
+  return settings.maintenance.flatMap((window, index) => {
+    const warning = isAlwaysInForce(window, now)
+      ? 'is in force all or nearly all of the time, since it lasts until its next start'
+      : surpriseIn(window.schedule);
+    return warning ? `${silenceName(idOf(index), settings)} ${warning}.` : [];
+  });
 }

@@ -41,9 +41,19 @@ function verdictOf(program: ParseResult, object: unknown, { budget }: Environmen
   }
 }
 
-function mistakeOf({ code, summary, message }: LibraryError): string {
+/** What to write instead, by what the library says. The first that fits is given. */
+const CURES: [said: RegExp, cure: string][] = [
+  [/^Unknown variable: now$|overload for 'now\(/, 'an expression has no clock, so use the rule\'s "for"'],
+  [/^Unknown variable/, 'a field starts with "object.", and text needs quotes'],
+  [/\boptional[<.]/, 'give a field that is selected with "?" a default, as in object.spec.?project.orValue(\'\')'],
+  [/^Invalid escape/, "put r before the quotes of a pattern, as in r'^v\\d+'"],
+  [/^Unexpected character/, 'the operators are ==, !=, &&, || and !'],
+];
+
+function mistakeOf({ summary, message }: LibraryError): string {
   const said = shortLine(summary?.replace('__matches', 'matches') ?? message, 200);
-  return code === 'unknown_variable' ? `${said}; a field starts with "object.", and text needs quotes` : said;
+  const cure = CURES.find(([pattern]) => pattern.test(said))?.[1];
+  return cure ? `${said}; ${cure}` : said;
 }
 
 function addPattern(source: string, { patterns }: Environment): void {

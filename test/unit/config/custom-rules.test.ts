@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { checkConfig } from '../../../src/app/check-config.ts';
 import { matcherOf } from '../../../src/cli/flags.ts';
 import { loadConfig } from '../../../src/config/load.ts';
 import { fileSaver } from '../../support/scan.ts';
@@ -24,6 +25,12 @@ test.each([
   [RULE.replace('==', '='), ':4: customRules[0].when: is not valid CEL at character 35'],
   [RULE.replace('object.', 'app.'), ':4: customRules[0].when: Unknown variable: app'],
   [RULE.replace(/when: .*/, 'when: !has(object.spec.source)'), ':4: put quotes around a value that starts with "!"'],
+  [RULE.replace('.source', '.?source'), "a default, as in object.spec.?project.orValue('')"],
+  [RULE.replace("'HEAD'", "'HEAD' and true"), 'the operators are ==, !=, &&, || and !'],
+  [RULE.replace(" == 'HEAD'", ".matches('v\\d')"), 'put r before the quotes of a pattern'],
+  [RULE.replace("'HEAD'", 'now'), 'an expression has no clock'],
+  [RULE.replace("'HEAD'", "'HEAD' ? true : false"), 'put quotes around the whole expression'],
+  [WINDOW.replace("'0 2 * * 2'", '*/5 * * * *'), ':2: not valid YAML; put quotes around the schedule'],
   [RULE.replace(/ +when: .*/, ''), ':2: customRules[0].when: is required'],
   [
     RULE.replace('Application', 'Aplication'),
@@ -51,6 +58,23 @@ test.each([
   expect(() => load(content)).toThrow(complaint);
 });
 
+test.each([
+  [WINDOW.replace('* 2', '* *').replace('2h', '2d'), 'in force all or nearly all of the time'],
+  [WINDOW.replace('* 2', '* 2 *'), 'the first is seconds'],
+  [WINDOW.replace('2 * *', '2 1-7 *'), 'starts on either'],
+  [`${RULE}    summary: tracks {{ object.spec.source.targetRevision }}`, 'is shown as typed'],
+])('config check warns of what is valid but seldom meant: %#', (content, warning) => {
+  expect(checkConfig(load(content)).warnings).toEqual([expect.stringContaining(warning)]);
+});
+
+test.each(['0 2 * * *', '0 2 * * 2#1', '0 2 ? * TUE', '0 2 L * *', '@weekly'])(
+  'config check has no warning for a window of 22 hours at %s',
+  (schedule) => {
+    const content = WINDOW.replace('0 2 * * 2', schedule).replace('2h', '22h');
+    expect(checkConfig(load(content + RULE)).warnings).toEqual([]);
+  },
+);
+
 test('a custom reason can be named in every match, and on the command line', () => {
   const match = 'match: { reason: TracksHead, category: custom }';
   const config = load(
@@ -58,6 +82,13 @@ test('a custom reason can be named in every match, and on the command line', () 
   );
   expect(matcherOf(['reason=TracksHead'], config)).toEqual({ reason: ['TracksHead'] });
   expect(() => matcherOf(['reason=TrackHead'], config)).toThrow('did you mean "TracksHead"?');
+});
+
+test('a Node.js that cannot load CEL is named as the cause, and still takes a config with no custom rule', () => {
+  const feature = vi.spyOn(process.features, 'require_module', 'get').mockReturnValue(false);
+  onTestFinished(() => feature.mockRestore());
+  expect(() => load(RULE)).toThrow(':1: customRules: needs Node.js 22.12 or newer');
+  expect(load(WINDOW).maintenance).toHaveLength(1);
 });
 
 test('CEL is loaded only by a config that has a custom rule', () => {

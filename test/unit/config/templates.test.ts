@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, describe, expect, test } from 'vitest';
+import { Script } from 'node:vm';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { removeScratch, scratchFolder } from '../../../scripts/rig/scratch.ts';
 import { previewTemplate, templateWarnings } from '../../../src/app/preview.ts';
 import { alertsOf, raisedFor } from '../../../src/channels/alertmanager/alerts.ts';
@@ -47,6 +48,12 @@ describe('the examples in docs/templates.md', () => {
     ]);
   });
 
+  test('give no commit, and no complaint, for a repository that is reached by SSH', () => {
+    const source = { repoURL: 'git@git.example.com:apps.git', revision: '1a2b3c4' };
+    const { links: given, problem } = customOf({ ...exampleIssue(NOW), source }, NOW, load(links))!;
+    expect([given.map(({ text }) => text), problem]).toEqual([['Runbook', 'Logs of shop'], undefined]);
+  });
+
   test('word an issue and its end', () => {
     expect(customOf(exampleIssue(NOW), NOW, load(templates), 'short')).toMatchObject({
       title: 'shop: HealthDegraded',
@@ -78,6 +85,7 @@ test.each([
   ],
   [`templates: { t: { title: '{% if isue.key %}x{% endif %}' } }`, 'unknown variable "isue"; did you mean "issue"?'],
   [`templates: { t: { title: '{{ issue.project.name }}' } }`, 'issue.project is text, and has no field "name"'],
+  [`templates: { t: { title: '{{ issue.team.name }}' } }`, 'issue.team is text, and has no field "name"'],
   [`templates: { t: { title: '{{ issue.key | upcas }}' } }`, 'undefined filter: upcas'],
   [`templates: { t: { body: "x\\n{% if issue.key %}" } }`, 'not closed, in its line 2'],
   [`templates: { t: { body: '{% include "package.json" %}' } }`, 'tag "include" not found'],
@@ -85,6 +93,7 @@ test.each([
   [`templates: { t: { body: '${'x'.repeat(10_001)}' } }`, 'parse length limit exceeded'],
   [`templates: { t: {} }`, 'templates.t: needs a title, a body or both'],
   [`templates:\n  t:\n    title: {{ issue.key }}`, 'put quotes around "{{"'],
+  [`templates:\n  t:\n    title: {{ issue.key }} is open`, ':3: not valid YAML; put quotes around a value that starts'],
   [`links: [{ text: a, url: 'wiki.example.com/x' }]`, 'links[0].url: must start with https://'],
   [`receivers: { a: { console: {}, template: t } }`, 'receivers.a.template: needs a top-level templates section'],
   [`templates: { short: { title: a } }\nreceivers: { a: { console: {}, template: shrt } }`, 'did you mean "short"?'],
@@ -141,9 +150,27 @@ test.each([
 test.each([
   ['{{ issue.labels.note | raw }}', 'javascript:alert(1)'],
   ['https://{{ issue.labels.note }}.example.com/', 'other.example/'],
+  ['https://{{ issue.labels.note }}/other.example/x', ''],
+  ['https://{{ issue.labels.note }}.example.com/', ''],
   ['https://w.example.com/{{ issue.labels.note }}', 'x'.repeat(3000)],
 ])('%s is left out when it gives no usable address', (url, note) => {
   expect(linked(url, labelled(note))).toEqual({ links: [], problem: expect.stringContaining('links[0] is left out') });
+});
+
+test('config check warns of a template that fails only on an ending', () => {
+  const body = '{% if issue.resolvedAt %}{{ issue.resolvedAt | date: "%H", "Europe/Berln" }}{% endif %}';
+  expect(templateWarnings(load({ templates: { t: { body } } }))).toEqual([expect.stringContaining('Europe/Berln')]);
+});
+
+test('a usual link starts no timer, which would cost a thread for each link of each issue', () => {
+  const timed = vi.spyOn(Script.prototype, 'runInContext');
+  onTestFinished(() => timed.mockRestore());
+  const usual = '{% if issue.team %}https://w.example.com/{{ issue.reason | downcase }}{% endif %}';
+  expect(linked(usual).links).toEqual([{ text: 'x', url: 'https://w.example.com/healthdegraded' }]);
+  expect(timed).not.toHaveBeenCalled();
+  linked('https://w.example.com/{{ issue.details | where_exp: "d", "d" }}');
+  linked('https://w.example.com/{%-\nfor d in issue.details %}{% endfor %}');
+  expect(timed).toHaveBeenCalledTimes(2);
 });
 
 test('text from a cluster stays text, even through raw, and the buttons stay', () => {

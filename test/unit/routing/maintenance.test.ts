@@ -24,6 +24,20 @@ test('what is still open when a window ends is told then, and what came and went
   expect(t.heard()).toEqual(['0m post OutOfSyncManual a', '70m post OutOfSyncManual d', '180m post OutOfSyncManual b']);
 });
 
+test('what was fixed just before a window ends is not told, unless it comes back', () => {
+  const t = drifting({}, { resolveAfter: '5m', maintenance: [{ ...AT_ELEVEN, match: { name: ['b', 'c'] } }] });
+  t.put(app('c'));
+  t.wait(70 * MINUTE);
+  for (const name of ['b', 'c']) t.status(name, OUT);
+  t.wait(108 * MINUTE);
+  for (const name of ['b', 'c']) t.status(name, SYNCED);
+  t.wait(4 * MINUTE);
+  t.status('c', OUT);
+  t.wait(HOUR);
+  expect(t.heard()).toEqual(['0m post OutOfSyncManual a', '182m post OutOfSyncManual c']);
+  expect(t.resolved).toMatchObject([{ subject: { name: 'b' }, resolution: 'recovered' }]);
+});
+
 test('a window holds back the reminders of an issue that was open before it, each time that it recurs', () => {
   const t = drifting({ remindEvery: '50m' }, { maintenance: [{ schedule: '30 9,12 * * *', duration: '2h' }] });
   t.wait(7 * HOUR);
