@@ -22,6 +22,8 @@ export function movedTo(issue: Issue, found: FoundTeam | undefined, now: number)
   if (!found && !issue.teamFrom) return issue;
   const moved = { ...issue, routingLabels: { ...issue.routingLabels, team }, teamFrom: found?.from };
   if (before === team || issue.state !== 'open') return moved;
+  // An issue that an earlier release stored has no team, so finding its first is no move.
+  if (before === undefined && !issue.teamChanges) return moved;
   const changes = new Map<string, TeamChange>(Object.entries(issue.teamChanges ?? {}));
   if (before !== undefined) changes.set(before, { at: now, ended: 'moved' });
   if (team !== undefined && ofTeam(issue.teamChanges, team)) changes.set(team, { at: now });

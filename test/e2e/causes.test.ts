@@ -30,7 +30,8 @@ beforeAll(async () => {
         SelfHealOff: { for: '4s' },
         ComparisonError: { for: '15s' },
       },
-      resolveAfter: '0s',
+      // A Deployment is back a moment before Argo CD says Synced, and the drift must stay covered until then.
+      resolveAfter: '5s',
       storm: { after: 100 },
       receivers: { chat: { slack: { channel: 'C0ALERTS' } } },
       routes: [{ to: ['chat'] }],

@@ -7,7 +7,7 @@ import { allowReading, installFluxCrds } from '../support/cluster.ts';
 import type { Driftbell } from '../support/driftbell.ts';
 import { failed, kustomization, READY, source } from '../support/flux.ts';
 import { shareControlPlane } from '../support/stage.ts';
-import { eventually, sleep, waitFor } from '../support/wait.ts';
+import { eventually, waitFor } from '../support/wait.ts';
 
 const setStage = shareControlPlane();
 
