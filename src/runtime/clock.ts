@@ -19,9 +19,11 @@ const TOLERANCE_MS = 1000;
  * When clocks disagree, Redis's is the third opinion, and the one nearest to it wins. So a step away from Redis's clock
  * is ignored, and a correction is followed. A clock that only drifts is followed too, as it stays within the tolerance.
  */
-export function agreedOffset({ shared = Infinity, running, system }: Offsets, toleranceMs = TOLERANCE_MS): number {
-  const nearest = [running, system].reduce((a, b) => (Math.abs(b) < Math.abs(a) ? b : a), shared);
-  return Math.abs(system - nearest) <= toleranceMs ? system : nearest;
+export function agreedOffset({ shared, running, system }: Offsets, roundTripMs = 0): number {
+  // Twice the tolerance, so that a clock at its edge does not step to and fro.
+  const differs = shared !== undefined && Math.abs(shared - running) > 2 * TOLERANCE_MS + roundTripMs;
+  const nearest = [running, system].reduce((a, b) => (Math.abs(b) < Math.abs(a) ? b : a), differs ? shared : running);
+  return Math.abs(system - nearest) <= TOLERANCE_MS ? system : nearest;
 }
 
 /**
@@ -31,6 +33,8 @@ export function agreedOffset({ shared = Infinity, running, system }: Offsets, to
 export function startClock(): Clock {
   const systemNow = Date.now;
   let origin = systemNow() - performance.now();
+  /** This process's offset when it last shared it. That changes by itself only if Redis's clock steps. */
+  let lastShared: number | undefined;
   Date.now = () => {
     const [system, steady] = [systemNow(), Math.round(origin + performance.now())];
     return Math.abs(system - steady) < TOLERANCE_MS ? system : steady;
@@ -48,13 +52,18 @@ export function startClock(): Clock {
       const roundTrip = performance.now() - askedAt;
       const redisNow = Math.round(read.redisAt + roundTrip / 2);
       const [running, system] = [Date.now() - redisNow, systemNow() - redisNow];
-      const tolerance = TOLERANCE_MS + roundTrip;
-      const offset = agreedOffset({ shared: read.offset, running, system }, tolerance);
-      const moves = offset === system || Math.abs(offset - running) > tolerance;
-      if (moves) origin = redisNow + offset - performance.now();
+      // The stored offset may be from before that step.
+      const hasRedisStepped = Math.abs(running - (lastShared ?? running)) > TOLERANCE_MS + roundTrip;
+      const offset = agreedOffset({ shared: hasRedisStepped ? undefined : read.offset, running, system }, roundTrip);
+      if (offset === system || offset !== running) origin = redisNow + offset - performance.now();
       // A slow answer says too little about Redis's clock for others to go by. The next call tries again.
-      if (roundTrip < TOLERANCE_MS && offset !== read.offset) shareOffset(redis, read, offset).catch(() => {});
-      return moves && Math.abs(offset - running) > TOLERANCE_MS ? offset - running : 0;
+      if (roundTrip < TOLERANCE_MS) {
+        shareOffset(redis, read, offset).then(
+          () => (lastShared = offset),
+          () => {},
+        );
+      }
+      return Math.abs(offset - running) > TOLERANCE_MS ? offset - running : 0;
     },
   };
 }

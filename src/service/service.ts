@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Redis } from 'ioredis';
+import { ReplyError, type Redis } from 'ioredis';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema.ts';
 import { connectClusters } from '../kube/clusters.ts';
@@ -76,8 +76,10 @@ async function serve(
     log,
   );
   const clock = startClock();
-  // A Redis that is full refuses this, and the health check reports that.
-  await clock.synchronise(redis).catch(() => {});
+  // Nothing may be dated by a clock that the others would overrule. What Redis refuses, the health check reports.
+  await clock.synchronise(redis).catch((error: Error) => {
+    if (!(error instanceof ReplyError)) throw new UserError(`Redis was lost during the start: ${error.message}`);
+  });
   await warnOfEviction(redis, log());
   redis.on('ready', () => void warnOfEviction(redis, log()));
   instance = await startInstance({ ...setup, redis, counters, health }, role, apis);

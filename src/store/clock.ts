@@ -1,4 +1,5 @@
 import type { Redis } from 'ioredis';
+import { MINUTE } from '../lib/time.ts';
 import { keys, PREFIX } from './keys.ts';
 import { scanKeys } from './list-keys.ts';
 import { script } from './script.ts';
@@ -6,17 +7,18 @@ import { script } from './script.ts';
 /** `offset` is how far the replicas' common time is ahead of Redis's clock. It is absent when no replica has set it. */
 export type SharedClock = { redisAt: number; offset?: number };
 
-/** Replicas read it every second. It is short, so that a forward step of Redis's own clock removes the offset. */
-const KEPT_MS = 5000;
+/** It outlasts a restart of every replica. After a longer gap, Redis's own clock may be the one that has stepped. */
+const KEPT_MS = 15 * MINUTE;
 const SMALLEST_STEP_MS = 1000;
 
+// A Redis that is full or read-only refuses the writes, and must still tell the time.
 const read = script<[redisAt: number, offset: string | null, steppedBack: number]>(`
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local steppedBack = (tonumber(redis.call('HGET', '${keys.clock}', 'readAt')) or 0) - now
-if steppedBack > ${SMALLEST_STEP_MS} then redis.call('HDEL', '${keys.clock}', 'offset') else steppedBack = 0 end
-redis.call('HSET', '${keys.clock}', 'readAt', now)
-redis.call('PEXPIRE', '${keys.clock}', ${KEPT_MS})
+if steppedBack > ${SMALLEST_STEP_MS} then redis.pcall('HDEL', '${keys.clock}', 'offset') else steppedBack = 0 end
+redis.pcall('HSET', '${keys.clock}', 'readAt', now)
+redis.pcall('PEXPIRE', '${keys.clock}', ${KEPT_MS})
 return { now, redis.call('HGET', '${keys.clock}', 'offset'), steppedBack }`);
 
 const replace = script<number>(`

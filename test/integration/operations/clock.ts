@@ -1,5 +1,5 @@
 import { test } from 'vitest';
-import { HOUR } from '../../../src/lib/time.ts';
+import { HOUR, MINUTE } from '../../../src/lib/time.ts';
 import { keys } from '../../../src/store/keys.ts';
 import { startHookServer } from '../../support/hook-server.ts';
 import { logged, role } from '../../support/operator.ts';
@@ -64,4 +64,24 @@ test.concurrent('a replica whose clock is wrong from its start, or steps, keeps 
     .exec();
   await stage.addApp('after', { sync: 'OutOfSync' });
   await stage.untilMessage('after');
+});
+
+test.concurrent('a lone replica that restarts while its clock is stepped keeps the earlier time', async (context) => {
+  const { expect } = context;
+  const stage = await setStage(context);
+  const clock = stage.own(steppingClock());
+  await stage.addApp('patient', { sync: 'OutOfSync', driftFor: '30m' });
+  const driftbell = await stage.run({}, clock);
+  const { firstSeen } = await stage.untilIssue('patient', 'pending');
+  await waitFor('the offset', () => stage.store.hexists(keys.clock, 'offset'));
+
+  await driftbell.kill();
+  // As after a minute without a replica.
+  await stage.store.pexpire(keys.clock, (await stage.store.pttl(keys.clock)) - MINUTE);
+  clock.shiftTo(HOUR);
+  await driftbell.start();
+  await stage.addApp('late', { sync: 'OutOfSync' });
+  await stage.untilMessage('late');
+  expect(await stage.untilIssue('patient', 'pending')).toMatchObject({ firstSeen });
+  expect(stage.headlines()).toEqual(['Warning: OutOfSyncManual · late']);
 });

@@ -14,3 +14,16 @@ test.for([
 ] as const)('the common time when %s', ([, offsets, agreed]) => {
   expect(agreedOffset(offsets)).toBe(agreed);
 });
+
+test.for([900, 1000, 1200, 1900, 2100, 2500])(
+  'a clock that is %d ms off steps at most once, however Redis lags',
+  (system) => {
+    let [running, steps] = [system, 0];
+    for (const roundTrip of [0, 800, 0, 800, 0, 300, 0]) {
+      const next = agreedOffset({ shared: 0, running, system }, roundTrip);
+      if (next !== running) steps++;
+      running = next;
+    }
+    expect(steps).toBeLessThanOrEqual(1);
+  },
+);
