@@ -1,6 +1,7 @@
 import { count, ordinal, shortLine } from '../lib/text.ts';
 import { formatAge, utcTime } from '../lib/time.ts';
 import type { Actor } from '../model/acknowledgement.ts';
+import { CUSTOM_CATEGORY } from '../model/custom-rule.ts';
 import type { Issue, Resolution, Severity } from '../model/issue.ts';
 import { subjectName } from '../model/resource.ts';
 import type { Custom, Link } from '../model/template.ts';
@@ -138,9 +139,23 @@ function factsOf(issue: Issue): Field[] {
   return facts;
 }
 
-/** The summary of an ended issue no longer gives its cause, so that becomes the first detail. */
-export function detailLines({ state, description: { why = '', details = [] } }: Issue): string[] {
-  return state === 'resolved' && why.startsWith(': ') ? [`Cause${why}`, ...details] : details;
+/** Only "has" can be put in the past, and a custom rule's summary may start with any verb. */
+function hasPastTense({ category, subject, description }: Issue): boolean {
+  return category !== CUSTOM_CATEGORY || description.what.startsWith(`${subject.name} has `);
+}
+
+function pastOf(issue: Issue): string {
+  return hasPastTense(issue)
+    ? issue.description.what.replace(/ (has|have) /, ' had ')
+    : `${issue.subject.name} had been breaking the rule ${issue.reason}`;
+}
+
+/** What the summary of an ended issue no longer says becomes the first detail. */
+export function detailLines(issue: Issue): string[] {
+  const { what, why = '', details = [] } = issue.description;
+  if (issue.state !== 'resolved') return details;
+  if (!hasPastTense(issue)) return [what, ...details];
+  return why.startsWith(': ') ? [`Cause${why}`, ...details] : details;
 }
 
 function detailsOf(issue: Issue): string[] {
@@ -163,7 +178,7 @@ export function summaryOf(issue: Issue, now: number): string {
   const { what, why = '' } = issue.description;
   const times = issue.recurrences ? ` (${ordinal(issue.recurrences + 1)} time)` : '';
   if (issue.state !== 'resolved') return `${what}${duration}${times}${why}`;
-  return `${what.replace(/ (has|have) /, ' had ')}${duration}${times}`;
+  return `${pastOf(issue)}${duration}${times}`;
 }
 
 /** The lines that follow the title and summary wherever an issue is shown in plain text. */

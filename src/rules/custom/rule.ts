@@ -42,7 +42,7 @@ function evaluateFact(fact: Fact, context: Context): Evaluation {
   const notChecked: NotChecked[] = [];
   for (const rule of context.settings.customRules) {
     if (rule.kind !== fact.kind) continue;
-    const { name: reason, summary = `breaks the rule ${reason}`, when } = rule;
+    const { name: reason, summary = `has been breaking the rule ${reason}`, when } = rule;
     const history = verdictsOf(fact)?.rules?.[reason];
     const isKnown = isAnswered(rule, fact);
     if (isKnown && !history) continue;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { factsOf } from '../../../../src/model/cluster.ts';
+import { issueView } from '../../../../src/views/issue.ts';
 import { appProject, controllerStatefulSet, deployment, referenceTo } from '../../../support/objects.ts';
 import { app, silence } from '../../../support/on-call.ts';
 import { HOUR, MINUTE, START, timeline } from '../../../support/timeline.ts';
@@ -33,6 +34,24 @@ test('opens after its timer, once, and resolves after resolveAfter', () => {
   t.put(tracking('shop', 'v2', { reconciledAt: t.now() }));
   t.wait(10 * MINUTE);
   expect(t.heard()).toEqual(['10m post TracksHead shop', '35m recovered TracksHead shop']);
+});
+
+test.each([
+  ['tracks HEAD', 'shop had been breaking the rule TracksHead for 5m', ['shop tracks HEAD']],
+  [
+    'uses a chart that has no pin',
+    'shop had been breaking the rule TracksHead for 5m',
+    [expect.stringContaining('has')],
+  ],
+  ['has tracked HEAD', 'shop had tracked HEAD for 5m', []],
+  [undefined, 'shop had been breaking the rule TracksHead for 5m', []],
+])('an ending does not say that the problem still holds: %s', (summary, ending, details) => {
+  const t = start(configWith({ summary }), tracking('shop', 'v1'));
+  t.put(tracking('shop', 'HEAD'));
+  t.wait(5 * MINUTE);
+  t.put(tracking('shop', 'v2', { reconciledAt: t.now() }));
+  t.wait(10 * MINUTE);
+  expect(issueView(t.resolved[0], t.now())).toMatchObject({ summary: ending, details });
 });
 
 test('a worker that runs late counts from when the watcher saw it begin', () => {
