@@ -2,7 +2,7 @@ import { plainLine, shorten, shortLine } from '../lib/text.ts';
 import type { Issue } from '../model/issue.ts';
 import { receiverNamed, type Settings } from '../model/settings.ts';
 import type { Custom, Link, LinkTemplate, MessageTemplate } from '../model/template.ts';
-import { issueJson } from './json.ts';
+import { issueJson, linksJson } from './json.ts';
 
 // Renders the user's links and templates. Nothing here throws for a template's fault, so none can lose an alert.
 
@@ -57,15 +57,25 @@ function renderTemplate({ title, body }: MessageTemplate, variables: object): Pi
   };
 }
 
+/** The public form of an issue with the configured links, which are made from the rest of it. */
+function withLinks(
+  issue: Issue,
+  now: number,
+  settings: CustomSettings,
+): { json: Record<string, unknown>; links: Link[]; problems: string[] } {
+  const json = issueJson(issue, now, settings.argocd.url);
+  const { links, problems } = renderLinks(settings.links ?? [], { issue: json });
+  return { json: { ...json, links: linksJson(issue, settings.argocd.url, links) }, links, problems };
+}
+
 /** Undefined when there is neither a link nor a template. */
 export function customOf(issue: Issue, now: number, settings: CustomSettings, name?: string): Custom | undefined {
   const template = name === undefined ? undefined : settings.templates?.[name];
   if (!template && !settings.links?.length) return undefined;
-  const argocdUrl = settings.argocd.url;
-  const { links, problems } = renderLinks(settings.links ?? [], { issue: issueJson(issue, now, argocdUrl) });
+  const { json, links, problems } = withLinks(issue, now, settings);
   let text: Pick<Custom, 'title' | 'body'> = {};
   try {
-    if (template) text = renderTemplate(template, { issue: issueJson(issue, now, argocdUrl, links) });
+    if (template) text = renderTemplate(template, { issue: json });
   } catch (error) {
     problems.unshift(`Template ${name} failed, so this is the standard message: ${reasonOf(error)}.`);
   }
@@ -81,7 +91,6 @@ export function customFor(
   return customOf(issue, now, settings, receiverNamed(settings, receiver)?.template);
 }
 
-/** The public form of an issue, with the configured links. */
 export function linkedIssueJson(issue: Issue, now: number, settings: CustomSettings): Record<string, unknown> {
-  return issueJson(issue, now, settings.argocd.url, customOf(issue, now, settings)?.links);
+  return withLinks(issue, now, settings).json;
 }

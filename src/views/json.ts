@@ -37,10 +37,15 @@ function originJson(issue: Issue): object {
   };
 }
 
+/** An issue's `links`: its page in Argo CD, and then the configured ones. */
+export function linksJson(issue: Issue, argocdUrl: string | undefined, configured: Link[]): Link[] {
+  const url = issueLink(argocdUrl, issue);
+  return url ? [{ text: 'Open in Argo CD', url }, ...configured] : configured;
+}
+
 /** The public form of an issue. Its fields are promised to scripts. */
 export function issueJson(issue: Issue, now: number, argocdUrl?: string, links: Link[] = []): Record<string, unknown> {
   const { key, category, reason, severity, state, subject, firstSeenExact, affected, ack, routingLabels } = issue;
-  const link = issueLink(argocdUrl, issue);
   return {
     key,
     category,
@@ -57,7 +62,7 @@ export function issueJson(issue: Issue, now: number, argocdUrl?: string, links: 
     action: issue.description.action,
     details: issue.description.details ?? [],
     evidence: issue.description.evidence ? evidenceJson(issue.description.evidence) : null,
-    links: [...(link ? [{ text: 'Open in Argo CD', url: link }] : []), ...links],
+    links: linksJson(issue, argocdUrl, links),
     firstSeen: iso(issue.firstSeen),
     firstSeenExact,
     affected,
