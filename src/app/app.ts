@@ -5,6 +5,7 @@ import { groupUnderCause } from '../engine/causes.ts';
 import type { Engine } from '../engine/engine.ts';
 import { evaluate, rollBack } from '../engine/evaluate.ts';
 import { UserError } from '../lib/user-error.ts';
+import type { Issue } from '../model/issue.ts';
 import { openStore } from '../store/meta.ts';
 import { catchUp, createMirror } from '../store/mirror.ts';
 import type { Queues } from '../store/queues.ts';
@@ -29,6 +30,12 @@ export async function openApp(config: Config): Promise<App> {
 
 export function noSuchIssue(key: string): UserError {
   return new UserError(`No pending or open issue has the key ${key}. "driftbell issues" lists the keys.`);
+}
+
+export function issueWithKey({ issueIndex }: Engine, key: string): Issue {
+  const issue = issueIndex.byKey.get(key);
+  if (!issue) throw noSuchIssue(key);
+  return issue;
 }
 
 /** The store as it is now, with the notes that the rules have on what they cannot check. */

@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema.ts';
-import { unknownWord } from '../lib/schema.ts';
+import { unknownTemplate } from '../config/templates.ts';
 import { capitalised } from '../lib/text.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { Issue } from '../model/issue.ts';
@@ -8,20 +8,14 @@ import { exampleIssue, resolvedExample } from '../views/example-issue.ts';
 import { issueView, type IssueView } from '../views/issue.ts';
 
 async function storedIssue(config: Config, key: string): Promise<Issue> {
-  const { noSuchIssue, openApp, snapshot } = await import('./app.ts');
-  const issue = (await snapshot(await openApp(config))).issueIndex.byKey.get(key);
-  if (!issue) throw noSuchIssue(key);
-  return issue;
+  const { issueWithKey, openApp, snapshot } = await import('./app.ts');
+  return issueWithKey(await snapshot(await openApp(config)), key);
 }
 
 /** The message for a stored issue, or for an example while it is open and once it has ended. Nothing is sent. */
 export async function previewTemplate(config: Config, name?: string, key?: string): Promise<IssueView[]> {
-  const known = Object.keys(config.templates);
-  if (name !== undefined && !known.includes(name)) {
-    throw new UserError(
-      known.length > 0 ? capitalised(unknownWord('template', name, known)) : 'The configuration has no templates.',
-    );
-  }
+  const mistake = unknownTemplate(name, config.templates);
+  if (mistake) throw new UserError(capitalised(mistake));
   const now = Date.now();
   const issues = key === undefined ? [exampleIssue(now), resolvedExample(now)] : [await storedIssue(config, key)];
   return issues.map((issue) => issueView(issue, now, customOf(issue, now, config, name)));

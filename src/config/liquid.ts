@@ -14,13 +14,13 @@ const TIMEOUT_MS = 100;
 
 const FILE_TAGS = ['include', 'render', 'layout'];
 /** These repeat nothing, and no chain of them makes a value grow. */
-const LINEAR_TAGS = ['if', 'elsif', 'else', 'endif', 'unless', 'endunless', 'case', 'when', 'endcase'];
-const LINEAR_FILTERS = ['default', 'raw', 'downcase', 'upcase', 'slice', 'truncate', 'remove_first', 'remove_last'];
+const QUICK_TAGS = ['if', 'elsif', 'else', 'endif', 'unless', 'endunless', 'case', 'when', 'endcase'];
+const QUICK_FILTERS = ['default', 'raw', 'downcase', 'upcase', 'slice', 'truncate', 'remove_first', 'remove_last'];
 /** Liquid gives these to every value. */
 const BUILT_IN_FIELDS = ['size', 'first', 'last'];
 
 /** Loads Liquid at the first template, so that a config without one never does. */
-function createLiquid(outputEscape?: (value: unknown) => string): LiquidJs.Liquid {
+function createLiquid(outputEscape: (value: unknown) => string): LiquidJs.Liquid {
   const { CaptureTag, Liquid } = createRequire(import.meta.url)('liquidjs') as typeof LiquidJs;
   // With `templates`, no name is ever looked for on disk.
   const liquid = new Liquid({ ...LIMITS, templates: {}, strictFilters: true, timezoneOffset: 0, outputEscape });
@@ -55,32 +55,41 @@ function withinTime(work: () => string, tries = 3): string {
 }
 
 /** Liquid prints nothing for a name that it does not know, which would hide a typing mistake. */
-function checkPath(path: unknown[]): void {
-  let value: unknown = { issue: issueJson(acknowledgedExample(0), 0) };
+function checkPath(path: unknown[], example: object): void {
+  let value: unknown = example;
   for (const [depth, step] of path.entries()) {
+    if (Array.isArray(value) && (typeof step === 'number' || step === 'first' || step === 'last')) {
+      value = value[0];
+      continue;
+    }
     if (typeof step !== 'string' || (depth > 0 && BUILT_IN_FIELDS.includes(step))) return;
     const parent = path.slice(0, depth).join('.');
     if (typeof value === 'string') throw new Error(`${parent} is text, and has no field "${step}"`);
+    if (Array.isArray(value)) throw new Error(`${parent} is a list, and has no field "${step}"`);
     const known = Object.keys(fields(value));
-    // The example cannot show every label, nor what a list or the evidence holds.
+    // The example cannot show every label, nor what the evidence holds.
     if (known.length === 0 || parent === 'issue.labels') return;
     if (!known.includes(step)) throw new Error(unknownWord(depth === 0 ? 'variable' : `${parent} field`, step, known));
     value = fields(value)[step];
   }
 }
 
-/** Whether a render takes no more than one pass over the source and each value that it names. */
-function isLinear(source: string): boolean {
-  const usesOnly = (uses: RegExp, names: string[]): boolean =>
-    [...source.matchAll(uses)].every(([, name = '']) => names.includes(name));
-  return !source.includes('..') && usesOnly(/\{%-?\s*(\w*)/g, LINEAR_TAGS) && usesOnly(/\|\s*(\w*)/g, LINEAR_FILTERS);
+/** Whether a template could run for long. It errs towards yes, as for ".." or "|" in plain text. */
+function needsTimeLimit(source: string): boolean {
+  const tags = Array.from(source.matchAll(/\{%-?\s*(\w*)/g), ([, name = '']) => name);
+  const filters = Array.from(source.matchAll(/\|\s*(\w*)/g), ([, name = '']) => name);
+  const hasRange = source.includes('..');
+  return (
+    hasRange || tags.some((tag) => !QUICK_TAGS.includes(tag)) || filters.some((name) => !QUICK_FILTERS.includes(name))
+  );
 }
 
 function parse(liquid: LiquidJs.Liquid, source: string): Render {
   const parsed = liquid.parse(source);
-  for (const path of liquid.globalVariableSegmentsSync(parsed, { partials: false })) checkPath(path);
+  const example = { issue: issueJson(acknowledgedExample(0), 0, 'https://argocd.example.com') };
+  for (const path of liquid.globalVariableSegmentsSync(parsed, { partials: false })) checkPath(path, example);
   // Each time limit starts a thread and waits for it, which costs far more than a usual link does.
-  const run = isLinear(source) ? (work: () => string): string => work() : withinTime;
+  const run = needsTimeLimit(source) ? withinTime : (work: () => string): string => work();
   return (variables) => {
     const result = run(() => String(liquid.renderSync(parsed, variables)));
     if (result.length > LIMITS.memoryLimit) throw new Error(`it gave more than ${LIMITS.memoryLimit} characters`);
@@ -88,9 +97,19 @@ function parse(liquid: LiquidJs.Liquid, source: string): Render {
   };
 }
 
+/** Liquid would print a mapping as "[object Object]", and a list with nothing between its items. */
+function readable(value: unknown): string {
+  if (Array.isArray(value)) return value.map(readable).join(', ');
+  if (typeof value === 'string') return value;
+  if (typeof value === 'number' || typeof value === 'boolean') return String(value);
+  return Object.entries(fields(value))
+    .flatMap(([key, item]) => (item === null || item === undefined ? [] : `${key}=${readable(item)}`))
+    .join(', ');
+}
+
 /** The result is plain text, which the channel escapes as a whole. So not even `raw` lets markup through. */
 export function parseText(source: string): Render {
-  return parse(createLiquid(), source);
+  return parse(createLiquid(readable), source);
 }
 
 /** Each value is percent-encoded, unless it is itself an address and starts the result. */

@@ -5,6 +5,8 @@ import type { Render } from '../model/template.ts';
 import { parseText, parseUrl } from './liquid.ts';
 
 const MOST_LINKS = 10;
+/** Liquid says only that it expected a filter, whatever it could not read after a value. */
+const SYNTAX_HINT = 'write ==, "and" and "or" in a condition, and a label with "/" or "." as issue.labels["a.io/b"]';
 
 const source = z
   .string({
@@ -21,7 +23,10 @@ function parsedBy(parse: (source: string) => Render, schema: z.ZodType<string> =
       return parse(typed);
     } catch (error) {
       const cause = shortLine((error as Error).message, 400).replace(/, line:(\d+), col:\d+$/, ', in its line $1');
-      context.addIssue({ code: 'custom', message: cause });
+      context.addIssue({
+        code: 'custom',
+        message: cause.startsWith('expected "|"') ? `${cause}; ${SYNTAX_HINT}` : cause,
+      });
       return z.NEVER;
     }
   });
@@ -40,9 +45,11 @@ const Template = mapping({ title: parsedBy(parseText).optional(), body: parsedBy
 
 export const TemplatesSchema = z.record(name, orEmpty(Template, {}));
 
-/** What is wrong with a receiver's `template`, if anything. */
+/** What is wrong with the name of a template, if anything. */
 export function unknownTemplate(template: string | undefined, templates: object): string | undefined {
   const known = Object.keys(templates);
   if (template === undefined || known.includes(template)) return undefined;
-  return known.length > 0 ? unknownWord('template', template, known) : 'needs a top-level templates section';
+  return known.length > 0
+    ? unknownWord('template', template, known)
+    : `the template "${template}" needs a top-level templates section`;
 }

@@ -6,7 +6,7 @@ import type { Matcher } from '../../model/settings.ts';
 import { ofTeam } from '../../model/teams.ts';
 import { overridden } from '../../rules/overrides.ts';
 import { definitionOf, overrideOf, reasonsOf } from '../../rules/registry.ts';
-import { noSuchIssue, snapshot, type App } from '../app.ts';
+import { issueWithKey, snapshot, type App } from '../app.ts';
 import { routeOfIssue, routeReport, type RouteReport } from './route.ts';
 import { overrideLine } from './team.ts';
 
@@ -77,7 +77,6 @@ export function testRoute(config: Config, matcher: Matcher): RouteTest {
 
 export async function testRouteOfKey(app: App, key: string): Promise<RouteTest> {
   const engine = await snapshot(app);
-  const issue = engine.issueIndex.byKey.get(key);
-  if (!issue) throw noSuchIssue(key);
+  const issue = issueWithKey(engine, key);
   return withOverride(issue, routeOfIssue(issue, engine, Date.now()), app.config);
 }

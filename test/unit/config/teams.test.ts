@@ -49,7 +49,7 @@ test.each([
   ],
   ['  data: { chat: { slak: {} } }', 'teams.data.chat: unknown key "slak"; did you mean "slack"?'],
   ['  data: { chat: { slack: { channel: C0DATA0000 } } }', 'teams.data.chat.slack: needs a top-level slack section'],
-  ['  data: { chat: { console: {}, template: short } }', 'teams.data.chat.template: needs a top-level templates'],
+  ['  data: { chat: { console: {}, template: short } }', 'teams.data.chat.template: the template "short" needs a'],
   ['  data science: {}', 'teams.data science: a team is named by the value of its label'],
   ['  team: { chat: { console: {} } }', 'teams.team: "team." stands for any team'],
   ['receivers: { search.chat: { console: {} } }', 'driftbell.yaml:3: teams.search.chat: is known as search.chat'],

@@ -86,6 +86,11 @@ test.each([
   [`templates: { t: { title: '{% if isue.key %}x{% endif %}' } }`, 'unknown variable "isue"; did you mean "issue"?'],
   [`templates: { t: { title: '{{ issue.project.name }}' } }`, 'issue.project is text, and has no field "name"'],
   [`templates: { t: { title: '{{ issue.team.name }}' } }`, 'issue.team is text, and has no field "name"'],
+  [`templates: { t: { title: '{{ issue.sources[0].repoUrl }}' } }`, 'did you mean "repoURL"?'],
+  [`templates: { t: { title: '{{ issue.links.first.ulr }}' } }`, 'did you mean "url"?'],
+  [`templates: { t: { title: '{{ issue.sources.repoURL }}' } }`, 'issue.sources is a list'],
+  [`templates: { t: { title: '{{ issue.labels.example.com/tier }}' } }`, 'as issue.labels["a.io/b"]'],
+  [`templates: { t: { title: '{% if issue.team && issue.ack %}x{% endif %}' } }`, '"and" and "or" in a condition'],
   [`templates: { t: { title: '{{ issue.key | upcas }}' } }`, 'undefined filter: upcas'],
   [`templates: { t: { body: "x\\n{% if issue.key %}" } }`, 'not closed, in its line 2'],
   [`templates: { t: { body: '{% include "package.json" %}' } }`, 'tag "include" not found'],
@@ -95,7 +100,10 @@ test.each([
   [`templates:\n  t:\n    title: {{ issue.key }}`, 'put quotes around "{{"'],
   [`templates:\n  t:\n    title: {{ issue.key }} is open`, ':3: not valid YAML; put quotes around a value that starts'],
   [`links: [{ text: a, url: 'wiki.example.com/x' }]`, 'links[0].url: must start with https://'],
-  [`receivers: { a: { console: {}, template: t } }`, 'receivers.a.template: needs a top-level templates section'],
+  [
+    `receivers: { a: { console: {}, template: t } }`,
+    'receivers.a.template: the template "t" needs a top-level templates section',
+  ],
   [`templates: { short: { title: a } }\nreceivers: { a: { console: {}, template: shrt } }`, 'did you mean "short"?'],
 ])('a mistake is refused with its place and cause: %#', (yaml, complaint) => {
   expect(() => load(yaml)).toThrow(complaint);
@@ -106,6 +114,17 @@ test("a template's own variables, lists and any label are no mistake", () => {
     '{% assign n = issue.details.size %}{{ n }}{% for d in issue.details %} {{ forloop.index }}:{{ d }}{% endfor %}' +
     '{{ issue.labels["a/b"] }}{{ issue.labels.constructor }}{{ issue.ack.name }}{{ issue.evidence.resources[0].kind }}';
   expect(rendered({ body })).toEqual({ body: '1 1:Deployment shop/web is Degraded', links: [] });
+});
+
+test.each([
+  ['{{ issue.labels }}', 'env=prod, team=payments'],
+  ['{{ issue.destination }}', 'cluster=prod-eu, namespace=shop'],
+  ['{{ issue.sources }}', expect.stringMatching(/^repoURL=https:\S+, revision=\w+$/)],
+  ['{{ "a b" | split: " " }}', 'a, b'],
+  ['{{ issue.affected }} {{ issue.firstSeenExact }}{{ issue.ack }}{{ nil }}{{ empty }}{{ blank }}', '1 true'],
+  ['{{ issue.labels | json }}', '{"env":"prod","team":"payments"}'],
+])('%s is printed so that a person can read it', (body, printed) => {
+  expect(rendered({ body })).toEqual({ body: printed, links: [] });
 });
 
 test.each([
