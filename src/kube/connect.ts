@@ -7,6 +7,7 @@ import { UserError } from '../lib/user-error.ts';
 import { sharedLookup } from '../net/lookup.ts';
 import { hostOf, parseProxy, proxyFor, type Proxy } from '../net/proxy.ts';
 import { POOL } from '../net/request.ts';
+import { withSupportedProvider } from './auth-provider.ts';
 import { credentialsFrom, type PluginCaller } from './exec-credentials.ts';
 import { ExecConfig, type Plugin } from './exec-plugin.ts';
 import { loadKubeconfig } from './kubeconfig.ts';
@@ -71,8 +72,7 @@ function proxyOf({ server, proxyUrl }: Cluster, env: NodeJS.ProcessEnv): Proxy |
 
 /** As in kubectl, a token, a password or a certificate in the kubeconfig is used in place of the plugin. */
 function pluginOf(user: User, cluster: Cluster, config: unknown): Plugin | undefined {
-  const hasOwn =
-    user.token || user.username || user.certData || user.certFile || user.authProvider?.name === 'tokenFile';
+  const hasOwn = user.token || user.username || user.certData || user.certFile || user.authProvider;
   if (!user.exec || hasOwn) return undefined;
   const { data: exec, error } = ExecConfig.safeParse(user.exec);
   if (!exec) {
@@ -104,7 +104,7 @@ export async function readConnection(
   const isPlain = cluster.server.startsWith('http:');
   // client-node refuses plain HTTP without skipTLSVerify, and applies no TLS settings without a user.
   // As in kubectl, credentials never travel over plain HTTP.
-  const user = (isPlain ? undefined : kubeconfig.getCurrentUser()) ?? { name: 'anonymous' };
+  const user = withSupportedProvider((isPlain ? undefined : kubeconfig.getCurrentUser()) ?? { name: 'anonymous' });
   const plugin = pluginOf(user, cluster, execConfigs.get(cluster.name));
   const credentials = plugin && credentialsFrom(plugin, caller);
   kubeconfig.loadFromClusterAndUser(

@@ -66,6 +66,7 @@ function credentialIn(stdout: string, plugin: Plugin): Credential {
   const cert = status.clientCertificateData || undefined;
   const key = status.clientKeyData || undefined;
   if (!token && !cert && !key) throw wrong('neither a token nor a certificate');
+  if (token && /[^ -~]/.test(token)) throw wrong('a token with a line break, or another character that no token has');
   if (!cert !== !key) throw wrong('only one of a certificate and its key');
   try {
     if (cert) createSecureContext({ cert, key });

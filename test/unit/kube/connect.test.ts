@@ -62,6 +62,14 @@ test.each([
     'proxy-url is not an http://',
   ],
   [kubeconfig('a', '{ client-key: gone.pem }'), 'gone.pem, which is missing'],
+  [kubeconfig('a', '{ tokenFile: gone.txt }'), 'gone.txt, which is missing'],
+  [
+    kubeconfig('a', '{ auth-provider: { name: gcp, config: { cmd-path: "false", cmd-args: hunter2 } } }'),
+    'Use gke-gcloud-auth-plugin',
+  ],
+  [kubeconfig('a', '{ auth-provider: { name: azure, config: { access-token: hunter2 } } }'), 'Use kubelogin'],
+  [kubeconfig('a', '{ auth-provider: { name: openstack } }'), '"openstack", which kubectl no longer supports'],
+  [kubeconfig('a', '{ auth-provider: { name: oidc, config: { refresh-token: hunter2 } } }'), 'has no id-token'],
 ])('broken kubeconfig %# gives one line with no secret', async (content, message) => {
   const error = await connect({ kubeconfig: write('bad', content) }, {}).catch((thrown) => thrown);
   expect(error).toBeInstanceOf(UserError);
@@ -73,6 +81,16 @@ test('tokenFile is read beside the kubeconfig, without its newline', async () =>
   write('token', 'from-file\n');
   const header = await authorization(write('file', kubeconfig('a', '{ tokenFile: token }')));
   expect(await header()).toBe('Bearer from-file');
+});
+
+test.each([
+  ['{ token: inline, tokenFile: present }', 'from-file'],
+  ['{ token: inline, tokenFile: absent }', 'inline'],
+  ['{ auth-provider: { name: oidc, config: { id-token: expired, refresh-token: hunter2 } } }', 'expired'],
+])('the user %s sends the token %s', async (user, token) => {
+  write('present', 'from-file');
+  const header = await authorization(write('chosen', kubeconfig('a', user)));
+  expect(await header()).toBe(`Bearer ${token}`);
 });
 
 test('an expired plugin token is fetched again', async () => {

@@ -141,6 +141,7 @@ test.each([
   ['failed with exit code 3', 'echo hunter2; echo hunter2 >&2; exit 3', {}],
   ['something other than an ExecCredential', 'echo hunter2', {}],
   ['neither a token nor a certificate', prints({}), {}],
+  ['a token with a line break', prints({ token: 'hunter2\nmore' }), {}],
   ['only one of a certificate and its key', prints({ clientKeyData: 'hunter2' }), {}],
   ['cannot be used', prints({ clientCertificateData: 'x', clientKeyData: 'hunter2' }), {}],
   ['another apiVersion', prints({ token: 'hunter2' }, `${API_VERSION}alpha1`), {}],
