@@ -1,24 +1,28 @@
 import http from 'node:http';
 import https from 'node:https';
 import type { Duplex } from 'node:stream';
-import { urlToHttpOptions } from 'node:url';
 import type { Proxy } from './proxy.ts';
-import { askProxy, openTunnel, refusal } from './tunnel.ts';
+import { connectToProxy, loginHeaders, openTunnel, refusal } from './tunnel.ts';
 
 /** When busy sockets stop answering, idle ones in the pool do too, so none is kept for long. */
 export const POOL = { keepAlive: true, timeout: 4000 };
 
 const agents = new Map<string, http.Agent>();
 
+/** Plain HTTP is handed over whole, as many proxies allow tunnels only to port 443. */
+function isForwarded(proxy: Proxy, isTls: boolean): boolean {
+  return !isTls && proxy.scheme !== 'socks5';
+}
+
 /** An agent keeps connections apart by their TLS settings, so one serves every client of a proxy. */
-function tunnellingAgent(proxy: Proxy, isTls: boolean): http.Agent {
+function agentFor(proxy: Proxy, isTls: boolean): http.Agent {
   const key = JSON.stringify([proxy, isTls]);
   const known = agents.get(key);
   if (known) return known;
   const agent = new (isTls ? https : http).Agent(POOL);
   const startTls = agent.createConnection.bind(agent);
   agent.createConnection = (target, done) => {
-    openTunnel(proxy, target.host ?? '', Number(target.port))
+    (isForwarded(proxy, isTls) ? connectToProxy(proxy) : openTunnel(proxy, target.host ?? '', Number(target.port)))
       .then((socket) => (isTls ? startTls(Object.assign({ socket }, target)) : socket))
       .then(
         (socket) => done?.(null, socket as Duplex),
@@ -35,15 +39,14 @@ export function startRequest(url: URL, options: https.RequestOptions, proxy: Pro
   const isTls = url.protocol === 'https:';
   const { request } = isTls ? https : http;
   if (!proxy) return request(url, options);
-  if (isTls || proxy.scheme === 'socks5') return request(url, { ...options, agent: tunnellingAgent(proxy, isTls) });
+  const agent = agentFor(proxy, isTls);
+  if (!isForwarded(proxy, isTls)) return request(url, { ...options, agent });
 
-  // Plain HTTP is handed over whole, as many proxies allow tunnels only to port 443.
-  const forwarded = askProxy(proxy, {
-    method: options.method,
-    signal: options.signal,
-    auth: urlToHttpOptions(url).auth,
+  const forwarded = request(url, {
+    ...options,
+    agent,
     path: `${url.origin}${url.pathname}${url.search}`,
-    headers: Object.assign({ host: url.host }, options.headers),
+    headers: Object.assign(loginHeaders(proxy), options.headers),
   });
   return forwarded.once('response', ({ statusCode }) => {
     if (statusCode !== 407) return;

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer as createHttpServer, request, type IncomingMessage } from 'node:http';
+import { createServer as createHttpsServer } from 'node:https';
 import { connect, createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 
 /** Invented names, and the loopback port that each stands for. The proxy refuses any other, and looks nothing up. */
@@ -30,15 +31,16 @@ function relay(client: Socket, port: number, greeting: string | Buffer) {
   client.on('close', () => upstream.destroy());
 }
 
-/** An HTTP proxy as in RFC 9110. `login` is `user:password`. */
-export function startHttpProxy(hosts: Hosts, login?: string) {
+/** An HTTP proxy as in RFC 9110. `login` is `user:password`. With `tls` it is an `https://` one. */
+export function startHttpProxy(hosts: Hosts, login?: string, tls?: { cert: Buffer; key: Buffer }) {
   const asked: string[] = [];
   function refusalOf({ method, url, headers }: IncomingMessage, host: string) {
     asked.push(`${method} ${url}`);
     if (login && headers['proxy-authorization'] !== `Basic ${btoa(login)}`) return 407;
     return Object.hasOwn(hosts, host) ? undefined : 403;
   }
-  const server = createHttpServer((incoming, response) => {
+  const server = tls ? createHttpsServer(tls) : createHttpServer();
+  server.on('request', (incoming, response) => {
     const { hostname, pathname, search } = new URL(incoming.url!);
     const status = refusalOf(incoming, hostname);
     if (status) return void response.writeHead(status).end();
@@ -53,7 +55,7 @@ export function startHttpProxy(hosts: Hosts, login?: string) {
     if (status) client.end(`HTTP/1.1 ${status} No\r\n\r\n`);
     else relay(client, hosts[host], 'HTTP/1.1 200 Connection established\r\n\r\n');
   });
-  return listening(server, 'http', login, asked);
+  return listening(server, tls ? 'https' : 'http', login, asked);
 }
 
 /** A SOCKS 5 proxy as in RFC 1928 and 1929, which takes only names. */

@@ -5,7 +5,7 @@ import { type AddressInfo, connect } from 'node:net';
 import { dirname, join } from 'node:path';
 import { createServer as createTlsServer } from 'node:tls';
 import { fileURLToPath } from 'node:url';
-import { test } from 'vitest';
+import { test, type TestContext } from 'vitest';
 import { run } from '../../../scripts/rig/process.ts';
 import { runCli } from '../../support/driftbell.ts';
 import { startFakeSlack } from '../../support/fake-slack.ts';
@@ -23,6 +23,13 @@ const BEHIND_A_NAME = { server: 'https://api.cluster.test', 'tls-server-name': '
 const PROMPT = 'To sign in, enter the code H7QK2M9ZD';
 
 const scratchOf = (stage: Stage, name: string) => join(dirname(stage.cluster.kubeconfig), `${stage.namespace}-${name}`);
+
+async function stageWithDrift(context: TestContext) {
+  const stage = await setStage(context);
+  await stage.cluster.installArgoCrds();
+  await stage.addApp('shop', { sync: 'OutOfSync' });
+  return stage;
+}
 
 function withPlugin(stage: Stage, script: string) {
   const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: 'sh', args: ['-c', script] };
@@ -42,9 +49,7 @@ export function asKubectlTests() {
     "scan shows a plugin's prompt, waits out a 429, and reports past the clusters that are broken",
     async (context) => {
       const { expect } = context;
-      const stage = await setStage(context);
-      await stage.cluster.installArgoCrds();
-      await stage.addApp('shop', { sync: 'OutOfSync' });
+      const stage = await stageWithDrift(context);
       const plugin = withChattyPlugin(stage);
       const socks = stage.own(await startSocksProxy({ 'api.cluster.test': stage.cluster.port }, 'me:hunter2'));
       let requests = 0;
@@ -83,9 +88,7 @@ export function asKubectlTests() {
     'a missing kubeconfig and a plugin that fails or hangs each stop only their own cluster',
     async (context) => {
       const { expect } = context;
-      const stage = await setStage(context);
-      await stage.cluster.installArgoCrds();
-      await stage.addApp('shop', { sync: 'OutOfSync' });
+      const stage = await stageWithDrift(context);
       const plugin = withChattyPlugin(stage);
       const late = scratchOf(stage, 'late');
       const clusters = [
@@ -117,17 +120,17 @@ export function asKubectlTests() {
   );
 
   test.concurrent(
-    'Kubernetes, Slack, Socket Mode and the heartbeat take the proxy, and receivers only if they ask',
+    'Kubernetes, Slack, Socket Mode and the heartbeat take an https:// proxy, and receivers only if they ask',
     async (context) => {
       const { expect } = context;
-      const stage = await setStage(context);
-      await stage.cluster.installArgoCrds();
+      const stage = await stageWithDrift(context);
       const slack = await startFakeSlack({ socketOrigin: 'wss://wss.slack.test' });
       context.onTestFinished(() => slack.stop());
       const [cert, key] = [scratchOf(stage, 'cert'), scratchOf(stage, 'key')];
-      const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout ${key} -out ${cert} -subj /CN=slack -addext subjectAltName=DNS:slack.test,DNS:wss.slack.test`;
+      const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout ${key} -out ${cert} -subj /CN=slack -addext subjectAltName=DNS:slack.test,DNS:wss.slack.test,IP:127.0.0.1`;
       await run('openssl', request.split(' '), { home: dirname(cert) });
-      const tls = createTlsServer({ cert: readFileSync(cert), key: readFileSync(key) }, (socket) => {
+      const identity = { cert: readFileSync(cert), key: readFileSync(key) };
+      const tls = createTlsServer(identity, (socket) => {
         const plain = connect(Number(new URL(slack.apiUrl).port), '127.0.0.1').on('error', () => socket.destroy());
         socket
           .on('error', () => {})
@@ -145,7 +148,7 @@ export function asKubectlTests() {
         'wss.slack.test': slackPort,
         'hook.test': hookPort,
       };
-      const proxy = stage.own(await startHttpProxy(hosts, 'me:hunter2'));
+      const proxy = stage.own(await startHttpProxy(hosts, 'me:hunter2', identity));
       const receivers = {
         chat: { slack: { channel: 'C0ALERTS' } },
         asks: { webhook: { url: 'http://hook.test/asks', proxy: true } },
@@ -161,7 +164,6 @@ export function asKubectlTests() {
         receivers,
         routes: [{ to: Object.keys(receivers) }],
       };
-      await stage.addApp('shop', { sync: 'OutOfSync' });
       const env = { ...NO_LOOKUPS, HTTPS_PROXY: proxy.url, http_proxy: proxy.url, NODE_EXTRA_CA_CERTS: cert };
       const driftbell = await stage.run(config, { env });
 

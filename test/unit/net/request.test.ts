@@ -17,6 +17,7 @@ import { startHookServer } from '../../support/hook-server.ts';
 
 const LOGIN = 'me:hunter2/#';
 let ca: Buffer;
+let key: Buffer;
 let hook: Awaited<ReturnType<typeof startHookServer>>;
 let hosts: Record<string, number>;
 
@@ -26,9 +27,8 @@ beforeAll(async () => {
     'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out cert -subj /CN=secure.test';
   await run('openssl', request.split(' '), { home });
   ca = readFileSync(join(home, 'cert'));
-  const secure = createServer({ cert: ca, key: readFileSync(join(home, 'key')) }, (_, response) =>
-    response.end('hello'),
-  );
+  key = readFileSync(join(home, 'key'));
+  const secure = createServer({ cert: ca, key }, (_, response) => response.end('hello'));
   removeScratch(home);
   await once(secure.listen(0, '127.0.0.1'), 'listening');
   hook = await startHookServer();
@@ -79,13 +79,25 @@ describe.each([
     useProxy(proxy.url.replace('me:', 'wrong:'));
     errors.push(await failure('https://secure.test'), await failure('http://plain.test'));
     await proxy.close();
-    errors.push(await failure('https://secure.test'));
+    errors.push(await failure('https://secure.test'), await failure('http://other.test'));
     for (const error of errors) {
       expect(error.message).toContain(`the proxy ${proxy.address} `);
       expect(wasNeverSent(error)).toBe(true);
       expect(JSON.stringify([error, error.message])).not.toContain('hunter2');
     }
   });
+});
+
+test('an https:// proxy whose certificate is not trusted is told nothing, its password included', async () => {
+  const proxy = await startHttpProxy(hosts, LOGIN, { cert: ca, key });
+  onTestFinished(() => proxy.close());
+  useProxy(proxy.url);
+  for (const url of ['https://secure.test', 'http://plain.test']) {
+    const error = await httpRequest(url).catch((thrown) => thrown);
+    expect(error.message).toBe(`the proxy ${proxy.address} cannot be reached (DEPTH_ZERO_SELF_SIGNED_CERT)`);
+    expect(wasNeverSent(error)).toBe(true);
+  }
+  expect(proxy.asked).toEqual([]);
 });
 
 test.each(['http', 'socks5'])('a %s proxy that never answers is given up', async (scheme) => {
