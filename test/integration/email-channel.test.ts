@@ -112,8 +112,14 @@ test('a relay that refuses a greeting with no domain takes the mail, and passes 
   });
   await open(url).post(issueMessage());
   await checkSmtp(url, 'ops@example.org');
+  await checkSmtp(url, 'Ops <ops@bücher.example>');
   await open(`${url}?name=relay-client.example.net`).post(issueMessage());
-  expect(greetings).toEqual(['EHLO example.com', 'EHLO example.org', 'EHLO relay-client.example.net']);
+  expect(greetings).toEqual([
+    'EHLO example.com',
+    'EHLO example.org',
+    'EHLO xn--bcher-kva.example',
+    'EHLO relay-client.example.net',
+  ]);
   expect(await mailpit.messages()).toHaveLength(2);
 });
 

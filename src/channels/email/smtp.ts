@@ -1,3 +1,4 @@
+import { domainToASCII } from 'node:url';
 import { createTransport } from 'nodemailer';
 import { shortLine } from '../../lib/text.ts';
 import { failed, ok, type Check } from '../../model/check.ts';
@@ -13,7 +14,8 @@ const MOST_REMEMBERED = 1000;
 
 /** Also our name in the greeting: a pod's host name has no dot, and strict relays refuse the `[127.0.0.1]` used then. */
 export function domainOf(from: string): string {
-  return /@([\w.-]+)>?\s*$/.exec(from)?.[1] ?? 'driftbell.invalid';
+  const domain = /@([^@>\s]+)>?\s*$/.exec(from)?.[1] ?? '';
+  return /^[\w.-]+$/.test(domain) ? domain : domainToASCII(domain) || 'driftbell.invalid';
 }
 
 /** A `name` in the URL's query wins, for a relay that wants another. */
