@@ -4,6 +4,7 @@ import { explanationJson, type Explanation } from '../app/explain/issue.ts';
 import { loadConfig, type ConfigFlags } from '../config/load.ts';
 import { utcTime } from '../lib/time.ts';
 import { UserError } from '../lib/user-error.ts';
+import type { NotChecked } from '../model/issue.ts';
 import { acknowledgementLine, detailLines, personName, summaryOf } from '../views/issue.ts';
 import { destinationText, sourcesText } from '../views/origin.ts';
 import { paint, print, printJson, screenOf, wrap, type OutputFlags, type Screen } from './output.ts';
@@ -14,6 +15,10 @@ type Section = [label: string, lines: string[]];
 
 function given(line: string | undefined): string[] {
   return line === undefined ? [] : [line];
+}
+
+function noteLines(notes: NotChecked[]): string[] {
+  return notes.map(({ what, why }) => `${what}: ${why}`);
 }
 
 function block(heading: string, sections: Section[], screen: Screen): string {
@@ -59,7 +64,8 @@ export async function explainCommand(
   if (!typed.includes('/'))
     throw new UserError(`"${typed}" is neither an issue's key nor KIND/NAME. Try Application/${typed}.`);
   const config = loadConfig(options);
-  const { now, objects, explanations, notChecked } = await explain(await openApp(config), typed, options.namespace);
+  const explained = await explain(await openApp(config), typed, options.namespace);
+  const { now, objects, explanations, hasIssue, notChecked, ownNotes } = explained;
   if (options.output === 'json')
     return printJson({
       objects,
@@ -74,13 +80,12 @@ export async function explainCommand(
   const nothing: Section[] = [
     ['Told', ['Nothing about it is pending or open, and nothing has ended in the last 15 days.']],
     ['Disabled', disabled.length > 0 ? [disabled.join(', ')] : []],
-    ['Unseen', notChecked.slice(0, 10).map(({ what, why }) => `${what}: ${why}`)],
+    ['Unseen', noteLines(notChecked.filter((note) => !ownNotes.includes(note)).slice(0, 10))],
   ];
   const blocks = [
     ...objects.map(({ subject, facts }) => block(subject, [['Facts', facts]], screen)),
-    ...(explanations.length > 0
-      ? explanations.map((each) => issueBlock(each, now, screen))
-      : [block('No issue', nothing, screen)]),
+    ...(ownNotes.length > 0 ? [block('Not checked', [['Why', noteLines(ownNotes)]], screen)] : []),
+    ...(hasIssue ? explanations.map((each) => issueBlock(each, now, screen)) : [block('No issue', nothing, screen)]),
   ];
   print(blocks.join('\n\n'));
 }

@@ -1,5 +1,6 @@
 import { test } from 'vitest';
 import { freePort } from '../../scripts/rig/ports.ts';
+import { DAY } from '../../src/lib/time.ts';
 import { allowReading } from '../support/cluster.ts';
 import { runCli } from '../support/driftbell.ts';
 import { startFakeSlack } from '../support/fake-slack.ts';
@@ -16,7 +17,7 @@ test.concurrent('explain says why each receiver was told, or was not', async (co
   const stage = await setStage(context);
   stage.slack.fail({ channel: 'C0OTHER', error: 'not_in_channel' });
   await stage.addApp('shop', { sync: 'OutOfSync' });
-  await stage.addApp('slow', { sync: 'OutOfSync', driftFor: '3h' });
+  await stage.addApp('slow', { sync: 'OutOfSync', driftFor: '3h', reconciledAt: Date.now() + 30 * DAY });
   await stage.addApp('hidden', { sync: 'OutOfSync', annotations: { 'driftbell.io/ignore': 'true' } });
   const driftbell = await stage.run({
     receivers: { chat: { slack: { channel: 'C0ALERTS' } }, other: { slack: { channel: 'C0OTHER' } } },
@@ -43,6 +44,8 @@ test.concurrent('explain says why each receiver was told, or was not', async (co
     expect(told.stdout).toContain(words);
   }
   expect(pending.stdout).toMatch(/No one has been told: it is still pending[^]*It opens in 2h/);
+  expect(pending.stdout).toMatch(/Not checked\n.*slow in default:\s+its\s+reconciledAt/);
+  expect(told.stdout).not.toContain('Not checked');
   expect(hidden.stdout).toMatch(/opted out[^]*No issue/);
   expect(unknown).toMatchObject({ code: 2, stderr: expect.stringContaining('no issue and no object') });
   expect(JSON.parse(json.stdout).issues[0].deliveries[1]).toMatchObject({

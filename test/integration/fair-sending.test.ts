@@ -1,4 +1,5 @@
 import { test, type TestContext } from 'vitest';
+import { explain } from '../../src/app/explain/explain.ts';
 import { HOUR } from '../../src/lib/time.ts';
 import { createLeftoverRemover } from '../../src/notify/leftovers.ts';
 import { openReceiver } from '../../src/notify/receivers.ts';
@@ -150,6 +151,19 @@ test.concurrent('records that are corrupt, and issues that throw, fail alone', a
   });
   context.expect(await failureOf(rig)).toBeDefined();
   context.expect(thrown).toEqual([]);
+
+  const explained = (name: string) => explain(rig.receiver.runtime, `Application/${name}`, undefined);
+  for (const name of ['undecidable', 'unrenderable']) {
+    const { hasIssue, explanations, ownNotes } = await explained(name);
+    context.expect([hasIssue, explanations]).toEqual([true, []]);
+    context.expect(ownNotes).toContainEqual({
+      what: `Application argocd/${name} in prod`,
+      why: context.expect.stringContaining('its OutOfSyncManual cannot be shown'),
+    });
+  }
+  context
+    .expect(await explained('cut'))
+    .toMatchObject({ explanations: [{ why: 'It was routed to chat.' }], ownNotes: [] });
 });
 
 test.concurrent(

@@ -1,8 +1,10 @@
 import { notCheckedBy } from '../../engine/engine.ts';
+import { whyItFailed } from '../../lib/failure.ts';
 import { someOf } from '../../lib/text.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { worstFirst, type Issue, type NotChecked } from '../../model/issue.ts';
+import { distinctNotes, noteAbout, worstFirst, type Issue, type NotChecked, type Subject } from '../../model/issue.ts';
 import { resolvedSince } from '../../store/issues.ts';
+import { showable } from '../../views/showable.ts';
 import { snapshot, type App } from '../app.ts';
 import { explainIssue, type Explanation } from './issue.ts';
 import { factLines, factsWhere, headingOf, subjectTest } from './subject.ts';
@@ -11,7 +13,11 @@ type Explained = {
   now: number;
   objects: { subject: string; facts: string[] }[];
   explanations: Explanation[];
+  /** It has an issue, even if none could be explained. */
+  hasIssue: boolean;
   notChecked: NotChecked[];
+  /** Those of `notChecked` that are about what was asked for. */
+  ownNotes: NotChecked[];
 };
 
 /** Why people were or were not told of an issue, or of an object. `typed` is a key or `KIND/NAME`. */
@@ -29,19 +35,39 @@ export async function explain(app: App, typed: string, namespace: string | undef
   const isMeant = subjectTest(typed, namespace);
   const keyed = latest.filter(({ key }) => key === typed);
   const issues: Issue[] = keyed.length > 0 ? keyed : latest.filter(({ subject }) => isMeant(subject)).sort(worstFirst);
-  const objects = factsWhere(engine.cache, isMeant).flatMap((fact) => {
-    const cluster = engine.cache.get(fact.cluster);
-    return cluster ? [{ subject: headingOf(fact), facts: factLines(fact, cluster, now) }] : [];
-  });
-  const notChecked = notCheckedBy(engine).filter(({ harmless }) => !harmless);
-  const gaps = notChecked.map(({ what, why }) => `${what}: ${why}`);
-  if (issues.length + objects.length === 0) {
+  const facts = factsWhere(engine.cache, isMeant);
+  const unchecked = notCheckedBy(engine).filter(({ harmless }) => !harmless);
+  if (issues.length + facts.length === 0) {
+    const gaps = unchecked.map(({ what, why }) => `${what}: ${why}`);
     const unseen = gaps.length > 0 ? ` Not checked: ${someOf(gaps, 2)}.` : '';
     throw new UserError(
       `The store has no issue and no object for ${typed}. "driftbell issues --all" lists the keys.${unseen}`,
     );
   }
 
-  const explanations = await Promise.all(issues.map((issue) => explainIssue(issue, { redis, config, engine, now })));
-  return { now, objects, explanations, notChecked };
+  // Whatever throws becomes a note, so that the rest is still shown.
+  const { issues: shown, notChecked: failures } = showable(issues, now);
+  function noted(subject: Subject, what: string, error: unknown): [] {
+    if (redis.status !== 'ready') throw error;
+    failures.push(noteAbout(subject, `its ${what} cannot be shown: ${whyItFailed(error)}`));
+    return [];
+  }
+  const objects = facts.flatMap((fact) => {
+    const cluster = engine.cache.get(fact.cluster);
+    try {
+      return cluster ? [{ subject: headingOf(fact), facts: factLines(fact, cluster, now) }] : [];
+    } catch (error) {
+      return noted(fact, 'facts', error);
+    }
+  });
+  const explanations = await Promise.all(
+    shown.map((issue) =>
+      explainIssue(issue, { redis, config, engine, now }).catch((error) => noted(issue.subject, issue.reason, error)),
+    ),
+  );
+
+  const notChecked = distinctNotes([...failures, ...unchecked]);
+  const meant = new Set([...facts, ...issues.map(({ subject }) => subject)].map((each) => noteAbout(each, '').what));
+  const ownNotes = notChecked.filter(({ what }) => meant.has(what));
+  return { now, objects, explanations: explanations.flat(), hasIssue: issues.length > 0, notChecked, ownNotes };
 }
