@@ -22,7 +22,7 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
   let mirror = createMirror(config, Date.now());
   let timerAt: number | undefined;
   let refusals = 0;
-  /** The engine that a throw put out of use. If damage caused the throw, it has the only copy of what was lost. */
+  /** The engine that a throw or a repair put out of use. Until a new one is whole, it has the only copy of what is lost. */
   let discarded: Engine | undefined;
   // The server that we reconnect to may have lost writes, and the watcher may have died meanwhile.
   const startAgain = (): void => void (mirror = createMirror(config, Date.now()));
@@ -52,7 +52,8 @@ export function createEvaluator(runtime: Runtime, onStored: (engine: Engine) => 
     const { engine } = current;
     refusals = isStored ? 0 : refusals + 1;
     if (current.isDamaged || refusals >= MOST_REFUSALS) {
-      await repairTables(runtime, { ...current, engine: discarded ?? engine });
+      discarded ??= engine;
+      await repairTables(runtime, { ...current, engine: discarded });
       await rebuild();
       return queues.enqueue(EVALUATE);
     }

@@ -8,7 +8,7 @@ import { createEvaluator } from '../../src/service/evaluator.ts';
 import { repairReceivers, repairTables } from '../../src/service/repairs.ts';
 import { digestMark } from '../../src/store/digests.ts';
 import { report } from '../../src/store/facts.ts';
-import { factsTable, keys } from '../../src/store/keys.ts';
+import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { scanKeys } from '../../src/store/list-keys.ts';
 import { takeLease } from '../../src/store/lease.ts';
 import { catchUp, createMirror } from '../../src/store/mirror.ts';
@@ -44,6 +44,21 @@ test.concurrent('after a throw, the evaluate job goes on with a new mirror', asy
   await context.expect(evaluate()).rejects.toThrow('unforeseen');
   await evaluate();
   context.expect(engines.map((engine) => engine === engines[0])).toEqual([true, true, false]);
+});
+
+test.concurrent('issues that are lost again straight after a repair are put back again', async (context) => {
+  const { redis, receiver, set } = await setUpNotifier(context);
+  await set('shop');
+  const table = keys.table(ISSUES_TABLE);
+  const before = await redis.hgetall(table);
+  const evaluate = createEvaluator(receiver.runtime, () => {});
+  // A row that cannot be read, so that the first job repairs without waiting for the next count of the rows.
+  await redis.multi().hset(keys.table('silences'), 'bad', '{').zadd(keys.changes, 1, 'silences bad').exec();
+  await evaluate();
+  await redis.del(table);
+  await evaluate();
+  context.expect(Object.keys(before)).toHaveLength(1);
+  context.expect(await redis.hgetall(table)).toEqual(before);
 });
 
 test.concurrent.for([keys.table(factsTable('default', 'Application')), keys.changes])(

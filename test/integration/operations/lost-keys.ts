@@ -33,12 +33,13 @@ async function setUp(context: TestContext) {
     driftbell,
     told,
     untilAlertsFlow,
-    /** Does the damage, and waits for the loss to be recorded and for a new alert. */
+    /** Does the damage, and waits for the loss to be recorded, for a new alert, and for the repair, which may come last. */
     survives: async (what: string, damage: () => Promise<unknown>) => {
       const from = Date.now();
       await damage();
       await waitFor(`the loss of ${what}`, async () => Number(await stage.store.hget(keys.meta, 'lostAt')) >= from);
       await untilAlertsFlow(what);
+      await stage.untilIssue('lasts', 'open');
     },
     expectNoFalseNews: async () => {
       context.expect(await stage.untilIssue('lasts', 'open')).toMatchObject({ id, firstSeen });
@@ -98,7 +99,6 @@ test.concurrent(
       const { id, key } = await stage.untilIssue('lasts', 'open');
       await store.multi().hset(`${PREFIX}issues`, key, '[]').zadd(keys.pending('hook'), 0, id).exec();
     });
-    await stage.untilIssue('lasts', 'open');
     await survives('a key of another type', () => store.set(`${PREFIX}issues`, 'text'));
     await survives('the log, while no process runs', async () => {
       await driftbell.stop();
