@@ -41,6 +41,7 @@ export type ArgoCd = {
 };
 
 const REFRESH = 'argocd.argoproj.io/refresh';
+const TOUCH_EVERY = 3000;
 
 function applicationRef(name: string): Ref {
   return { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application', metadata: { name, namespace: ARGOCD_NAMESPACE } };
@@ -63,6 +64,22 @@ export async function startArgoCd(cluster: ControlPlane, options: ArgoCdOptions 
     return git.commit({ [`${name}/manifests.yaml`]: objects.map((object) => stringify(object)).join('---\n') });
   }
 
+  /**
+   * The controller puts the answer to each of its own patches into its cache, where it can replace our newer write. That
+   * write is then unseen until the Application changes again, so we keep changing it while we wait.
+   */
+  function untilHandled<T>(name: string, what: string, look: (app: KubeObject) => T): Promise<NonNullable<T>> {
+    let touchedAt = Date.now();
+    return waitFor(what, async () => {
+      const found = look(await application(name));
+      if (!found && Date.now() - touchedAt >= TOUCH_EVERY) {
+        touchedAt = Date.now();
+        await api.patch(applicationRef(name), { metadata: { annotations: { touched: `${touchedAt}` } } });
+      }
+      return found;
+    });
+  }
+
   return {
     ...processes,
     application,
@@ -81,14 +98,18 @@ export async function startArgoCd(cluster: ControlPlane, options: ArgoCdOptions 
       // What argocd-server writes when someone presses Sync.
       const operation = { initiatedBy: { username: 'admin' }, sync: { revision: await git.head(), ...syncOptions } };
       await api.patch(applicationRef(name), { operation, status: { operationState: null } });
-      return waitFor(`the sync of ${name} to end`, async () => {
-        const app = await application(name);
-        return !app.operation && app.status?.operationState?.finishedAt && app.status.operationState;
-      });
+      return untilHandled(
+        name,
+        `the sync of ${name} to end`,
+        (app) => !app.operation && app.status?.operationState?.finishedAt && app.status.operationState,
+      );
     },
     async refresh(name, kind = 'normal') {
+      const isDone = (app: KubeObject): boolean => !app.metadata.annotations?.[REFRESH];
+      // The end of an earlier refresh would remove our annotation too.
+      await untilHandled(name, `an earlier refresh of ${name}`, isDone);
       await api.patch(applicationRef(name), { metadata: { annotations: { [REFRESH]: kind } } });
-      await waitFor(`the refresh of ${name}`, async () => !(await application(name)).metadata.annotations?.[REFRESH]);
+      await untilHandled(name, `the refresh of ${name}`, isDone);
     },
     async untilSyncStatus(name, status) {
       await waitFor(`${name} to be ${status}`, async () => (await application(name)).status?.sync?.status === status);
