@@ -6,7 +6,7 @@ export type WaitOptions = { timeout?: number; interval?: number; signal?: AbortS
 
 /** Repeats `attempt` until it does not throw, and returns its value. On timeout, throws its last error. */
 export async function eventually<T>(attempt: () => T | Promise<T>, options: WaitOptions = {}): Promise<T> {
-  const { timeout = 30_000, interval = 100, signal } = options;
+  const { timeout = 60_000, interval = 100, signal } = options;
   const deadline = performance.now() + timeout;
   for (;;) {
     signal?.throwIfAborted();

@@ -4,6 +4,7 @@ import { startControlPlane, startMailpit } from '../support/cluster.ts';
 import { runDriftbell } from '../support/driftbell.ts';
 import { buttonsOf, startFakeSlack, textOf } from '../support/fake-slack.ts';
 import { deployment } from '../support/objects.ts';
+import { settled } from '../support/settled.ts';
 import { eventually, waitFor } from '../support/wait.ts';
 
 const KEY = 'default/drift/Application/argocd/shop';
@@ -42,7 +43,7 @@ test('a hand edit under real Argo CD is one Slack message, from alert to acknowl
       digests: [{ to: ['mail'], schedule: '*/10 * * * * *', timezone: 'Europe/Berlin' }],
     },
   });
-  expect(await driftbell.issues()).toEqual([]);
+  expect(await settled(driftbell.issues)).toEqual([]);
 
   const editedAt = Date.now();
   await cluster.kubectl('scale', 'deployment', 'web', '-n', 'shop', '--replicas', '5');
@@ -55,14 +56,16 @@ test('a hand edit under real Argo CD is one Slack message, from alert to acknowl
   await waitFor('Socket Mode to connect', () => slack.sockets().length > 0);
   expect(await slack.click(message, { user: 'U024BE7LH' })).toMatchObject({ answered: true });
   await eventually(() => expect(textOf(message)).toContain('Taken by <@U024BE7LH>'));
-  const [issue, ...others] = await driftbell.issues();
+  const [issue, ...others] = await settled(driftbell.issues);
   expect(others).toEqual([]);
   expect(issue).toMatchObject({ key: KEY, state: 'open', firstSeenExact: true, ack: { by: 'U024BE7LH' } });
 
   await argocd.sync('shop');
   await eventually(() => expect(textOf(message)).toMatch(/resolved/i));
   expect(buttonsOf(message)).toEqual([]);
-  expect(await driftbell.issues('--all')).toMatchObject([{ key: KEY, state: 'resolved', firstSeen: issue.firstSeen }]);
+  expect(await settled(() => driftbell.issues('--all'))).toMatchObject([
+    { key: KEY, state: 'resolved', firstSeen: issue.firstSeen },
+  ]);
 
   const digest = await waitFor('a digest that tells of the recovery', async () =>
     (await mailpit.messages()).find(({ text }) => text.includes('shop had been out of sync')),

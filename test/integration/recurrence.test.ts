@@ -1,6 +1,7 @@
 import { test } from 'vitest';
 import { buttonsOf, textOf } from '../support/fake-slack.ts';
 import { startHookServer } from '../support/hook-server.ts';
+import { settled } from '../support/settled.ts';
 import { shareControlPlane, type Stage } from '../support/stage.ts';
 import { waitFor } from '../support/wait.ts';
 
@@ -52,7 +53,7 @@ test.concurrent(
 
     await slack.click(parent, { waitMs: 10_000 });
     await untilParent(stage, /Taken by/);
-    expect(await stage.stored()).toMatchObject([{ recurrences: 2, ack: { via: 'slack' } }]);
+    expect(await settled(stage.stored)).toMatchObject([{ recurrences: 2, ack: { via: 'slack' } }]);
     await stage.sync('shop');
     await Promise.all([untilParent(stage, /Resolved.*\n.*3rd time/), untilMails(4), untilEvents(6)]);
 

@@ -9,6 +9,7 @@ import { startProxy } from '../support/cluster.ts';
 import { buttonsOf, textOf } from '../support/fake-slack.ts';
 import { appProject, controllerStatefulSet } from '../support/objects.ts';
 import { descendantsOf, stillRunning } from '../support/processes.ts';
+import { settled } from '../support/settled.ts';
 import { shareControlPlane, type Stage } from '../support/stage.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
 import { readWholeStore } from '../support/whole-store.ts';
@@ -53,7 +54,7 @@ test.concurrent(
     const rollup = await stage.untilIssue(controller.metadata.name, 'open');
     await stage.untilMessage(controller.metadata.name);
     await driftbell.restart();
-    expect(await driftbell.issues()).toMatchObject([
+    expect(await settled(driftbell.issues)).toMatchObject([
       { key: rollup.key, state: 'open', firstSeen: new Date(rollup.firstSeen).toISOString(), affected: 2 },
       { key: drift.key, state: 'open', firstSeen: new Date(drift.firstSeen).toISOString(), firstSeenExact: true },
     ]);
@@ -276,7 +277,7 @@ test.concurrent(
     worker.resume();
     await eventually(async () => expect(await stage.stored()).toEqual([]));
 
-    await stage.addApp('later', { sync: 'OutOfSync', driftFor: '3s' });
+    await stage.addApp('later', { sync: 'OutOfSync', driftFor: '6s' });
     await stage.untilIssue('later', 'pending');
     await stage.store.eval(
       "for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end",

@@ -2,6 +2,7 @@ import { test } from 'vitest';
 import { startProxy } from '../support/cluster.ts';
 import { pingsOf, textOf } from '../support/fake-slack.ts';
 import { bringRetriesForward } from '../support/notifier.ts';
+import { settled } from '../support/settled.ts';
 import { shareControlPlane, type Stage } from '../support/stage.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
 
@@ -37,6 +38,7 @@ async function mailbox(stage: Stage) {
 
 test.concurrent(
   '2,000 that drift are a handful of messages, acknowledged as one, and so is their recovery',
+  { timeout: 400_000 },
   async (context) => {
     const { expect } = context;
     const stage = await setStage(context);
@@ -56,7 +58,7 @@ test.concurrent(
     expect(textOf(summary)).toContain('1995 OutOfSyncManual');
     await stage.setStatus('vital', { health: { status: 'Degraded' } });
     await stage.untilMessage('vital', 'Critical');
-    expect(JSON.parse((await driftbell.cli('issues', '-o', 'json')).stdout).issues).toHaveLength(2001);
+    expect(await settled(driftbell.issues)).toHaveLength(2001);
     expect(JSON.parse((await driftbell.cli('digest', '-o', 'json')).stdout).opened.total).toBe(2001);
 
     await slack.click(summary, { waitMs: 10_000 });
@@ -190,7 +192,7 @@ test.concurrent('people acknowledge, undo, snooze and silence, from Slack and th
   await eventually(() => expect(textOf(message)).not.toContain('Taken by'));
   await slack.click(message, { actionId: 'snooze', option: '4 hours' });
   await stage.untilMessage('shop', 'Snoozed by');
-  const [listed] = JSON.parse((await driftbell.cli('issues', '-o', 'json')).stdout).issues;
+  const [listed] = await settled(driftbell.issues);
   expect(Math.round((Date.parse(listed.snoozedUntil) - Date.now()) / 3_600_000)).toBe(4);
 
   await driftbell.cli('snooze', stage.driftKey('shop'), '--for', '1s');

@@ -6,6 +6,7 @@ import { startFakeTeams } from '../support/fake-msteams.ts';
 import { startFakePagerDuty } from '../support/fake-pagerduty.ts';
 import { startHookServer } from '../support/hook-server.ts';
 import { scrape } from '../support/operator.ts';
+import { settled } from '../support/settled.ts';
 import { shareControlPlane } from '../support/stage.ts';
 import { waitFor } from '../support/wait.ts';
 import { readWholeStore } from '../support/whole-store.ts';
@@ -122,7 +123,7 @@ test.concurrent(
       message: { body: null, problem: expect.stringContaining('Template broken failed') },
     });
     expect(driftbell.stderr()).toContain('template failed');
-    expect(JSON.parse((await driftbell.cli('issues', '-o', 'json')).stdout).issues[0].links).toEqual([runbook]);
+    expect((await settled(driftbell.issues))[0].links).toEqual([runbook]);
     const preview = await driftbell.cli('template', 'preview', 'short', '--issue', stage.driftKey('shop'));
     expect(preview.stdout).toContain(`Warning: Look · shop\nIt is open\nRunbook: ${runbook.url}`);
 

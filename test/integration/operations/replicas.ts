@@ -8,6 +8,7 @@ import { factsTable, keys } from '../../../src/store/keys.ts';
 import { runCli } from '../../support/driftbell.ts';
 import { logged, role } from '../../support/operator.ts';
 import { descendantsOf } from '../../support/processes.ts';
+import { settled } from '../../support/settled.ts';
 import { waitFor } from '../../support/wait.ts';
 import { setStage } from './stage.ts';
 
@@ -26,7 +27,7 @@ test.concurrent('a standby takes over from a paused, a killed and a stopped watc
   const [second, third] = await Promise.all([stage.run({}, role('watcher')), stage.run({}, role('watcher'))]);
   const watchers = [first, second, third];
   const message = await stage.untilMessage('shop');
-  const [{ firstSeen }] = await stage.stored();
+  const [{ firstSeen }] = await settled(stage.stored);
 
   /** Returns the watcher that takes over once the leader has been dealt with. */
   async function takeover(fault: () => unknown) {
@@ -56,7 +57,7 @@ test.concurrent('a standby takes over from a paused, a killed and a stopped watc
     await next.stop();
     expect(await holder(), 'a clean stop hands the lease back').not.toBe(last);
   });
-  expect(await stage.stored()).toMatchObject([{ firstSeen, state: 'open' }]);
+  expect(await settled(stage.stored)).toMatchObject([{ firstSeen, state: 'open' }]);
   expect(message.versions).toHaveLength(1);
   await stage.sync('shop');
   await stage.untilMessage('shop', 'Resolved');
@@ -83,7 +84,7 @@ test.concurrent.for(['crash', 'planned'] as const)(
     await stage.addApp('shop', { sync: 'OutOfSync' });
     const driftbell = await stage.run({ redis: group.config });
     await stage.untilMessage('shop');
-    const [{ firstSeen }] = await driftbell.issues();
+    const [{ firstSeen }] = await settled(driftbell.issues);
 
     await group.failOver(how);
     await stage.addApp('cart', { sync: 'OutOfSync' });
@@ -154,7 +155,7 @@ test.concurrent.for(['valkey', 'redis'])(
     await stage.sync('shop');
     await driftbell.start();
     await stage.untilMessage('shop', 'Resolved');
-    expect(await driftbell.issues('--all')).toMatchObject([{ state: 'resolved', ack: { by: 'dana' } }]);
+    expect(await settled(() => driftbell.issues('--all'))).toMatchObject([{ state: 'resolved', ack: { by: 'dana' } }]);
     expect(stage.slack.messages).toHaveLength(1);
     expect(driftbell.logs().filter(({ level }) => level !== 'info')).toEqual([]);
   },
