@@ -28,6 +28,11 @@ const kind = text.transform((typed, context) => {
   return z.NEVER;
 });
 
+/** A summary is often typed as a sentence, but it stands between the object's name and the age. */
+function asClause(summary: string): string {
+  return summary.replace(/^[A-Z](?=[a-z]+ )/, (capital) => capital.toLowerCase()).replace(/(?<=[^.])\.$/, '');
+}
+
 const Entry = mapping({
   ...Rule.shape,
   name: text
@@ -38,7 +43,7 @@ const Entry = mapping({
   when: z.string().trim().min(1, 'is empty; give it a CEL expression'),
   for: duration.prefault('0s'),
   severity: oneOf('severity', SEVERITIES).default('warning'),
-  summary: text.max(200, 'is longer than 200 characters').optional(),
+  summary: text.max(200, 'is longer than 200 characters').transform(asClause).optional(),
   action: text.max(500, 'is longer than 500 characters').optional(),
 });
 

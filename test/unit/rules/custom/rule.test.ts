@@ -44,6 +44,7 @@ test.each([
     [expect.stringContaining('has')],
   ],
   ['has tracked HEAD', 'shop had tracked HEAD for 5m', []],
+  ['Has tracked HEAD.', 'shop had tracked HEAD for 5m', []],
   [undefined, 'shop had been breaking the rule TracksHead for 5m', []],
 ])('an ending does not say that the problem still holds: %s', (summary, ending, details) => {
   const t = start(configWith({ summary }), tracking('shop', 'v1'));
