@@ -34,7 +34,7 @@ describe('the examples in docs/templates.md', () => {
     ([, yaml]) => yaml,
   );
 
-  test('give three links, and no commit for an issue without a source', () => {
+  test('give three links, and only the runbook for an issue without a destination or a source', () => {
     expect(customOf(exampleIssue(NOW), NOW, load(links))).toEqual({
       links: [
         { text: 'Runbook', url: 'https://wiki.example.com/HealthDegraded' },
@@ -42,10 +42,7 @@ describe('the examples in docs/templates.md', () => {
         { text: 'Commit', url: 'https://git.example.com/apps/commit/1a2b3c4d5e6f708192a3b4c5d6e7f8091a2b3c4d' },
       ],
     });
-    expect(customOf(sampleIssue(), NOW, load(links))!.links.map(({ text }) => text)).toEqual([
-      'Runbook',
-      'Logs of shop',
-    ]);
+    expect(customOf(sampleIssue(), NOW, load(links))!.links.map(({ text }) => text)).toEqual(['Runbook']);
   });
 
   test('give no commit, and no complaint, for a repository that is reached by SSH', () => {
