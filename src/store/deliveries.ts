@@ -49,7 +49,12 @@ for _, receiver in ipairs(redis.call('SMEMBERS', '${keys.pendingReceivers}')) do
     redis.call('ZADD', pending, ARGV[1], id)
   end
   local first = redis.call('ZRANGE', pending, 0, 0, 'WITHSCORES')
-  if first[2] then found[#found + 1] = { receiver, first[2] } else redis.call('SREM', '${keys.pendingReceivers}', receiver) end
+  if first[2] then
+    found[#found + 1] = { receiver, first[2] }
+    redis.call('SADD', '${keys.hasPending}', receiver)
+  else
+    redis.call('SREM', '${keys.pendingReceivers}', receiver)
+  end
 end
 return found`);
 

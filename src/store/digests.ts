@@ -2,10 +2,10 @@ import { hash } from 'node:crypto';
 import type { Redis } from 'ioredis';
 import { CLOCK_TOLERANCE, DAY } from '../lib/time.ts';
 import { dayOf, trendDays, type Digest, type DigestRequest, type Past } from '../model/digest.ts';
-import { storedDigest } from './encoding.ts';
+import { storedDelivery, storedDigest } from './encoding.ts';
 import { RESOLVED_KEPT, resolvedSince } from './issues.ts';
 import { keys } from './keys.ts';
-import { parsed, script } from './script.ts';
+import { ADD_PENDING, parsed, script } from './script.ts';
 
 /** Every scheduled time up to `through` is dealt with. `sent` is false until the first digest has gone. */
 type DigestMark = { through: number; sent: boolean };
@@ -33,13 +33,14 @@ export async function digestMark(redis: Redis, name: string, now: number): Promi
   return mark;
 }
 
-const claim = script<number>(`
+// The empty record in `deliveries` is how a digest is found again if the pending notifications are lost.
+const claim = script<number>(`${ADD_PENDING}
 if redis.call('HGET', '${keys.digestsSent}', ARGV[1]) ~= ARGV[2] then return 0 end
 redis.call('HSET', '${keys.digestsSent}', ARGV[1], ARGV[3])
 redis.call('SET', '${keys.digest('')}' .. ARGV[4], ARGV[5], 'EX', ${KEPT_SECONDS})
 for i = 6, #ARGV do
-  redis.call('ZADD', '${keys.pending('')}' .. ARGV[i], 0, ARGV[4])
-  redis.call('SADD', '${keys.pendingReceivers}', ARGV[i])
+  addPending(ARGV[i], ARGV[4], 0)
+  redis.call('HSETNX', '${keys.deliveries('')}' .. ARGV[i], ARGV[4], '${storedDelivery.encode({ history: [] })}')
 end
 return 1`);
 

@@ -5,7 +5,7 @@ import { keyOfOccurrence, receiversToUpdate, RECURRENCE_WINDOW, type Change, typ
 import { priorityOf } from '../model/summary.ts';
 import { storedIssue } from './encoding.ts';
 import { ISSUES_TABLE, keys, RECOVERIES_TABLE } from './keys.ts';
-import { PUT_ROW, script } from './script.ts';
+import { ADD_PENDING, PUT_ROW, script } from './script.ts';
 
 /** Each is due at once. A critical is due at 0 and the rest at 1, so that it is read first however long the backlog. */
 type NewNotification = [receiver: string, id: string, dueAt: number];
@@ -21,6 +21,7 @@ export function versionOf(issue: Issue | undefined): string {
 }
 
 const commit = script<number>(`${PUT_ROW}
+${ADD_PENDING}
 for i = 1, #ARGV, ${ARGS_PER_CHANGE} do
   if (redis.call('HGET', '${keys.versions}', ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
 end
@@ -34,12 +35,7 @@ for i = 1, #ARGV, ${ARGS_PER_CHANGE} do
     if recovery ~= '' then redis.call('ZADD', '${keys.recoveredAt}', endedAt, key) end
     if recovery ~= '' or redis.call('ZREM', '${keys.recoveredAt}', key) == 1 then putRow('${RECOVERIES_TABLE}', key, recovery) end
   end
-  for _, pending in ipairs(cjson.decode(due)) do
-    local isFirst = redis.call('EXISTS', '${keys.pending('')}' .. pending[1]) == 0
-    if redis.call('SADD', '${keys.hasPending}', pending[1]) == 0 and isFirst then redis.call('SADD', '${keys.lostPending}', pending[1]) end
-    redis.call('ZADD', '${keys.pending('')}' .. pending[1], pending[3], pending[2])
-    redis.call('SADD', '${keys.pendingReceivers}', pending[1])
-  end
+  for _, pending in ipairs(cjson.decode(due)) do addPending(unpack(pending)) end
 end
 return 1`);
 

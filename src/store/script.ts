@@ -19,6 +19,20 @@ local function putRow(name, field, json)
   end
 end`;
 
+/**
+ * Makes a notification pending. A receiver that `has-pending` names but that has no pending notifications has lost them,
+ * which the new one would hide.
+ */
+export const ADD_PENDING = `
+local function addPending(receiver, id, dueAt)
+  local pending = '${keys.pending('')}' .. receiver
+  if redis.call('SADD', '${keys.hasPending}', receiver) == 0 and redis.call('EXISTS', pending) == 0 then
+    redis.call('SADD', '${keys.lostPending}', receiver)
+  end
+  redis.call('ZADD', pending, dueAt, id)
+  redis.call('SADD', '${keys.pendingReceivers}', receiver)
+end`;
+
 /** A Lua script, which Redis runs as one atomic step. */
 export function script<Result>(lua: string): Script<Result> {
   const sha = hash('sha1', lua);

@@ -4,7 +4,7 @@ import { MEMBERS_VERSION, requireStored, UPDATE, updateArgs, type DeliveryUpdate
 import { storedMember, storedStormStates } from './encoding.ts';
 import { keys } from './keys.ts';
 import { readable } from './readable.ts';
-import { script } from './script.ts';
+import { ADD_PENDING, script } from './script.ts';
 
 export type Membership = { summary: string; id: string; member: SummaryMember; isJoining?: boolean };
 
@@ -45,7 +45,8 @@ export async function memberIds(redis: Redis, summary: string): Promise<string[]
 }
 
 // A member can change after its summary has been closed, and that must not recreate the summary.
-const storeMembers = script<string[] | 0>(`${UPDATE}
+const storeMembers = script<string[] | 0>(`${ADD_PENDING}
+${UPDATE}
 redis.call('HSET', '${keys.stormStates}', receiver, ARGV[rest])
 local changed, isChanged = {}, {}
 for i = rest + 1, #ARGV, 4 do
@@ -56,7 +57,7 @@ for i = rest + 1, #ARGV, 4 do
     redis.call('HSET', members, id, member)
     if not isChanged[summary] then
       redis.call('HINCRBY', members, '${MEMBERS_VERSION}', 1)
-      redis.call('ZADD', pending, 0, summary)
+      addPending(receiver, summary, 0)
       redis.call('HSET', '${keys.summaries}', summary, receiver)
       isChanged[summary], changed[#changed + 1] = true, summary
     end

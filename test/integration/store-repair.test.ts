@@ -1,17 +1,22 @@
 import { test } from 'vitest';
 import { freePort } from '../../scripts/rig/ports.ts';
 import { startRedis } from '../../scripts/rig/redis.ts';
+import { buildDigest } from '../../src/digest/build.ts';
 import type { Engine } from '../../src/engine/engine.ts';
 import { factFrom } from '../../src/kinds/tracker.ts';
 import { DAY, HOUR } from '../../src/lib/time.ts';
+import { newPass } from '../../src/notify/job.ts';
+import { loadDue } from '../../src/notify/load.ts';
+import { summarise } from '../../src/notify/summarise.ts';
 import { createEvaluator } from '../../src/service/evaluator.ts';
 import { repairReceivers, repairTables } from '../../src/service/repairs.ts';
-import { digestMark } from '../../src/store/digests.ts';
+import { digestMark, makeDigestDue, readPast } from '../../src/store/digests.ts';
 import { report } from '../../src/store/facts.ts';
 import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { scanKeys } from '../../src/store/list-keys.ts';
 import { takeLease } from '../../src/store/lease.ts';
 import { catchUp, createMirror } from '../../src/store/mirror.ts';
+import { restorePending } from '../../src/store/receiver-keys.ts';
 import { readSilences, setSilence } from '../../src/store/rows.ts';
 import { runCli } from '../support/driftbell.ts';
 import { setUpNotifier } from '../support/notifier.ts';
@@ -125,6 +130,34 @@ test.concurrent('the open members of a lost summary are announced anew', async (
   expect(slack.messages).toHaveLength(posts + 1);
   const [next] = await scanKeys(redis, keys.summary('storm|*'));
   expect((await redis.hkeys(next)).sort()).toEqual(members.sort());
+});
+
+test.concurrent('a digest that waits is sent once, although the pending notifications are lost', async (context) => {
+  const { redis, receiver, settle, slack } = await setUpNotifier(context);
+  const request = { from: 0, to: Date.now(), timezone: 'UTC', match: {} };
+  const digest = buildDigest((await mirrorOf(receiver.runtime)).engine, await readPast(redis, request), request);
+  await makeDigestDue(redis, 'daily', await digestMark(redis, 'daily', request.to), digest, ['chat']);
+  await redis.del(keys.pending('chat'));
+  await repairReceivers(receiver.runtime);
+  await settle();
+  await restorePending(redis, ['chat']);
+  await settle();
+  context.expect(slack.messages).toHaveLength(1);
+  context.expect(await redis.exists(keys.deliveries('chat'), keys.hasPending)).toBe(0);
+});
+
+test.concurrent('a summary that waits is sent, although the pending notifications are lost', async (context) => {
+  const { redis, receiver, set, settle, headlines } = await setUpNotifier(context);
+  await set('one');
+  await settle();
+  for (const name of ['two', 'three']) await set(name);
+  await summarise(receiver, await loadDue(receiver, Date.now()), Date.now(), newPass());
+  await redis.del(keys.pending('chat'));
+  await repairReceivers(receiver.runtime);
+  await settle();
+  context
+    .expect(headlines())
+    .toEqual([context.expect.stringContaining('one'), context.expect.stringContaining('2 more issues')]);
 });
 
 test.concurrent(
