@@ -87,13 +87,13 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     evaluated = { engine, at: performance.now() };
     heartbeat(engine.cache);
   });
-  queues.work(EVALUATE.queue, 2, () => counted(EVALUATE.queue, evaluate()));
+  await queues.work(EVALUATE.queue, 2, () => counted(EVALUATE.queue, evaluate()));
   for (const queue of channelsInUse(config)) {
     const own = Object.values(config.receivers).filter(({ channel }) => channel === queue).length;
     // One slot for each receiver, and one for timers and the pipeline check.
     const slots = own + (config.subscriptions[queue] ? SUBSCRIBER_SLOTS : 0) + 1;
     const check = await createCheckSender(runtime, queue);
-    queues.work(queue, slots, (name) =>
+    await queues.work(queue, slots, (name) =>
       name === checkJob(queue).name ? check() : counted(queue, sendTo({ queue, name })),
     );
   }

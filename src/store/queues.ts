@@ -26,7 +26,7 @@ export type Queues = {
   enqueue(job: JobKey, at?: number): Promise<void>;
   /** Clears the deduplication key of a job that Redis has lost or someone has removed, so that it can be added again. */
   unstick(job: JobKey): Promise<void>;
-  work(queue: string, concurrency: number, handle: (name: string) => Promise<void>): void;
+  work(queue: string, concurrency: number, handle: (name: string) => Promise<void>): Promise<void>;
   loads(queues: string[]): Promise<Load[]>;
   /** Deletes all that the queue holds, its jobs, locks and pause included. */
   reset(queue: string): Promise<void>;
@@ -44,7 +44,15 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
   const queues = new Map<string, Queue>();
   const workers: Worker[] = [];
   const slotStates = new Map<string, { slots: number; taken: number; running: Set<number> }>();
-  const onError = (error: Error): void => log.debug({ error: error.message }, 'queue error');
+  const refusals = new Set<string>();
+  let hasInfo: Promise<boolean> | undefined;
+
+  /** Most errors are an outage, which is logged elsewhere. An ACL's refusal lasts, and is logged once. */
+  function onError({ message }: Error): void {
+    if (!message.includes('NOPERM') || refusals.has(message)) return log.debug({ error: message }, 'queue error');
+    refusals.add(message);
+    log.error({ error: message }, "Redis refuses a command that the queues need. Allow it in the user's ACL");
+  }
 
   function queueNamed(name: string): Queue {
     let queue = queues.get(name);
@@ -89,7 +97,10 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
       if (id === null || ((await jobs.getJobState(id)) !== 'unknown' && (await redis.exists(jobs.toKey(id))))) return;
       if ((await jobs.getDeduplicationJobId(name)) === id) await jobs.removeDeduplicationKey(name);
     },
-    work(queue, concurrency, handle) {
+    async work(queue, concurrency, handle) {
+      // Without INFO a worker that asks for the version never starts. One that does not ask rounds timers up to seconds.
+      hasInfo ??= redis.info('server').then(Boolean, () => false);
+      const skipVersionCheck = !(await hasInfo);
       const slotState = { slots: concurrency, taken: 0, running: new Set<number>() };
       slotStates.set(queue, slotState);
       async function run({ name, data }: Job<string>): Promise<void> {
@@ -107,6 +118,7 @@ export function openQueues(redis: Redis, config: Config['redis'], log: Logger): 
         connection: { ...redisOptions(config), socketTimeout: DEAD_SOCKET_MS } as ConnectionOptions,
         prefix,
         concurrency,
+        skipVersionCheck,
         // After an error from Redis, such as an old primary's after a failover, BullMQ would pause for 15 s.
         runRetryDelay: 1000,
         ...timing,

@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import type { Redis } from 'ioredis';
+import { ReplyError, type Redis } from 'ioredis';
 import type { Config } from '../../config/schema.ts';
 import { failed, failedWith, ok, warning, type Check } from '../../model/check.ts';
+import { receiverNamed } from '../../model/settings.ts';
 import { evictionPolicy } from '../../store/connection.ts';
 import { openStore } from '../../store/meta.ts';
 import { readReceiverFailures } from '../../store/rows.ts';
@@ -41,22 +42,35 @@ function checkProgram(): Check {
   return failed('Redis', `neither ${PROGRAMS.join(' nor ')} is on PATH`, 'Install one of them, or set redis.url.');
 }
 
+async function checkServer(redis: Redis): Promise<Check[]> {
+  let info: string;
+  try {
+    info = await redis.info();
+  } catch (error) {
+    if (!(error instanceof ReplyError)) throw error;
+    const detail =
+      'it refuses INFO, so its version, eviction policy and persistence are not checked, and no replica is waited for';
+    return [warning('Redis', detail, "Add +info to the user's ACL.")];
+  }
+  const field = (key: string): string | undefined => new RegExp(`^${key}:(\\S+)`, 'm').exec(info)?.[1];
+  return [
+    checkVersion(field('redis_version') ?? ''),
+    checkEviction(await evictionPolicy(redis)),
+    await checkPersistence(redis, field('aof_enabled') === '1'),
+  ];
+}
+
 export async function checkRedis(config: Config): Promise<Check[]> {
   try {
     if (!config.redis.url && (await pingServer(config.redis.dataDir)) === 'down') return [checkProgram()];
     const redis = await openStore(config.redis);
-    const info = await redis.info();
-    const field = (key: string): string | undefined => new RegExp(`^${key}:(\\S+)`, 'm').exec(info)?.[1];
-    const receiverFailures = [...(await readReceiverFailures(redis))].map(([receiver, { error }]) =>
-      warning(`${receiver}: last delivery`, error, 'Fix the cause. Driftbell tries again within a minute.'),
-    );
-    return [
-      checkVersion(field('redis_version') ?? ''),
-      checkEviction(await evictionPolicy(redis)),
-      await checkPersistence(redis, field('aof_enabled') === '1'),
-      ...receiverFailures,
-    ];
+    const receiverFailures = [...(await readReceiverFailures(redis))]
+      .filter(([receiver]) => receiverNamed(config, receiver))
+      .map(([receiver, { error }]) =>
+        warning(`${receiver}: last delivery`, error, 'Fix the cause. Driftbell tries again within a minute.'),
+      );
+    return [...(await checkServer(redis)), ...receiverFailures];
   } catch (error) {
-    return [failedWith('Redis', error as Error, 'Check that the Redis user may run INFO.')];
+    return [failedWith('Redis', error as Error, "Check the Redis user's ACL.")];
   }
 }
