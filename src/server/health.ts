@@ -1,6 +1,7 @@
 import { channelsInUse } from '../config/channels.ts';
 import { readCheckMarks } from '../store/checks.ts';
 import { touchStore, type StoreEpoch } from '../store/meta.ts';
+import { hasOlderWorker, startCheckForOlderWatcher } from '../store/older-replicas.ts';
 import { EVALUATE } from '../store/queues.ts';
 import {
   progressOfCheck,
@@ -35,15 +36,21 @@ async function measure({ health, runtime, watchers, workers }: InstanceStatus): 
   const { redis, queues, config } = runtime;
   const channels = channelsInUse(config);
   health.epoch = await touchStore(redis, health.epoch, Date.now());
-  const [loads, marks] = await Promise.all([
+  const [loads, marks, isMixed] = await Promise.all([
     queues.loads([EVALUATE.queue, ...channels]),
     readCheckMarks(redis, channels),
+    hasOlderWorker(redis),
+    startCheckForOlderWatcher(
+      redis,
+      config.clusters.map(({ name }) => name),
+    ),
   ]);
   health.lagMs = new Map(loads.map(({ queue, next }) => [queue, next ? Math.max(0, Date.now() - next.dueAt) : 0]));
   const storesHere = watchers.some((watcher) => watcher.watches() ?? watcher.whyNotReady());
   const parts = [
     ...watchers.flatMap(progressOfWatcher),
-    ...progressOfCheck(marks, loads, storesHere),
+    // An older worker takes the check's jobs and drops them.
+    ...progressOfCheck(marks, isMixed ? [] : loads, storesHere),
     ...loads.flatMap(progressOfQueue),
     ...(workers?.failingJobs() ?? []).map(progressOfFailingJob),
   ];

@@ -2,6 +2,7 @@ import { receiverNamed } from '../model/settings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { dropCorrupt } from '../store/corrupt.ts';
 import type { Mirror } from '../store/mirror.ts';
+import { hasOlderWorker } from '../store/older-replicas.ts';
 import { clearLostPending, findReceiverLosses, restorePending } from '../store/receiver-keys.ts';
 import { repairStore } from '../store/repair.ts';
 import { restoreFromEngine } from '../store/restore.ts';
@@ -24,7 +25,9 @@ export async function repairReceivers(runtime: Runtime): Promise<boolean> {
   const { redis, config } = runtime;
   const { pending, lost, isSuspect } = await findReceiverLosses(redis, Object.keys(config.receivers));
   const known = pending.filter((name) => receiverNamed(config, name));
-  logLoss(runtime, [...known.map((name) => `owed|${name}`), ...lost]);
+  // When an older worker sends the last pending notification, that looks like a loss. Restoring then repeats nothing.
+  const surelyLost = known.length === 0 || (await hasOlderWorker(redis)) ? [] : known;
+  logLoss(runtime, [...surelyLost.map((name) => `owed|${name}`), ...lost]);
   await restorePending(redis, known);
   await clearLostPending(redis, pending);
   return isSuspect;

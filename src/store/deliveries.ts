@@ -4,6 +4,7 @@ import { keyOfOccurrence, type Issue } from '../model/issue.ts';
 import { storedDelivery } from './encoding.ts';
 import { versionOf } from './issues.ts';
 import { keys } from './keys.ts';
+import { OLDER_WORKER_PROBE } from './older-replicas.ts';
 import { readable } from './readable.ts';
 import { script } from './script.ts';
 
@@ -52,7 +53,7 @@ for _, receiver in ipairs(redis.call('SMEMBERS', '${keys.pendingReceivers}')) do
   if first[2] then
     found[#found + 1] = { receiver, first[2] }
     redis.call('SADD', '${keys.hasPending}', receiver)
-  else
+  elseif receiver ~= '${OLDER_WORKER_PROBE}' then
     redis.call('SREM', '${keys.pendingReceivers}', receiver)
   end
 end

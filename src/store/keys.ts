@@ -32,6 +32,7 @@ export const keys = {
   clock: `${PREFIX}clock`,
   checkStarted: `${PREFIX}check-started`,
   checkMarks: `${PREFIX}check-marks`,
+  olderWorker: `${PREFIX}older-worker`,
   changes: `${PREFIX}changes`,
   removals: `${PREFIX}removals`,
   watches: `${PREFIX}feeds`,

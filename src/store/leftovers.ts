@@ -2,6 +2,7 @@ import type { Redis } from 'ioredis';
 import { isSummaryId, parseSummaryId } from '../model/summary.ts';
 import { keys, PREFIX, RECEIVER_FAILURES_TABLE } from './keys.ts';
 import { scanKeys } from './list-keys.ts';
+import { OLDER_WORKER_PROBE } from './older-replicas.ts';
 import { PUT_ROW, script } from './script.ts';
 
 // Replicas may have different configs, so none can tell that a receiver is gone. Each resets the count of those that it
@@ -17,7 +18,7 @@ const OWN_KEYS = [keys.pending, keys.deliveries, keys.retries];
 /** The receivers that the shared keys name. */
 export async function listedReceivers(redis: Redis): Promise<string[]> {
   const hashes = [...HASHES, keys.table(RECEIVER_FAILURES_TABLE)].map((key) => redis.hkeys(key));
-  return (await Promise.all([...hashes, redis.sunion(SETS)])).flat();
+  return (await Promise.all([...hashes, redis.sunion(SETS)])).flat().filter((name) => name !== OLDER_WORKER_PROBE);
 }
 
 /** The receivers that have a record of what they were sent. This reads the name of every key in Redis. */

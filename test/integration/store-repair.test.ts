@@ -1,6 +1,7 @@
-import { test } from 'vitest';
+import { test, vi } from 'vitest';
 import { freePort } from '../../scripts/rig/ports.ts';
 import { startRedis } from '../../scripts/rig/redis.ts';
+import { checkRedis } from '../../src/app/doctor/redis.ts';
 import { buildDigest } from '../../src/digest/build.ts';
 import type { Engine } from '../../src/engine/engine.ts';
 import { factFrom } from '../../src/kinds/tracker.ts';
@@ -8,19 +9,26 @@ import { DAY, HOUR } from '../../src/lib/time.ts';
 import { newPass } from '../../src/notify/job.ts';
 import { loadDue } from '../../src/notify/load.ts';
 import { summarise } from '../../src/notify/summarise.ts';
+import { checkHealth, createHealth } from '../../src/server/health.ts';
+import { stuckAmong } from '../../src/server/stalls.ts';
 import { createEvaluator } from '../../src/service/evaluator.ts';
 import { repairReceivers, repairTables } from '../../src/service/repairs.ts';
+import { openRedis } from '../../src/store/connection.ts';
+import { pendingReceivers } from '../../src/store/deliveries.ts';
 import { digestMark, makeDigestDue, readPast } from '../../src/store/digests.ts';
 import { report } from '../../src/store/facts.ts';
 import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { scanKeys } from '../../src/store/list-keys.ts';
 import { takeLease } from '../../src/store/lease.ts';
 import { catchUp, createMirror } from '../../src/store/mirror.ts';
+import { hasOlderWorker } from '../../src/store/older-replicas.ts';
+import { openQueues } from '../../src/store/queues.ts';
 import { restorePending } from '../../src/store/receiver-keys.ts';
 import { readSilences, setSilence } from '../../src/store/rows.ts';
 import { runCli } from '../support/driftbell.ts';
 import { setUpNotifier } from '../support/notifier.ts';
 import { application } from '../support/objects.ts';
+import { eventually } from '../support/wait.ts';
 
 async function watch(redis: any, cluster: string) {
   const lease = { cluster, process: 'p', attempt: 1 };
@@ -183,6 +191,62 @@ test.concurrent('many clusters start one pipeline check between them', async (co
   await Promise.all(Array.from({ length: 300 }, (_, index) => watch(redis, `cluster-${index}`)));
   // One row for each cluster's fact, and the check.
   context.expect(await redis.hget(keys.meta, 'position')).toBe('301');
+});
+
+/** The parts that are wedged after 40 s of health checks, with `between` run before each. */
+async function wedgedAfter(runtime: any, between: (step: number) => Promise<unknown>) {
+  const health = createHealth();
+  for (let step = 1; step <= 8; step++) {
+    await runtime.redis.del(keys.checkStarted);
+    await between(step);
+    await checkHealth({ runtime, health, watchers: [] } as any);
+  }
+  return stuckAmong(health.stalls).map(({ part }) => part);
+}
+
+test.concurrent('replicas of release 0.1.0 are not taken for wedged stages, unless they stop', async (context) => {
+  const { expect } = context;
+  const { redis, receiver } = await setUpNotifier(context);
+  const renew = (step: number) => redis.hset(keys.lease('default'), { holder: 'old 1', beatAt: step, heardAt: step });
+  const sweep = () => redis.del(keys.pendingReceivers);
+  const wedged = (between: (step: number) => Promise<unknown>) => wedgedAfter(receiver.runtime, between);
+  expect(await wedged((step) => renew(step).then(() => pendingReceivers(redis, [])))).toEqual(['the evaluate stage']);
+  expect(await wedged((step) => renew(step).then(sweep))).toEqual([]);
+  expect(await wedged(sweep)).toEqual(['the store stage']);
+});
+
+test.concurrent('what a worker of release 0.1.0 has sent is not logged as lost', async (context) => {
+  const { redis, receiver, set } = await setUpNotifier(context);
+  const error = vi.fn();
+  async function emptied(...others: string[]) {
+    await hasOlderWorker(redis);
+    await set('shop');
+    await redis.del(keys.pending('chat'), ...others);
+    await repairReceivers({ ...receiver.runtime, log: { error } as any });
+    return error.mock.calls.splice(0).map(([line]) => line.keys);
+  }
+  context.expect([await emptied(), await emptied(keys.pendingReceivers)]).toEqual([[['owed|chat']], []]);
+});
+
+test.concurrent('jobs run under an ACL without INFO, and any other refusal is logged', async (context) => {
+  const { expect, onTestFinished } = context;
+  const { server, receiver } = await setUpNotifier(context);
+  async function workAs(user: string, ...rules: string[]) {
+    await server.cli('acl', 'setuser', user, 'on', '>secret', '~driftbell:*', '+@all', '-@dangerous', ...rules);
+    const { config } = receiver.runtime;
+    const settings = { ...config.redis, url: server.url.replace('//', `//${user}:secret@`) };
+    const [redis, handle, error] = [await openRedis(settings), vi.fn(), vi.fn()];
+    const queues = openQueues(redis, settings, { error, debug() {} } as any);
+    onTestFinished(() => queues.close().finally(() => redis.disconnect()));
+    await queues.work(user, 1, handle);
+    await queues.enqueue({ queue: user, name: 'job' });
+    return { handle, error, config: { ...config, redis: settings } };
+  }
+  const [usual, narrow] = [await workAs('usual'), await workAs('narrow', '-@blocking')];
+  await eventually(() => expect(usual.handle).toHaveBeenCalledWith('job'));
+  await eventually(() => expect(narrow.error.mock.calls[0][0].error).toContain('bzpopmin'));
+  expect(usual.error).not.toHaveBeenCalled();
+  expect(await checkRedis(usual.config)).toMatchObject([{ status: 'warning', cure: expect.stringContaining('+info') }]);
 });
 
 test.concurrent('run and doctor refuse a Redis in cluster mode', async ({ expect, onTestFinished }) => {
