@@ -1,6 +1,9 @@
+import { CHANNELS } from '../channels/registry.ts';
+import { channelsInUse } from '../config/channels.ts';
 import { HOUR, MINUTE } from '../lib/time.ts';
 import { receiverNamed } from '../model/settings.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { forgetCheck } from '../store/checks.ts';
 import { countAbsence, listedReceivers, receiversWithDeliveries, removeReceiver } from '../store/leftovers.ts';
 import { withFormerNames } from './receivers.ts';
 
@@ -8,6 +11,12 @@ export const REMOVE_LEFTOVERS_EVERY = MINUTE;
 /** Long enough for a rollout, or for a mistake in the config to be undone. */
 const KEPT_FOR = HOUR;
 const SCAN_EVERY = HOUR;
+
+/** If another replica still has such a channel, its sweep adds the jobs again. */
+async function removeUnusedQueues({ config, redis, queues }: Runtime): Promise<void> {
+  const unused = CHANNELS.filter(({ name }) => !channelsInUse(config).includes(name));
+  await Promise.all(unused.flatMap(({ name }) => [queues.reset(name), forgetCheck(redis, name)]));
+}
 
 /**
  * Returns the task that deletes what is stored for receivers that no replica has any more. `runtime` has the config as
@@ -28,6 +37,7 @@ export function createLeftoverRemover(runtime: Runtime): () => Promise<void> {
       // From here on its count names it. Otherwise one that another replica has removed would be counted again.
       if (absentMs > MINUTE) scanned.names.delete(receiver);
       if (absentMs < KEPT_FOR || !(await removeReceiver(redis, receiver, KEPT_FOR))) continue;
+      await removeUnusedQueues(runtime);
       log.info({ receiver }, 'deleted what was stored for a receiver that has left the configuration');
     }
   };

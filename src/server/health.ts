@@ -10,6 +10,7 @@ import {
   progressOfWatcher,
   stallsAfter,
   stuckAmong,
+  timeThatCounts,
   type Stall,
 } from './stalls.ts';
 import type { InstanceStatus } from './status.ts';
@@ -35,7 +36,9 @@ export function createHealth(): Health {
 async function measure({ health, runtime, watchers, workers }: InstanceStatus): Promise<void> {
   const { redis, queues, config } = runtime;
   const channels = channelsInUse(config);
+  const askedAt = performance.now();
   health.epoch = await touchStore(redis, health.epoch, Date.now());
+  const stepMs = timeThatCounts(CHECK_EVERY, performance.now() - askedAt);
   const [loads, marks, isMixed] = await Promise.all([
     queues.loads([EVALUATE.queue, ...channels]),
     readCheckMarks(redis, channels),
@@ -54,7 +57,7 @@ async function measure({ health, runtime, watchers, workers }: InstanceStatus): 
     ...loads.flatMap(progressOfQueue),
     ...(workers?.failingJobs() ?? []).map(progressOfFailingJob),
   ];
-  health.stalls = stallsAfter(health.stalls, parts, CHECK_EVERY);
+  health.stalls = stallsAfter(health.stalls, parts, stepMs);
   health.isRedisUp = true;
 }
 

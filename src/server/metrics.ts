@@ -1,7 +1,8 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { channelsInUse } from '../config/channels.ts';
-import { notCheckedBy } from '../engine/engine.ts';
+import { notCheckedBy, type Engine } from '../engine/engine.ts';
 import { SEVERITIES, type Severity } from '../model/issue.ts';
+import { receiverNamed } from '../model/settings.ts';
 import { declaredReason, reasonsOf } from '../rules/registry.ts';
 import type { CounterName } from '../runtime/counters.ts';
 import type { Reply } from './http.ts';
@@ -47,6 +48,12 @@ function openIssues({ workers }: InstanceStatus): Sample[] {
   return samplesOf(counts);
 }
 
+/** A receiver that has left the configuration keeps its record for an hour, and is not counted. */
+function failingReceivers(engine: Engine | undefined): number | undefined {
+  if (!engine?.selfStatus) return undefined;
+  return [...engine.selfStatus.receiverFailures.keys()].filter((name) => receiverNamed(engine.settings, name)).length;
+}
+
 /** Only configured teams make series. The issues of any other, or of none, count under a blank name. */
 function openIssuesByTeam({ workers }: InstanceStatus): Sample[] {
   const engine = workers?.currentEngine();
@@ -87,7 +94,7 @@ const GAUGES: [Description, (instance: InstanceStatus) => Sample[]][] = [
   ],
   [
     described('failing_receivers', 'Receivers with a delivery that fails. Take the max over replicas.'),
-    ({ workers }) => one(workers?.currentEngine()?.selfStatus?.receiverFailures.size),
+    ({ workers }) => one(failingReceivers(workers?.currentEngine())),
   ],
   [
     described('not_checked', 'Objects and kinds that are not checked. Take the max over replicas.'),

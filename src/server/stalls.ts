@@ -35,6 +35,14 @@ const STUCK_AFTER = {
 /** A stage that has passed nothing on for this long leaves the next one with nothing to do. */
 const IDLE_AFTER = 3 * PIPELINE_CHECK_EVERY;
 
+/** The limits above leave time for some hundred answers from Redis, if each comes within this. */
+const SLOW_REDIS_MS = 250;
+
+/** Each stage slows down with Redis, and a restart would not help, so time then counts for that much less. */
+export function timeThatCounts(ms: number, redisAnswerMs: number): number {
+  return ms / Math.max(1, redisAnswerMs / SLOW_REDIS_MS);
+}
+
 /**
  * How long each part has made no progress. Time is added step by step and not read from a clock, so that a process that
  * was paused does not report itself as stuck. A part comes later in `parts` than the one that it is `after`.

@@ -27,13 +27,18 @@ export function checkReceiver(queue: string): string {
   return `(check) ${queue}`;
 }
 
+// A slow sender may have removed the last check and not yet said so, and `markSent` would then find this one pending.
 const evaluated = script<number>(`
+local last = redis.call('HGET', '${keys.checkMarks}', 'evaluate')
 redis.call('HSET', '${keys.checkMarks}', 'evaluate', ARGV[1])
-for i = 2, #ARGV do redis.call('ZADD', '${keys.pending('')}' .. ARGV[i], 0, 'check@0') end
+for i = 2, #ARGV do
+  local isTaken = redis.call('ZADD', '${keys.pending(checkReceiver(''))}' .. ARGV[i], 0, 'check@0') == 1
+  if isTaken and last then redis.call('HSET', '${keys.checkMarks}', 'send ' .. ARGV[i], last) end
+end
 return 1`);
 
 export async function markEvaluated(redis: Redis, { id }: PipelineCheck, queues: string[]): Promise<void> {
-  await evaluated(redis, [id, ...queues.map(checkReceiver)]);
+  await evaluated(redis, [id, ...queues]);
 }
 
 const sent = script<number>(`
@@ -44,6 +49,10 @@ return redis.call('HSET', '${keys.checkMarks}', 'send ' .. ARGV[2], id)`);
 /** Does nothing while the check is still pending in that queue. */
 export async function markSent(redis: Redis, queue: string): Promise<void> {
   await sent(redis, [keys.pending(checkReceiver(queue)), queue]);
+}
+
+export async function forgetCheck(redis: Redis, queue: string): Promise<void> {
+  await Promise.all([redis.del(keys.pending(checkReceiver(queue))), redis.hdel(keys.checkMarks, `send ${queue}`)]);
 }
 
 export async function readCheckMarks(redis: Redis, queues: string[]): Promise<CheckMarks> {

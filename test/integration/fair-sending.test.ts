@@ -353,7 +353,7 @@ async function withLeftovers(context: TestContext) {
 }
 
 test.concurrent('a receiver leaves no keys once no replica has had it for an hour', async (context) => {
-  const { own, traces, replicaWith, repeatedly } = await withLeftovers(context);
+  const { redis, own, traces, replicaWith, repeatedly } = await withLeftovers(context);
   const stored = await traces();
   context.expect(stored.length).toBeGreaterThanOrEqual(8);
   const without = replicaWith({});
@@ -364,7 +364,7 @@ test.concurrent('a receiver leaves no keys once no replica has had it for an hou
   await repeatedly(25, HOUR / 30, without);
   context.expect(await traces(), 'a jump of the clock is no absence').toEqual(context.expect.arrayContaining(stored));
   await repeatedly(4, HOUR / 30, without);
-  context.expect(await traces()).toEqual([]);
+  context.expect([await traces(), await redis.keys('driftbell:queue:slack:*')]).toEqual([[], []]);
 });
 
 test.concurrent('a renamed receiver keeps its keys', async (context) => {

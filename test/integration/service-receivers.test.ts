@@ -5,7 +5,7 @@ import { startPaging } from '../support/alertmanager.ts';
 import { startFakeTeams } from '../support/fake-msteams.ts';
 import { startFakePagerDuty } from '../support/fake-pagerduty.ts';
 import { startHookServer } from '../support/hook-server.ts';
-import { scrape } from '../support/operator.ts';
+import { configOf, reload, scrape } from '../support/operator.ts';
 import { settled } from '../support/settled.ts';
 import { shareControlPlane } from '../support/stage.ts';
 import { waitFor } from '../support/wait.ts';
@@ -203,6 +203,13 @@ test.concurrent(
     busy.answerEach((response) => response.end());
     await stage.untilMessage('busy', 'Resolved');
     expect(stage.headlines()).toContain('Warning: DeliveryFailing · picky');
+
+    const config = configOf(driftbell);
+    await reload(driftbell, { ...config, receivers: { chat: config.receivers.chat }, routes: [{ to: 'chat' }] });
+    await waitFor(
+      'a removed receiver not to count',
+      async () => (await scrape(driftbell)).driftbell_failing_receivers === 0,
+    );
   },
 );
 

@@ -10,9 +10,9 @@ import { newPass } from '../../src/notify/job.ts';
 import { loadDue } from '../../src/notify/load.ts';
 import { summarise } from '../../src/notify/summarise.ts';
 import { checkHealth, createHealth } from '../../src/server/health.ts';
-import { stuckAmong } from '../../src/server/stalls.ts';
 import { createEvaluator } from '../../src/service/evaluator.ts';
 import { repairReceivers, repairTables } from '../../src/service/repairs.ts';
+import { checkReceiver, markEvaluated, markSent, readCheckMarks } from '../../src/store/checks.ts';
 import { openRedis } from '../../src/store/connection.ts';
 import { pendingReceivers } from '../../src/store/deliveries.ts';
 import { digestMark, makeDigestDue, readPast } from '../../src/store/digests.ts';
@@ -193,15 +193,26 @@ test.concurrent('many clusters start one pipeline check between them', async (co
   context.expect(await redis.hget(keys.meta, 'position')).toBe('301');
 });
 
-/** The parts that are wedged after 40 s of health checks, with `between` run before each. */
-async function wedgedAfter(runtime: any, between: (step: number) => Promise<unknown>) {
+test.concurrent('a check counts as sent although the next comes before the sender has said so', async (context) => {
+  const { redis } = await setUpNotifier(context);
+  const evaluate = (id: string) => markEvaluated(redis, { id, cluster: 'default' }, ['slack', 'email']);
+  await evaluate('1');
+  await redis.del(keys.pending(checkReceiver('slack')));
+  await evaluate('2');
+  await markSent(redis, 'slack');
+  const { sent } = await readCheckMarks(redis, ['slack', 'email']);
+  context.expect(Object.fromEntries(sent)).toEqual({ slack: '1', email: '' });
+});
+
+/** The stages that stand still from one health check to the next, with `between` run before each. */
+async function stillAfter(runtime: any, between: (step: number) => Promise<unknown>) {
   const health = createHealth();
-  for (let step = 1; step <= 8; step++) {
+  for (let step = 1; step <= 3; step++) {
     await runtime.redis.del(keys.checkStarted);
     await between(step);
     await checkHealth({ runtime, health, watchers: [] } as any);
   }
-  return stuckAmong(health.stalls).map(({ part }) => part);
+  return health.stalls.filter(({ stillMs }) => stillMs > 0).map(({ part }) => part);
 }
 
 test.concurrent('replicas of release 0.1.0 are not taken for wedged stages, unless they stop', async (context) => {
@@ -209,10 +220,10 @@ test.concurrent('replicas of release 0.1.0 are not taken for wedged stages, unle
   const { redis, receiver } = await setUpNotifier(context);
   const renew = (step: number) => redis.hset(keys.lease('default'), { holder: 'old 1', beatAt: step, heardAt: step });
   const sweep = () => redis.del(keys.pendingReceivers);
-  const wedged = (between: (step: number) => Promise<unknown>) => wedgedAfter(receiver.runtime, between);
-  expect(await wedged((step) => renew(step).then(() => pendingReceivers(redis, [])))).toEqual(['the evaluate stage']);
-  expect(await wedged((step) => renew(step).then(sweep))).toEqual([]);
-  expect(await wedged(sweep)).toEqual(['the store stage']);
+  const still = (between: (step: number) => Promise<unknown>) => stillAfter(receiver.runtime, between);
+  expect(await still((step) => renew(step).then(() => pendingReceivers(redis, [])))).toContain('the evaluate stage');
+  expect(await still((step) => renew(step).then(sweep))).toEqual([]);
+  expect(await still(sweep)).toEqual(['the store stage']);
 });
 
 test.concurrent('what a worker of release 0.1.0 has sent is not logged as lost', async (context) => {

@@ -7,15 +7,16 @@ import {
   progressOfWatcher,
   stallsAfter,
   stuckAmong,
+  timeThatCounts,
   type Progress,
   type Stall,
 } from '../../../src/server/stalls.ts';
 
 /** The first part to be called stuck within an hour of health checks, and after how many seconds. */
-function firstStuck(signsAt: (seconds: number) => Progress[]) {
+function firstStuck(signsAt: (seconds: number) => Progress[], redisAnswerMs = 1) {
   let stalls: Stall[] = [];
   for (let seconds = 0; seconds <= 3600; seconds += CHECK_EVERY / 1000) {
-    stalls = stallsAfter(stalls, signsAt(seconds), CHECK_EVERY);
+    stalls = stallsAfter(stalls, signsAt(seconds), timeThatCounts(CHECK_EVERY, redisAnswerMs));
     const stuck = stuckAmong(stalls).map(({ part, isElsewhere }) => `${part}${isElsewhere ? ' (elsewhere)' : ''}`);
     if (stuck.length > 0) return `${stuck.join(', ')} at ${seconds}`;
   }
@@ -94,4 +95,9 @@ test('a long first evaluation, and slow receivers that fill every slot, get the 
   const full = { hasActiveJob: true, worker: { slots: 1, taken: 1, running: [1] } };
   expect(firstStuck((at) => checking(at, { evaluate: 0 }, full))).toBe('the evaluate stage at 120');
   expect(firstStuck((at) => checking(at, { email: 0 }, full))).toBe('the send stage for email at 900');
+});
+
+test('a slow Redis gives a stage longer, and not for ever', () => {
+  expect(firstStuck((at) => checking(at, { email: 0 }), 200)).toBe('the send stage for email at 30');
+  expect(firstStuck((at) => checking(at, { email: 0 }), 1250)).toBe('the send stage for email at 150');
 });
