@@ -1,7 +1,9 @@
 import { applyAction } from '../engine/acknowledgements.ts';
-import type { Action, Actor } from '../model/acknowledgement.ts';
+import { notifyOptionsFor, type Action, type Actor } from '../model/acknowledgement.ts';
 import { keyOfOccurrence, type Change, type Issue } from '../model/issue.ts';
+import { receiverNamed } from '../model/settings.ts';
 import { isSummaryId } from '../model/summary.ts';
+import { withStateOfTeams } from '../model/team-states.ts';
 import { enqueueReceivers } from '../notify/receivers.ts';
 import { commitChanges, liveIssues } from '../store/issues.ts';
 import { untilReplicated } from '../store/replicas.ts';
@@ -14,6 +16,13 @@ type IssueRefs = { keys: string[] } | { ids: string[] };
 const BATCH = 1000;
 /** Each retry of one issue means that another writer changed it within one round trip. */
 const MOST_CONFLICTS = 20;
+
+/** The teams for which a click counts, if it was made at the address of a receiver that was chosen for some teams. */
+function teamsAt(address: string | undefined, issue: Issue, { config }: App): string[] | undefined {
+  const receiver = address && issue.receivers.find((name) => receiverNamed(config, name)?.address === address);
+  const { teams, escalatedFor } = receiver ? notifyOptionsFor(issue, receiver) : {};
+  return teams ?? escalatedFor;
+}
 
 /** A batch is stored whole or not at all, so after a conflict it is halved, and a busy issue holds up only itself. */
 async function storeBatch(
@@ -37,25 +46,30 @@ async function storeBatch(
 }
 
 /**
- * Stores a person's action on the Redis primary, and returns the live issues that it was aimed at, as they then are.
- * Storing it again with the same `now` changes nothing.
+ * Stores a person's action on the Redis primary, and returns the live issues that it was aimed at, as that person
+ * then sees them. `address` is that of the receiver whose message was clicked. Storing it again with the same `now`
+ * changes nothing.
  */
 export async function storeAction(
-  { redis }: App,
+  app: App,
   refs: IssueRefs,
   action: Action,
   actor: Actor,
   now: number,
+  address?: string,
 ): Promise<Issue[]> {
   const ids = 'ids' in refs && new Set(refs.ids);
   const keys = 'ids' in refs ? [...new Set(refs.ids.map(keyOfOccurrence))] : refs.keys;
   const fits = ({ id }: Issue): boolean => !ids || ids.has(id);
-  const apply = (issue: Issue): Issue => applyAction(issue, action, actor, now);
+  const apply = (issue: Issue): Issue => applyAction(issue, action, actor, now, teamsAt(address, issue, app));
   const issues: Issue[] = [];
   for (let start = 0; start < keys.length; start += BATCH) {
-    issues.push(...(await storeBatch(redis, keys.slice(start, start + BATCH), fits, apply)));
+    issues.push(...(await storeBatch(app.redis, keys.slice(start, start + BATCH), fits, apply)));
   }
-  return issues;
+  return issues.map((issue) => {
+    const teams = teamsAt(address, issue, app);
+    return teams ? withStateOfTeams(issue, teams) : issue;
+  });
 }
 
 /** Never rejects: the workers find what an action made due even if these jobs are lost. */

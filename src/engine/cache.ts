@@ -4,11 +4,12 @@ import { aliasesOf } from '../model/destination.ts';
 import type { Fact, FactKind } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
 import { NOT_WATCHED } from '../model/watch.ts';
+import { parentIndexKeys } from './teams.ts';
 
 function indexKeysOf(fact: Fact): string[] {
   // The probe's results are the one kind of fact that is not watched.
   if (fact.kind === 'AdmissionProbe') return fact.warnings.map(({ id }) => by.warning(id));
-  const own = KINDS[fact.kind].indexKeys?.(fact) ?? [];
+  const own = parentIndexKeys(fact).concat(KINDS[fact.kind].indexKeys?.(fact) ?? []);
   const errors = errorSignatures(fact);
   return errors.length > 0 ? [...own, ...errors.map(({ signature }) => by.error(signature))] : own;
 }

@@ -13,7 +13,7 @@ import { teamLabelOf } from '../rules/team.ts';
 import { createCache } from './cache.ts';
 import { forget, type EvidenceRequests } from './evidence-requests.ts';
 import { createFailures, setFailures, type Failures } from './failures.ts';
-import { createIssueIndex, issuesUnder, possibleCauses, setIssue, type IssueIndex } from './issue-index.ts';
+import { applicationId, createIssueIndex, issuesUnder, possibleCauses, setIssue, type IssueIndex } from './issue-index.ts';
 import { stageFailureOf, unreadableObjects, unreadKinds } from './not-checked.ts';
 import { objectsUnder } from './teams.ts';
 import { refreshUnreadable, setFactIfReadable } from './unreadable.ts';
@@ -125,12 +125,12 @@ function enqueueCauses({ issueIndex, workQueue }: Engine, issue: Issue): void {
 }
 
 /** Enqueues what may take its team from this object. */
-function enqueueUnder(engine: Engine, fact: Fact, previous: Fact | undefined): void {
+function enqueueUnder(engine: Engine, fact: Fact): void {
   const under = objectsUnder(fact, engine);
   for (const each of under) enqueueScopesOf(engine, each);
-  if (under.length === 0 && !(previous && fact.kind === 'Application')) return;
-  for (const { application, scope } of engine.issueIndex.byKey.values())
-    if (application) enqueue(engine.workQueue, scope);
+  for (const app of [fact, ...under].filter(({ kind }) => kind === 'Application'))
+    for (const { scope } of issuesUnder(engine.issueIndex, 'byApplication', applicationId(app)))
+      enqueue(engine.workQueue, scope);
 }
 
 /** Applies a fact, or its removal. */
@@ -147,7 +147,7 @@ export function applyFact(engine: Engine, clusterName: string, kind: FactKind, r
     enqueueScopesOf(engine, changed, current && previous);
     const isRelabelled = teamLabelOf(previous, engine.settings) !== teamLabelOf(current, engine.settings);
     // Everything is evaluated anyway once the cluster can be seen.
-    if (isRelabelled && isVisible(cluster.watchStatus)) enqueueUnder(engine, changed, previous);
+    if (isRelabelled && isVisible(cluster.watchStatus)) enqueueUnder(engine, changed);
   }
   if (previous && !current) setUntargeted(engine, previous, []);
 }

@@ -1,11 +1,17 @@
 import { addTo, removeFrom, type MultiMap } from '../lib/multimap.ts';
-import type { Issue } from '../model/issue.ts';
+import type { Issue, Subject } from '../model/issue.ts';
 
-/** The pending and open issues, by key, by scope, and by each key that could cover them. */
-export type IssueIndex = { byKey: Map<string, Issue>; byScope: MultiMap<string>; byCause: MultiMap<string> };
+/** The pending and open issues, by key, by scope, by each key that could cover them, and by their `application`. */
+export type IssueIndex = { byKey: Map<string, Issue> } & Record<IndexName, MultiMap<string>>;
+
+type IndexName = 'byScope' | 'byCause' | 'byApplication';
 
 export function createIssueIndex(): IssueIndex {
-  return { byKey: new Map(), byScope: new Map(), byCause: new Map() };
+  return { byKey: new Map(), byScope: new Map(), byCause: new Map(), byApplication: new Map() };
+}
+
+export function applicationId({ cluster, namespace, name }: Omit<Subject, 'kind'>): string {
+  return `${cluster}/${namespace}/${name}`;
 }
 
 export function possibleCauses({ causeKeys, frozenBy }: Issue): string[] {
@@ -17,17 +23,19 @@ export function setIssue(issueIndex: IssueIndex, key: string, issue: Issue | und
   const previous = issueIndex.byKey.get(key);
   if (previous) {
     removeFrom(issueIndex.byScope, previous.scope, key);
+    if (previous.application) removeFrom(issueIndex.byApplication, applicationId(previous.application), key);
     for (const cause of possibleCauses(previous)) removeFrom(issueIndex.byCause, cause, key);
   }
   if (issue) {
     issueIndex.byKey.set(key, issue);
     addTo(issueIndex.byScope, issue.scope, key);
+    if (issue.application) addTo(issueIndex.byApplication, applicationId(issue.application), key);
     for (const cause of possibleCauses(issue)) addTo(issueIndex.byCause, cause, key);
   } else {
     issueIndex.byKey.delete(key);
   }
 }
 
-export function issuesUnder(issueIndex: IssueIndex, index: 'byScope' | 'byCause', name: string): Issue[] {
+export function issuesUnder(issueIndex: IssueIndex, index: IndexName, name: string): Issue[] {
   return [...(issueIndex[index].get(name) ?? [])].flatMap((key) => issueIndex.byKey.get(key) ?? []);
 }

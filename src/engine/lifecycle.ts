@@ -96,6 +96,7 @@ function onFound(stored: Issue | undefined, result: Result, found: Found, contex
     routingLabels: finding.routingLabels,
     application: finding.application,
     teamFrom,
+    beganWithNoTeam: issue?.state === 'open' ? issue.beganWithNoTeam : teamFrom ? undefined : true,
     destination: finding.destination,
     source: finding.source,
     description,
@@ -129,7 +130,7 @@ function onFound(stored: Issue | undefined, result: Result, found: Found, contex
 function onFinding(stored: Issue | undefined, result: Result, given: Finding, context: LifecycleContext): IssueUpdate {
   const { now, members } = context;
   const found = teamFor(given, stored, context);
-  const issue = stored && movedTo(stored, found, now);
+  const issue = stored && movedTo(stored, found, context);
   const team = found?.team ?? issue?.routingLabels.team;
   const finding = team === undefined ? given : { ...given, routingLabels: { ...given.routingLabels, team } };
   const override = settingsOf(finding, context, members);
@@ -147,7 +148,7 @@ export function advance(stored: Issue | undefined, result: Result, context: Life
   if (!stored) return {};
   // One that is ending stays with the team that was told of it.
   const mayMove = result.answer === 'unknown' && stored.clearSince === undefined;
-  const issue = mayMove ? movedTo(stored, teamFor(stored, stored, context), now) : stored;
+  const issue = mayMove ? movedTo(stored, teamFor(stored, stored, context), context) : stored;
   if (settingsOf(issue, context).enabled === false) return end(stored, 'excluded', now);
   if (result.answer === 'gone') return end(issue, result.resolution, now);
   if (result.answer === 'clear') return onClear(issue, result, result.settle ?? 0, context);

@@ -19,19 +19,27 @@ export type NotifyOptions = {
   escalated?: true;
   /** It was chosen for these teams, so it sees only their part of a rollup, and loses the issue when they do. */
   teams?: string[];
+  /** It sees the whole issue, but was escalated to for these teams, so it is shown whether they have taken it. */
+  escalatedFor?: string[];
   /** The issue is muted, but covers one of this receiver's that is not. It gets the first message, and no reminders. */
   despiteMute?: true;
 };
 
-/** The part of an issue that says who has acknowledged or muted it, and how to notify its receivers. */
-export type AcknowledgementState = {
+/** Who has taken or snoozed an issue, as a whole or for one team. */
+export type TeamState = {
   ack?: Acknowledgement;
   snooze?: Acknowledgement & { until: number };
-  silence?: { id: string; until: number };
   /** When it began to wait for an acknowledgement. Reminders and escalation count from here. */
   unacknowledgedSince?: number;
   /** Set when receivers that were already notified must be notified again. `note` says why. */
   renotify?: { at: number; note: string };
+};
+
+/** The part of an issue that says who has acknowledged or muted it, and how to notify its receivers. */
+export type AcknowledgementState = TeamState & {
+  silence?: { id: string; until: number };
+  /** By team, in place of the issue's own, for the teams that share it and for one that it has moved to. */
+  teamStates?: Record<string, TeamState>;
   /** By receiver. A receiver with default options has no entry. */
   notifyOptions?: Record<string, NotifyOptions>;
   /** The latest entries, oldest first. */

@@ -34,6 +34,11 @@ export const by = {
   progressing: (kind: FactKind): string => `progressing ${kind}`,
   unreachable: (host: string): string => `unreachable ${host}`,
   project: (name: string): string => `project ${name}`,
+  setsOfProject: (name: string): string => `sets ${name}`,
+  applicationSet: (name: string): string => `set ${name}`,
+  deployingTo: (namespace: string): string => `deploys ${namespace}`,
+  /** Every object in a namespace but its Applications and Pods. */
+  namespace: (name: string): string => `in ${name}`,
   destination: (name: string): string => `destination ${name}`,
   listing: (destination: string, resource: string): string => `lists ${destination} ${resource}`,
   /** A blank namespace stands for any. */

@@ -103,6 +103,8 @@ export type Issue = AcknowledgementState & {
   application?: Subject;
   /** The object whose label names its team. */
   teamFrom?: Subject;
+  /** It had no team when it opened. An issue that release 0.1.0 stored has neither this nor a team. */
+  beganWithNoTeam?: true;
   /** By team, on a rollup. */
   teamParts?: Record<string, TeamPart>;
   /** By team, for those that it has left. */

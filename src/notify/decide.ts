@@ -130,6 +130,9 @@ export function decide(issue: Issue, lastSent: LastSent | undefined, options: De
   const { canEdit, notifyOptions, refreshEvery } = options;
   const notifiableAt = outsideQuietHoursAt(notifyOptions.quietHours, issue.severity, now);
   if (!lastSent) return firstMessage(issue, options, notifiableAt, now);
+  // It goes on for other teams, and each change to it there would repeat its end here.
+  if (options.isUnrouted && issue.state === 'resolved' && lastSent.status.startsWith('["resolved"'))
+    return { do: 'skip', because: 'up to date' };
 
   const steps: [at: number, Decision, whyLater: string][] = [];
   // A return is told under the same conditions as a first message.

@@ -1,4 +1,4 @@
-import { isMuted, notifyOptionsFor, type NotifyOptions } from '../model/acknowledgement.ts';
+import { notifyOptionsFor, type NotifyOptions, type TeamState } from '../model/acknowledgement.ts';
 import {
   isFiring,
   isSameSubject,
@@ -9,12 +9,14 @@ import {
   type Staged,
 } from '../model/issue.ts';
 import { CONSOLE_RECEIVER, receiverNamed, type Route, type Settings } from '../model/settings.ts';
+import { withStateOfTeams } from '../model/team-states.ts';
 import { isTeamReceiver, receiversFor } from '../model/teams.ts';
 import { definitionOf, isRollup } from '../rules/registry.ts';
+import { escalationOf, withoutEscalation } from './escalation.ts';
 import { membersThatRoute } from './members.ts';
-import { outsideQuietHoursAt } from './quiet-hours.ts';
 import { matchRoutes, type MatchedRoutes, type RoutingContext } from './routes.ts';
 import { asAbout, silenceOn } from './silences.ts';
+import { isByTeam, withTeamsTracked } from './team-states.ts';
 
 /** `receivers` are those that the issue already has. */
 export type Routable = Matchable & Pick<Issue, 'receivers'>;
@@ -28,34 +30,47 @@ function merged(first: NotifyOptions | undefined, second: NotifyOptions): Notify
     remindEvery: first.remindEvery ?? second.remindEvery,
     quietHours: second.quietHours && first.quietHours,
     escalated: first.escalated ?? second.escalated,
-    teams: first.teams && second.teams && [...new Set([...first.teams, ...second.teams])],
+    teams: ifBoth(first.teams, second.teams),
+    escalatedFor: ifBoth(first.escalatedFor, second.escalatedFor),
   };
+}
+
+function ifBoth(first: string[] | undefined, second: string[] | undefined): string[] | undefined {
+  return first && second && [...new Set([...first, ...second])];
+}
+
+/** The acknowledgement and snooze that a receiver with these options is shown. */
+function seenWith(issue: Issue, { teams, escalatedFor }: NotifyOptions): TeamState {
+  const own = teams ?? escalatedFor;
+  return own ? withStateOfTeams(issue, own) : issue;
 }
 
 function optionsByReceiver(
   { routes, teams, subscribers }: MatchedRoutes,
-  escalating: Route[],
+  escalating: MatchedRoutes['teams'],
   settings: Settings,
 ): Map<string, NotifyOptions> {
   const notifyOptions = new Map<string, NotifyOptions>();
   const add = (name: string, more: NotifyOptions): unknown =>
     notifyOptions.set(name, merged(notifyOptions.get(name), more));
-  function addFor(route: Route, names: string[], more: NotifyOptions): void {
-    const takers = [...(teams.get(route) ?? [])];
-    const named = takers.filter((team) => team !== undefined).sort();
+  function addFor(route: Route, takers: Set<string | undefined>, names: string[], more: NotifyOptions): void {
+    const named = [...takers].filter((team) => team !== undefined).sort();
     for (const name of names) {
-      if (!isTeamReceiver(name, settings)) add(name, route.match.team ? { ...more, teams: named } : more);
-      else
+      if (isTeamReceiver(name, settings))
         for (const team of named)
           for (const own of receiversFor([name], team, settings)) add(own, { ...more, teams: [team] });
+      else if (route.match.team) add(name, { ...more, teams: named });
+      else if (more.escalated && !takers.has(undefined) && isByTeam(route, settings))
+        add(name, { ...more, escalatedFor: named });
+      else add(name, more);
     }
   }
   for (const route of routes) {
     const { to, mention, remindEvery, quietHours, escalate } = route;
-    addFor(route, to, { mention, remindEvery, quietHours });
-    if (escalate && escalating.includes(route)) {
-      addFor(route, escalate.to, { mention: escalate.mention, remindEvery, quietHours, escalated: true });
-    }
+    addFor(route, teams.get(route) ?? new Set(), to, { mention, remindEvery, quietHours });
+    const overdue = escalating.get(route);
+    if (escalate && overdue)
+      addFor(route, overdue, escalate.to, { mention: escalate.mention, remindEvery, quietHours, escalated: true });
   }
   for (const name of subscribers) add(name, {});
   return notifyOptions;
@@ -97,18 +112,11 @@ function oncePerAddress(
   return once;
 }
 
-/** Quiet hours do not count as time in which someone could have acknowledged it. */
-function unacknowledgedSince(issue: Issue, routes: Route[], now: number): number | undefined {
-  if (issue.ack) return undefined;
-  const notifiableAt = routes.map(({ quietHours }) => outsideQuietHoursAt(quietHours, issue.severity, now));
-  return Math.min(issue.unacknowledgedSince ?? Infinity, ...(notifiableAt.length > 0 ? notifiableAt : [now]));
-}
-
 /** Who is notified, and how. `explain` and `route test` call this too, so they name the real receivers. */
 export function receiversOf(
   issue: Routable,
   matched: MatchedRoutes,
-  escalating: Route[],
+  escalating: MatchedRoutes['teams'],
   settings: Settings,
 ): Map<string, NotifyOptions> {
   const routed = optionsByReceiver(matched, escalating, settings);
@@ -126,7 +134,7 @@ function mutedReceivers(issue: Issue, context: AssignContext): string[] {
   // A rollup that was snoozed before it was sent is snoozed for the members that it had then.
   const members = isRollup(issue) ? context.members.filter(({ firstSeen }) => firstSeen <= (snooze?.at ?? 0)) : [];
   const matched = matchRoutes(issue, { ...context, members, silences: [] });
-  return [...receivers, ...receiversOf(issue, matched, [], context.settings).keys()];
+  return [...receivers, ...receiversOf(issue, matched, new Map(), context.settings).keys()];
 }
 
 /** One team's snooze or silence must not hide another's issue, so a muted cause still goes to that issue's receivers. */
@@ -146,7 +154,7 @@ function withUnmutedReceivers(issue: Issue, context: AssignContext): Issue {
   if (members.length === 0) return issue;
   const muted = mutedReceivers(issue, context);
   const known = { ...issue, receivers: muted };
-  const added = [...receiversOf(known, matchRoutes(issue, { ...context, members }), [], settings)]
+  const added = [...receiversOf(known, matchRoutes(issue, { ...context, members }), new Map(), settings)]
     .filter(([name]) => !muted.includes(name))
     .map(([name, options]): [string, NotifyOptions] => [name, { ...options, despiteMute: true }]);
   if (added.length === 0) return issue;
@@ -157,39 +165,44 @@ function withUnmutedReceivers(issue: Issue, context: AssignContext): Issue {
   };
 }
 
-/** Adds the receivers that an issue's routes lead to, and escalates it when that is due. */
-export function assignReceivers(issue: Issue, context: AssignContext): Staged {
-  const { settings, now } = context;
-  // An issue that is recovering does not escalate and gets no new receivers.
-  if (issue.clearSince !== undefined) return { issue };
-  if (issue.state !== 'open' || issue.coveredBy !== undefined || issue.severity === 'info') {
-    return { issue: { ...issue, unacknowledgedSince: undefined } };
-  }
-  if (isMuted(issue)) return { issue: { ...withUnmutedReceivers(issue, context), unacknowledgedSince: undefined } };
-  const members = membersThatRoute(issue, context.members);
-  // Its members are evaluated after it, and until then nothing says where it goes.
-  if (issue.followsMembers && members.length === 0) return { issue };
-  const matched = matchRoutes(issue, { ...context, members });
-  const since = unacknowledgedSince(issue, matched.routes, now);
-  const escalatesAt = ({ escalate }: Route): number => (since ?? Infinity) + (escalate?.after ?? Infinity);
-  const escalating = matched.routes.filter((each) => now >= escalatesAt(each));
-  const notifyOptions = receiversOf(issue, matched, escalating, settings);
-
+/** Gives an issue the receivers in `routed`, with their options. */
+function withReceivers(issue: Issue, routed: Map<string, NotifyOptions>, now: number): Issue {
   // A receiver that no route leads to any more is still sent updates, and must go on seeing only its own.
   const dropped = issue.receivers
-    .filter((name) => !notifyOptions.has(name))
-    .map((name): [string, NotifyOptions] => [name, { teams: notifyOptionsFor(issue, name).teams }]);
-  const withOptions = [...notifyOptions, ...dropped].filter(([, each]) => Object.values(each).some(Boolean));
+    .filter((name) => !routed.has(name))
+    .map((name): [string, NotifyOptions] => {
+      const before = notifyOptionsFor(issue, name);
+      const { teams, escalatedFor } = before;
+      return [name, seenWith(issue, before).snooze ? before : { teams, escalatedFor }];
+    });
+  const withOptions = [...routed, ...dropped].filter(([, each]) => Object.values(each).some(Boolean));
   const next = {
     ...issue,
-    receivers: [...new Set([...issue.receivers, ...notifyOptions.keys()])],
+    receivers: [...new Set([...issue.receivers, ...routed.keys()])],
     notifyOptions: withOptions.length > 0 ? Object.fromEntries(withOptions) : undefined,
-    unacknowledgedSince: since,
   };
   const escalated = withOptions.filter(([name, each]) => each.escalated && !notifyOptionsFor(issue, name).escalated);
   const what = `escalated to ${escalated.map(([name]) => name).join(', ')}`;
-  return {
-    issue: escalated.length > 0 ? withEntry(next, { at: now, what }) : next,
-    evaluateAt: Math.min(...matched.routes.map(escalatesAt).filter((at) => at > now)),
-  };
+  return escalated.length > 0 ? withEntry(next, { at: now, what }) : next;
+}
+
+/** Adds the receivers that an issue's routes lead to, and escalates it when that is due. */
+export function assignReceivers(given: Issue, context: AssignContext): Staged {
+  const { settings, now } = context;
+  // An issue that is recovering does not escalate and gets no new receivers.
+  if (given.clearSince !== undefined) return { issue: given };
+  if (given.state !== 'open' || given.coveredBy !== undefined || given.severity === 'info')
+    return { issue: withoutEscalation(given) };
+  if (given.silence) return { issue: withoutEscalation(withUnmutedReceivers(given, context)) };
+  const members = membersThatRoute(given, context.members);
+  // Its members are evaluated after it, and until then nothing says where it goes.
+  if (given.followsMembers && members.length === 0) return { issue: given.snooze ? withoutEscalation(given) : given };
+  const matched = matchRoutes(given, { ...context, members });
+  const tracked = withTeamsTracked(given, matched, members, settings);
+  if (tracked.snooze && !tracked.teamStates) return { issue: withoutEscalation(withUnmutedReceivers(tracked, context)) };
+  const { issue, escalating, evaluateAt } = escalationOf(tracked, matched, context);
+  const routed = receiversOf(issue, matched, escalating, settings);
+  for (const [name, options] of routed) if (seenWith(issue, options).snooze) routed.delete(name);
+  const next = withReceivers(issue, routed, now);
+  return { issue: next.snooze ? withUnmutedReceivers(next, context) : next, evaluateAt };
 }

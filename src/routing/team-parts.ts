@@ -14,6 +14,7 @@ import { matchingOverride, overridden } from '../rules/overrides.ts';
 import { definitionOf, isRollup, overrideOf } from '../rules/registry.ts';
 import type { About, TeamContext } from '../rules/team.ts';
 import { affectedOf, membersThatRoute } from './members.ts';
+import { withoutFormerTeams } from './team-states.ts';
 
 type Context = TeamContext & {
   members: Issue[];
@@ -98,7 +99,7 @@ function withTeamsOfMembers(issue: Issue, { members, now }: Context): Issue {
 
 /** Records each team's part of a rollup, and when a team's part ends. */
 export function splitByTeam(issue: Issue, context: Context): Staged {
-  if (!isRollup(issue) && !definitionOf(issue.reason).affects) return { issue: withTeamsOfMembers(issue, context) };
+  if (!isRollup(issue) && !definitionOf(issue.reason).affects) return { issue: withoutFormerTeams(withTeamsOfMembers(issue, context)) };
   const { members, now } = context;
   const all: Member[] = [...members, ...affectedOf(issue, context)];
   // While it recovers, each team goes on seeing what it last saw.
@@ -125,5 +126,6 @@ export function splitByTeam(issue: Issue, context: Context): Staged {
   const shared = issue.followsMembers && byTeam.size === 1 && only ? only : undefined;
   const team = issue.teamFrom ? issue.routingLabels.team : shared;
   const routingLabels = team === issue.routingLabels.team ? issue.routingLabels : { ...issue.routingLabels, team };
-  return { issue: { ...issue, routingLabels, teamParts: stored(parts), teamChanges: stored(changes) } };
+  const next = { ...issue, routingLabels, teamParts: stored(parts), teamChanges: stored(changes) };
+  return { issue: withoutFormerTeams(next) };
 }

@@ -4,6 +4,7 @@ import { notifyOptionsFor } from '../model/acknowledgement.ts';
 import { worseOf, type Description, type Issue } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
+import { withStateOfTeams } from '../model/team-states.ts';
 import { ofTeam, type TeamPart } from '../model/teams.ts';
 
 // An issue as a team sees it: a rollup with only that team's members, or an issue that has moved to another team.
@@ -37,8 +38,9 @@ function describePart(issue: Issue, parts: TeamPart[], affected: number): Descri
   return { ...common, what: `${members} ${affected === 1 ? 'has' : 'have'} been ${doing}${flaps}`, why };
 }
 
-/** A rollup with only the members of these teams. Any other issue is the same for all. */
-export function seenByTeams(issue: Issue, teams: string[]): Issue {
+/** A rollup with only the members of these teams. Of any other issue, only who has taken it may differ. */
+export function seenByTeams(whole: Issue, teams: string[]): Issue {
+  const issue = withStateOfTeams(whole, teams);
   const known = teams.filter((team) => ofTeam(issue.teamParts, team));
   const current = known.filter((team) => !ofTeam(issue.teamChanges, team)?.ended);
   const shown = current.length > 0 ? current : known;
@@ -60,7 +62,7 @@ export function seenByTeams(issue: Issue, teams: string[]): Issue {
 export function selected(issues: Issue[], match: Matcher): Issue[] {
   const { team: globs, ...rest } = match;
   return issues.flatMap((issue) => {
-    if (!globs || !issue.teamParts) return matches(match, issue) ? issue : [];
+    if (!globs || (!issue.teamParts && !issue.teamStates)) return matches(match, issue) ? issue : [];
     const teams = teamsOf(issue).filter((team) => fitsAny(globs, team));
     const seen = teams.length > 0 ? seenByTeams(issue, teams) : undefined;
     return seen && matches(rest, seen) ? seen : [];
@@ -80,14 +82,15 @@ export type ReceiverView = { issue: Issue; isFormer?: true; isOthers?: true };
 export function seenByReceiver(issue: Issue, receiver: string, isReadByPeople: boolean): ReceiverView {
   const isRouted = issue.receivers.includes(receiver);
   const teams = isRouted ? notifyOptionsFor(issue, receiver).teams : ofTeam(issue.previous?.teams, receiver);
-  if (!teams) return { issue };
+  const { escalatedFor } = notifyOptionsFor(issue, receiver);
+  if (!teams) return { issue: escalatedFor ? withStateOfTeams(issue, escalatedFor) : issue };
   if (!isRouted && !teamsOf(issue).some((team) => teams.includes(team))) return { issue, isOthers: true };
   const seen = seenByTeams(issue, teams);
   const changes = teams.flatMap((team) => ofTeam(issue.teamChanges, team) ?? []).sort((a, b) => b.at - a.at);
   const [last] = changes;
   if (!last) return { issue: seen };
   if (!last.ended || changes.filter(({ ended }) => ended).length < teams.length) {
-    const isNews = !last.ended && last.at > (issue.renotify?.at ?? 0);
+    const isNews = !last.ended && last.at > (seen.renotify?.at ?? 0);
     return { issue: isNews ? { ...seen, renotify: { at: last.at, note: 'It is with your team again' } } : seen };
   }
   const ending = { state: 'resolved', resolution: last.ended, resolvedAt: last.at, clearSince: undefined } as const;

@@ -149,10 +149,10 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
         runWorker();
       }
     },
-    /** A person acts on every live issue of a subject. */
-    act(name, action, by = 'dana') {
+    /** A person acts on every live issue of a subject, in the channel of `teams` if they are given. */
+    act(name, action, by = 'dana', teams?) {
       for (const before of [...engine.issueIndex.byKey.values()].filter(({ subject }) => subject.name === name)) {
-        const issue = { ...applyAction(before, action, { by, via: 'cli' }, now), version: before.version + 1 };
+        const issue = { ...applyAction(before, action, { by, via: 'cli' }, now, teams), version: before.version + 1 };
         applyIssue(engine, issue.key, issue);
         deliver(issue);
       }

@@ -60,7 +60,7 @@ export function routeReport(
   const isSilenced = issue.silence ?? silenceOn(issue, silences, now);
   const matched = matchRoutes(issue, isSilenced ? { ...context, silences: [] } : context);
   const { routes, subscribers } = matched;
-  const receivers = [...receiversOf(issue, matched, [], settings).keys()];
+  const receivers = [...receiversOf(issue, matched, new Map(), settings).keys()];
   const named = new Set([
     ...routes.flatMap((route) =>
       [...(matched.teams.get(route) ?? [])].flatMap((each) => receiversFor(route.to, each, settings)),

@@ -37,6 +37,7 @@ const unfinished = new Set<Promise<void>>();
  */
 async function store(runtime: Runtime, click: Click, answer: () => void): Promise<Issue[]> {
   const actor = { by: click.user, via: 'slack', name: click.userName } as const;
+  const address = click.channel && slackModule.address?.({ channel: click.channel });
   const [now, began] = [Date.now(), performance.now()];
   let retryUntil = began + TOO_LATE_MS;
   function answerEarly(): void {
@@ -45,7 +46,8 @@ async function store(runtime: Runtime, click: Click, answer: () => void): Promis
   }
   for (;;) {
     try {
-      const issues = await storeAction(runtime, await issuesOfMessage(runtime, click.id), click.action, actor, now);
+      const refs = await issuesOfMessage(runtime, click.id);
+      const issues = await storeAction(runtime, refs, click.action, actor, now, address);
       const timer = setTimeout(answerEarly, Math.max(0, began + REPLICA_WAIT_MS - performance.now()));
       await untilReplicated(runtime.redis).finally(() => clearTimeout(timer));
       answer();

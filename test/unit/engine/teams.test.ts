@@ -53,13 +53,14 @@ test("a Flux object takes its own Namespace's team", () => {
   expect(t.issue('FluxNotReady')!.routingLabels.team).toBe('pay');
 });
 
-test.each(Object.keys(HOLDERS))('a changed label on the %s moves the issue with its clock and its owner', (kind) => {
+test.each(Object.keys(HOLDERS))('a changed label on the %s moves the issue with its clock', (kind) => {
   const t = withTeams([shop(), HOLDERS[kind]({ team: 'pay' })]);
   t.act('shop', { do: 'ack' });
   const [{ id, firstSeen, ack }] = t.issues();
   t.wait(2 * MINUTE);
   t.put(HOLDERS[kind]({ team: 'find' }));
-  expect(lastSeenBy(t, 'find.chat')).toMatchObject({ id, firstSeen, ack, state: 'open' });
+  expect(lastSeenBy(t, 'find.chat')).toMatchObject({ id, firstSeen, ack: undefined, state: 'open' });
+  expect(t.issues()[0].ack).toEqual(ack);
   t.restartWorker();
   t.wait(MINUTE);
   t.status('shop', SYNCED);
@@ -140,4 +141,41 @@ test("one team's snooze does not keep an issue from the team that it moves to", 
   t.put(shop({ team: 'find' }));
   t.wait(MINUTE);
   expect([heardBy(t, 'pay.chat'), heardBy(t, 'find.chat')]).toEqual([['0m post', '1m moved'], ['1m post']]);
+});
+
+test('the new team must take a moved issue itself, and then is its owner', () => {
+  const t = withTeams([shop({ team: 'pay' })], { routes: [{ to: 'team.chat', escalate: { after: '5m', to: 'team.pager' } }] });
+  t.act('shop', { do: 'ack' }, 'dana', ['pay']);
+  t.wait(10 * MINUTE);
+  t.put(shop({ team: 'find' }));
+  t.wait(6 * MINUTE);
+  expect([heardBy(t, 'pay.pager'), heardBy(t, 'find.pager')]).toEqual([[], ['15m post']]);
+  t.act('shop', { do: 'ack' }, 'eve', ['find']);
+  expect([t.issues()[0].ack!.by, lastSeenBy(t, 'find.pager').ack.by]).toEqual(['eve', 'eve']);
+});
+
+test('the old team is told of a move once, whatever happens to the issue later', () => {
+  const t = withTeams([shop({ team: 'pay' })]);
+  t.put(shop({ team: 'find' }));
+  t.act('shop', { do: 'ack' });
+  t.act('shop', { do: 'snooze', for: MINUTE });
+  t.wait(2 * MINUTE);
+  expect(heardBy(t, 'pay.chat')).toEqual(['0m post', '0m moved']);
+});
+
+test("an issue's first label is a move, which ends a snooze", () => {
+  const t = withTeams([shop()]);
+  t.act('shop', { do: 'snooze', for: 24 * HOUR });
+  t.restartWorker();
+  t.wait(MINUTE);
+  t.put(namespace('shop', { team: 'find' }));
+  expect(heardBy(t, 'find.chat')).toEqual(['1m post']);
+  expect(t.issues()[0].timeline!.at(-1)!.what).toBe('moved from no team to team find');
+});
+
+test('a changed label ends no snooze under a config that does not route by team', () => {
+  const t = withTeams([shop({ team: 'pay' })], { teams: {}, routes: [{ to: 'platform' }] });
+  t.act('shop', { do: 'snooze', for: HOUR });
+  t.put(shop({ team: 'find' }));
+  expect(t.issues()).toMatchObject([{ routingLabels: { team: 'find' }, snooze: { by: 'dana' } }]);
 });
