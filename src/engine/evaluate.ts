@@ -6,6 +6,7 @@ import { EXCLUDED, type Evaluation, type Result } from '../model/result.ts';
 import type { Silence } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
 import { withMaintenance } from '../routing/maintenance.ts';
+import { loweredMembers } from '../rules/member-overrides.ts';
 import { isRollup, RULES } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
 import { FEWEST_IN_ROLLUP } from '../rules/stale/rollup.ts';
@@ -164,7 +165,8 @@ function applyStages(run: Run, scope: string, failed: NotChecked[]): number {
   const { issueIndex, cache, settings, recoveries } = engine;
   let evaluateAt = Infinity;
   for (let issue of issuesUnder(issueIndex, 'byScope', scope)) {
-    const context = { cache, settings, issueIndex, recoveries, members: membersOf(issue, issueIndex), silences, now };
+    const members = loweredMembers(issue, membersOf(issue, issueIndex), settings);
+    const context = { cache, settings, issueIndex, recoveries, members, silences, now };
     let stageFailure: string | undefined;
     for (const stage of stages) {
       const staged = attempt(stage, issue, context);

@@ -1,12 +1,13 @@
 import { isSameSubject, worseOf, type Issue } from '../model/issue.ts';
 import type { Finding } from '../model/result.ts';
 import type { RuleOverride } from '../model/settings.ts';
+import { dependsOnMembers, severityForMember } from '../rules/member-overrides.ts';
 import { matchingOverride, overridden } from '../rules/overrides.ts';
-import { definitionOf, overrideOf } from '../rules/registry.ts';
+import { definitionOf, isRollup, overrideOf } from '../rules/registry.ts';
 import { about as aboutFact, isOnAnywhere } from '../rules/rule.ts';
 import { withTeam, type About, type TeamContext } from '../rules/team.ts';
 
-type Configurable = About & Pick<Finding, 'reason' | 'objects'>;
+type Configurable = About & Pick<Finding, 'reason' | 'objects' | 'severity'>;
 
 /** Such a rollup has the reason of its members, and each of them has its own settings already. */
 export function hasReasonOfMembers({ subject }: About): boolean {
@@ -20,19 +21,21 @@ export function hasReasonOfMembers({ subject }: About): boolean {
 export function settingsOf(about: Configurable, context: TeamContext, members: Issue[] = []): RuleOverride {
   const { reason, objects = [] } = about;
   const rule = overrideOf(context.settings, reason);
-  if (!rule.overrides) return rule;
+  if (!dependsOnMembers(reason, context.settings)) return rule;
   if (hasReasonOfMembers(about)) return { enabled: isOnAnywhere(rule) };
   // A rollup is evaluated before its members, so at first it has only its objects.
-  const all = [...members, ...objects.map((object) => withTeam(aboutFact(object), context))];
+  const own = members.filter((member) => !isRollup(member));
+  const all = [...own, ...objects.map((object) => withTeam(aboutFact(object), context))];
   const others = all.filter(({ subject }) => !isSameSubject(subject, about.subject));
   if (others.length === 0 || matchingOverride(rule, reason, about)) return overridden(rule, reason, about);
   const defaults = definitionOf(reason);
   const each = others.map((member) => overridden(rule, reason, member));
+  const severities = others.map((member) => severityForMember(reason, member, context.settings));
   return {
     enabled: rule.enabled,
     for: each.reduce((least, one) => Math.min(least, one.for ?? defaults.for), Infinity),
-    severity: each.some(({ severity }) => severity)
-      ? each.map(({ severity = defaults.severity }) => severity).reduce(worseOf)
+    severity: severities.some(Boolean)
+      ? severities.map((severity) => severity ?? about.severity ?? defaults.severity).reduce(worseOf)
       : undefined,
   };
 }

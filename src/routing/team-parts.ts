@@ -10,7 +10,8 @@ import {
   type Staged,
 } from '../model/issue.ts';
 import { ofTeam, type TeamChange, type TeamPart } from '../model/teams.ts';
-import { matchingOverride, overridden } from '../rules/overrides.ts';
+import { dependsOnMembers, severityForMember } from '../rules/member-overrides.ts';
+import { matchingOverride } from '../rules/overrides.ts';
 import { definitionOf, isRollup, overrideOf } from '../rules/registry.ts';
 import type { About, TeamContext } from '../rules/team.ts';
 import { affectedOf, membersThatRoute } from './members.ts';
@@ -41,8 +42,8 @@ function severityFor(rollup: Issue, own: Member[], { settings }: Context): Issue
   const firing = issues.filter(isFiring);
   const rule = overrideOf(settings, reason);
   const ofRollup =
-    rule.overrides && !matchingOverride(rule, reason, rollup)
-      ? own.map((member) => overridden(rule, reason, member).severity ?? definitionOf(reason).severity)
+    dependsOnMembers(reason, settings) && !matchingOverride(rule, reason, rollup)
+      ? own.map((member) => severityForMember(reason, member, settings) ?? definitionOf(reason).severity)
       : [rollup.ruleSeverity];
   const isOfMembers = followsMembers && issues.some((member) => member.reason === reason);
   const worst = [

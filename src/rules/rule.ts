@@ -33,6 +33,8 @@ export type ReasonDefinition = {
   action: string;
   /** The Applications that it affects before they have issues of their own. Their teams are notified too. */
   affects?(subject: Subject, cluster: Cluster): ApplicationFact[];
+  /** For a rollup, the reasons of its members' own issues. An override that lowers one lowers the rollup too. */
+  memberReasons?: { argocd: Reason; flux?: Reason };
   /** Its subject is a receiver, so it is sent to the other receivers. */
   aboutReceiver?: true;
   /**

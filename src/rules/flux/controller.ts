@@ -128,6 +128,7 @@ function evaluateController(workload: WorkloadFact, { cluster }: Context): Answe
     routingLabels: {},
     onset,
     affected: frozen.length,
+    objects: frozen,
     description: {
       memberKind: 'Flux object',
       what: `Flux's ${name} in ${namespace} has been down`,
@@ -162,7 +163,8 @@ function evaluateControllers(context: Context): Result<StallReason>[] {
         what: `Flux's ${names} in ${finding.subject.namespace} ${others.length > 0 ? 'have' : 'has'} been down`,
         details: others.map((other) => `${other.workload.name}${other.finding.description.why}`),
       };
-      return { key, ...found({ ...finding, description }) };
+      const objects = group.flatMap((each) => each.finding.objects ?? []);
+      return { key, ...found({ ...finding, description, objects }) };
     }),
   );
   const rest = answers.filter(({ answer }) => answer !== 'found');

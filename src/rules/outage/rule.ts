@@ -21,6 +21,7 @@ const REASONS = {
     severity: 'critical',
     when: '3 or more Applications cannot reach or log in to one Git or Helm host, the repo server or its Redis',
     action: 'Check the host, the network and the credentials',
+    memberReasons: { argocd: 'ComparisonError', flux: 'FluxSourceFailed' },
   },
   DestinationUnreachable: {
     category: 'comparison',
@@ -28,6 +29,7 @@ const REASONS = {
     severity: 'critical',
     when: '3 or more cannot reach one destination cluster',
     action: 'Check its API server and its credentials in Argo CD',
+    memberReasons: { argocd: 'ComparisonError' },
   },
 } satisfies Reasons;
 
