@@ -32,12 +32,15 @@ export type TeamState = {
   /** When it began to wait for an acknowledgement. Reminders and escalation count from here. */
   unacknowledgedSince?: number;
   /** Set when receivers that were already notified must be notified again. `note` says why. */
-  renotify?: { at: number; note: string };
+  renotify?: { at: number; note: string; countsAsStorm?: true };
 };
 
 /** The part of an issue that says who has acknowledged or muted it, and how to notify its receivers. */
 export type AcknowledgementState = TeamState & {
-  silence?: { id: string; until: number };
+  /** `planned` is set for a maintenance window, and for a silence that was given a start. */
+  silence?: { id: string; until: number; planned?: 'window' | 'once' };
+  /** The maintenance windows at whose end it has been told. */
+  toldAfter?: string[];
   /** By team, in place of the issue's own, for the teams that share it and for one that it has moved to. */
   teamStates?: Record<string, TeamState>;
   /** By receiver. A receiver with default options has no entry. */

@@ -105,7 +105,7 @@ function nextFollowUp(
   if (notifyOptions.escalated && !lastSent.escalated)
     return [0, { do: 'followUp', note: 'Escalated: no one has acknowledged it' }];
   if (issue.renotify && issue.renotify.at > lastSent.notifiedAt)
-    return [0, { do: 'followUp', note: issue.renotify.note, repeats: 0 }];
+    return [0, { do: 'followUp', note: issue.renotify.note, repeats: issue.renotify.countsAsStorm ? undefined : 0 }];
   if (!notifyOptions.remindEvery) return undefined;
   const at = Math.max(lastSent.notifiedAt, issue.unacknowledgedSince) + notifyOptions.remindEvery;
   return [

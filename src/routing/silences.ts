@@ -1,6 +1,8 @@
-import { withEntry, type Issue, type Matchable, type Staged } from '../model/issue.ts';
+import type { TeamState } from '../model/acknowledgement.ts';
+import { wasRouted, withEntry, type Issue, type Matchable, type Staged } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
 import type { Silence } from '../model/settings.ts';
+import { withTeamStates } from '../model/team-states.ts';
 import { isRollup } from '../rules/registry.ts';
 import { membersThatRoute } from './members.ts';
 
@@ -41,14 +43,32 @@ function silenceOnAll(parent: Matchable, members: Matchable[], silences: Silence
   return shortest;
 }
 
+/**
+ * An issue that outlasts planned work is told again if no one has taken it. A window that recurs does so only once for
+ * each issue, or a nightly one would repeat every old issue every night.
+ */
+function afterPlannedWork(issue: Issue, { id, planned }: NonNullable<Issue['silence']>, now: number): Issue {
+  const { state, severity, coveredBy, toldAfter = [] } = issue;
+  if (!planned || state !== 'open' || severity === 'info' || coveredBy || toldAfter.includes(id)) return issue;
+  const note = `Still open, and its ${planned === 'window' ? 'maintenance window' : 'silence'} has ended`;
+  const told = <State extends TeamState>(each: State): State =>
+    each.ack || each.snooze || !wasRouted(issue) ? each : { ...each, renotify: { at: now, note, countsAsStorm: true } };
+  const next = withTeamStates(told(issue), told);
+  return planned === 'window' ? { ...next, toldAfter: [...toldAfter, id] } : next;
+}
+
 function silenced(issue: Issue, members: Issue[], silences: Silence[], now: number): Issue {
   const routing = membersThatRoute(issue, members);
   const longest =
     silenceOn(issue, silences, now) ?? silenceOnAll(issue, routing.length > 0 ? routing : members, silences, now);
   if (longest?.id === issue.silence?.id && longest?.until === issue.silence?.until) return issue;
-  if (!longest) return withEntry({ ...issue, silence: undefined }, { at: now, what: 'silence ended' });
-  const { id, until, by, via, window } = longest;
-  const next = { ...issue, silence: { id, until } };
+  if (!longest) {
+    const ended = withEntry({ ...issue, silence: undefined }, { at: now, what: 'silence ended' });
+    return issue.silence ? afterPlannedWork(ended, issue.silence, now) : ended;
+  }
+  const { id, start, until, by, via, window } = longest;
+  const planned = window ? 'window' : start === undefined ? undefined : 'once';
+  const next: Issue = { ...issue, silence: { id, until, planned } };
   if (id === issue.silence?.id) return next;
   return withEntry(next, {
     at: now,

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { ConfigFile } from '../../../src/config/schema.ts';
 import { applySilence } from '../../../src/engine/engine.ts';
 import { withMaintenance } from '../../../src/routing/maintenance.ts';
-import { app, drifting, OUT, SYNCED } from '../../support/on-call.ts';
+import { app, drifting, OUT, silence, SYNCED } from '../../support/on-call.ts';
 import { HOUR, MINUTE, START } from '../../support/timeline.ts';
 
 // Simulated time starts at 09:00 UTC, which is 10:00 in Berlin.
@@ -17,6 +17,7 @@ test('what is still open when a window ends is told then, and what came and went
   expect(t.issues().find(({ subject }) => subject.name === 'b')?.silence).toEqual({
     id: 'maintenance[0]',
     until: START + 3 * HOUR,
+    planned: 'window',
   });
   t.status('c', SYNCED);
   t.restartWorker();
@@ -38,10 +39,10 @@ test('what was fixed just before a window ends is not told, unless it comes back
   expect(t.resolved).toMatchObject([{ subject: { name: 'b' }, resolution: 'recovered' }]);
 });
 
-test('a window holds back the reminders of an issue that was open before it, each time that it recurs', () => {
+test('an issue from before a window is told at its first end only, and has no reminders in any run', () => {
   const t = drifting({ remindEvery: '50m' }, { maintenance: [{ schedule: '30 9,12 * * *', duration: '2h' }] });
   t.wait(7 * HOUR);
-  expect(t.heard().map((line) => line.split(' ', 2).join(' '))).toEqual(['0m post', '200m followUp', '380m followUp']);
+  expect(t.heard().map((line) => line.split(' ', 2).join(' '))).toEqual(['0m post', '150m followUp', '200m followUp', '380m followUp']);
 });
 
 test('runs that never stop overlapping leave no gap in which an issue is told', () => {
@@ -66,13 +67,31 @@ test('a silence that starts later mutes nothing before then, and begins with no 
   t.put(app('c'));
   t.status('c', OUT);
   t.wait(2 * HOUR);
-  expect(t.heard()).toEqual(['0m post OutOfSyncManual a', '0m post OutOfSyncManual b', '120m post OutOfSyncManual c']);
+  expect(t.heard().sort()).toEqual([
+    '0m post OutOfSyncManual a',
+    '0m post OutOfSyncManual b',
+    '120m followUp OutOfSyncManual a',
+    '120m followUp OutOfSyncManual b',
+    '120m post OutOfSyncManual c',
+  ]);
+});
+
+test('nothing is repeated at the end of a plain silence, nor after a window for an issue that was taken', () => {
+  const t = drifting({}, { maintenance: [{ match: { name: 'b' }, schedule: '5 9 * * *', duration: '5m' }] });
+  t.status('b', OUT);
+  t.act('b', { do: 'ack' });
+  silence(t, { name: ['a'] }, 5 * MINUTE);
+  t.wait(12 * MINUTE);
+  t.act('b', { do: 'unack' });
+  expect(t.heard()).toEqual(['0m post OutOfSyncManual a', '0m post OutOfSyncManual b']);
 });
 
 test.each([
   ['in the skipped hour', '2026-03-29T01:45Z', '2026-03-29T01:30Z', '2026-03-29T02:30Z'],
   ['in the repeated hour', '2026-10-25T01:15Z', '2026-10-25T00:30Z', '2026-10-25T01:30Z'],
   ['not again in the repeated hour', '2026-10-25T01:45Z', '2026-11-01T01:30Z', '2026-11-01T02:30Z'],
+  ['in the last minute of a run across the change', '2026-03-29T02:29Z', '2026-03-29T01:30Z', '2026-03-29T02:30Z'],
+  ['a week on, at the moment that such a run ends', '2026-03-29T02:30Z', '2026-04-05T00:30Z', '2026-04-05T01:30Z'],
 ])('a process that starts in a window finds its start %s, and its full length', (_, now, start, until) => {
   const settings = ConfigFile.parse({
     maintenance: [{ schedule: '30 2 * * 0', duration: '1h', timezone: 'Europe/Berlin' }],
