@@ -13,7 +13,14 @@ import { teamLabelOf } from '../rules/team.ts';
 import { createCache } from './cache.ts';
 import { forget, type EvidenceRequests } from './evidence-requests.ts';
 import { createFailures, setFailures, type Failures } from './failures.ts';
-import { applicationId, createIssueIndex, issuesUnder, possibleCauses, setIssue, type IssueIndex } from './issue-index.ts';
+import {
+  applicationId,
+  createIssueIndex,
+  issuesUnder,
+  possibleCauses,
+  setIssue,
+  type IssueIndex,
+} from './issue-index.ts';
 import { stageFailureOf, unreadableObjects, unreadKinds } from './not-checked.ts';
 import { objectsUnder } from './teams.ts';
 import { refreshUnreadable, setFactIfReadable } from './unreadable.ts';

@@ -54,8 +54,7 @@ export function objectsUnder({ kind, name, cluster: home }: Fact, { cache }: Tea
   const cluster = cache.get(home);
   if (!cluster) return [];
   if (kind === 'ApplicationSet') return lookUp(cluster, by.applicationSet(name));
-  if (kind === 'AppProject')
-    return [...lookUp(cluster, by.project(name)), ...lookUp(cluster, by.setsOfProject(name))];
+  if (kind === 'AppProject') return [...lookUp(cluster, by.project(name)), ...lookUp(cluster, by.setsOfProject(name))];
   if (kind !== 'Namespace') return [];
   const deployed = [...cache.values()].flatMap((hub) => lookUp(hub, by.deployingTo(name)));
   return [...deployed, ...lookUp(cluster, by.namespace(name))];
@@ -65,7 +64,10 @@ export function objectsUnder({ kind, name, cluster: home }: Fact, { cache }: Tea
 export function parentIndexKeys(fact: Fact): string[] {
   if (fact.kind === 'Application') {
     const { destination, applicationSet } = fact;
-    return [by.deployingTo(destination.namespace ?? ''), ...(applicationSet ? [by.applicationSet(applicationSet)] : [])];
+    return [
+      by.deployingTo(destination.namespace ?? ''),
+      ...(applicationSet ? [by.applicationSet(applicationSet)] : []),
+    ];
   }
   if (fact.kind === 'Pod' || !fact.namespace) return [];
   const project = fact.kind === 'ApplicationSet' && fact.project;

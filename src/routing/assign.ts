@@ -199,7 +199,8 @@ export function assignReceivers(given: Issue, context: AssignContext): Staged {
   if (given.followsMembers && members.length === 0) return { issue: given.snooze ? withoutEscalation(given) : given };
   const matched = matchRoutes(given, { ...context, members });
   const tracked = withTeamsTracked(given, matched, members, settings);
-  if (tracked.snooze && !tracked.teamStates) return { issue: withoutEscalation(withUnmutedReceivers(tracked, context)) };
+  if (tracked.snooze && !tracked.teamStates)
+    return { issue: withoutEscalation(withUnmutedReceivers(tracked, context)) };
   const { issue, escalating, evaluateAt } = escalationOf(tracked, matched, context);
   const routed = receiversOf(issue, matched, escalating, settings);
   for (const [name, options] of routed) if (seenWith(issue, options).snooze) routed.delete(name);

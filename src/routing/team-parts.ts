@@ -100,7 +100,8 @@ function withTeamsOfMembers(issue: Issue, { members, now }: Context): Issue {
 
 /** Records each team's part of a rollup, and when a team's part ends. */
 export function splitByTeam(issue: Issue, context: Context): Staged {
-  if (!isRollup(issue) && !definitionOf(issue.reason).affects) return { issue: withoutFormerTeams(withTeamsOfMembers(issue, context)) };
+  if (!isRollup(issue) && !definitionOf(issue.reason).affects)
+    return { issue: withoutFormerTeams(withTeamsOfMembers(issue, context)) };
   const { members, now } = context;
   const all: Member[] = [...members, ...affectedOf(issue, context)];
   // While it recovers, each team goes on seeing what it last saw.

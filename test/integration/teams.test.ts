@@ -33,7 +33,8 @@ test.concurrent("the example gives each of twelve teams its own issues, and no o
   const [mail, pagerduty] = [await stage.startMail(), stage.own(await startFakePagerDuty())];
   const example = parse(EXAMPLE);
   for (const team of TEAMS) example.teams[team].pager.pagerduty.url = pagerduty.url;
-  const config = { ...example, slack: { token: stage.slack.token, apiUrl: stage.slack.apiUrl } };
+  const { token, appToken, apiUrl } = stage.slack;
+  const config = { ...example, slack: { token, appToken, apiUrl } };
 
   // Production has the label on its Namespace. Staging is as degraded, but has the longer timer.
   const lib = (name) => ({
@@ -80,6 +81,13 @@ test.concurrent("the example gives each of twelve teams its own issues, and no o
   expect(namedIn(JSON.stringify(listed))).toEqual(['search-dev', 'search-lib', 'search-prod', 'search-staging']);
   expect(listed.map(({ team }) => team)).toEqual(Array(5).fill('search'));
 
+  // A click on the rollup in one team's channel acknowledges that team's page, and no other.
+  await waitFor('Socket Mode', () => stage.slack.sockets().length > 0);
+  const rollup = stage.slack.messages.find((message) => textOf(message).includes('search-lib'))!;
+  await stage.slack.click(rollup, { waitMs: 60_000 });
+  const takenPages = () => pagerduty.incidents.filter(({ status }) => status === 'acknowledged');
+  await waitFor('the acknowledgement', () => takenPages().length > 0 && textOf(rollup).includes('Taken by'));
+
   const good = configOf(driftbell);
   const refusal = await reload(driftbell, { ...good, routes: [{ to: ['team.caht'] }] });
   expect(JSON.stringify(refusal)).toMatch(/routes\[0\]\.to\[0\]: unknown receiver .*did you mean .*team\.chat/);
@@ -115,6 +123,7 @@ test.concurrent("the example gives each of twelve teams its own issues, and no o
     expect(namedIn(digests.get(`${team}@example.com`)!)).toEqual(expected.sort());
   }
   expect(stage.slack.messages.map(textOf).join()).not.toContain('Resolved');
+  expect(namedIn(JSON.stringify(takenPages()))).toEqual(['search-lib']);
 });
 
 test.concurrent('scan finds teams and applies overrides', async () => {

@@ -144,7 +144,9 @@ test("one team's snooze does not keep an issue from the team that it moves to", 
 });
 
 test('the new team must take a moved issue itself, and then is its owner', () => {
-  const t = withTeams([shop({ team: 'pay' })], { routes: [{ to: 'team.chat', escalate: { after: '5m', to: 'team.pager' } }] });
+  const t = withTeams([shop({ team: 'pay' })], {
+    routes: [{ to: 'team.chat', escalate: { after: '5m', to: 'team.pager' } }],
+  });
   t.act('shop', { do: 'ack' }, 'dana', ['pay']);
   t.wait(10 * MINUTE);
   t.put(shop({ team: 'find' }));

@@ -42,7 +42,12 @@ test('what was fixed just before a window ends is not told, unless it comes back
 test('an issue from before a window is told at its first end only, and has no reminders in any run', () => {
   const t = drifting({ remindEvery: '50m' }, { maintenance: [{ schedule: '30 9,12 * * *', duration: '2h' }] });
   t.wait(7 * HOUR);
-  expect(t.heard().map((line) => line.split(' ', 2).join(' '))).toEqual(['0m post', '150m followUp', '200m followUp', '380m followUp']);
+  expect(t.heard().map((line) => line.split(' ', 2).join(' '))).toEqual([
+    '0m post',
+    '150m followUp',
+    '200m followUp',
+    '380m followUp',
+  ]);
 });
 
 test('runs that never stop overlapping leave no gap in which an issue is told', () => {

@@ -64,7 +64,12 @@ test.each([ACK, SNOOZE])("a $do in one team's channel holds for that team alone"
   expect([heardBy(t, 'pay.pager'), heardBy(t, 'find.pager')]).toEqual([[], ['11m post']]);
   t.act(ERROR, ACK, 'eve', ['find']);
   expect([lastSeenBy(t, 'pay.chat')[action.do].by, lastSeenBy(t, 'find.pager').ack.by]).toEqual(['dana', 'eve']);
-  expect(t.issues().find(({ teamParts }) => teamParts)!.timeline!.at(-1)!.what).toBe('acknowledged for team find');
+  expect(
+    t
+      .issues()
+      .find(({ teamParts }) => teamParts)!
+      .timeline!.at(-1)!.what,
+  ).toBe('acknowledged for team find');
 });
 
 test("a team's snooze runs out for that team, with one notice", () => {

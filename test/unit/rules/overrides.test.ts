@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { failed, fluxController, kustomization } from '../../support/flux.ts';
+import { controller, failed, kustomization } from '../../support/flux.ts';
 import { controllerStatefulSet, timestamp } from '../../support/objects.ts';
 import { app, HOST_DOWN, OUT, SYNCED } from '../../support/on-call.ts';
 import { namespace, teamApp, unlicensed, withTeams } from '../../support/teams.ts';
@@ -134,7 +134,10 @@ test.each(['SourceUnreachable', 'ComparisonError'])(
   'an outage pages no one while it touches only Applications for which %s is lowered',
   (reason) => {
     const rules = { [reason]: { overrides: [{ match: { labels: { env: 'dev' } }, severity: 'warning' }] } };
-    const t = withTeams([...NAMES.map((name) => teamApp(name, { env: 'dev' })), app('shop', PROD)], { ...PAGED, rules });
+    const t = withTeams([...NAMES.map((name) => teamApp(name, { env: 'dev' })), app('shop', PROD)], {
+      ...PAGED,
+      rules,
+    });
     for (const name of NAMES) t.status(name, HOST_DOWN);
     t.wait(12 * MINUTE);
     expect(told(t)).toEqual(['chat']);
@@ -147,10 +150,12 @@ test.each([
   [{ env: 'dev' }, ['chat']],
   [{ env: 'prod' }, ['chat', 'pager']],
 ])("Flux's stalled controller has the overrides of its objects, labelled %o", (labels, receivers) => {
-  const rules = { GitOpsControllerStalled: { overrides: [{ match: { labels: { env: 'dev' } }, severity: 'warning' }] } };
+  const rules = {
+    GitOpsControllerStalled: { overrides: [{ match: { labels: { env: 'dev' } }, severity: 'warning' }] },
+  };
   const made = kustomization('api', failed('BuildFailed', 'no'));
   const t = withTeams([{ ...made, metadata: { ...made.metadata, labels } }], { ...PAGED, rules });
-  t.put(fluxController('kustomize-controller', { replicas: 0 }));
+  t.put(controller('kustomize-controller', { replicas: 0 }));
   t.wait(4 * MINUTE);
   expect(told(t)).toEqual(receivers);
 });
