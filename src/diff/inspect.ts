@@ -1,16 +1,21 @@
+import { text } from '../lib/fields.ts';
 import type { ChangedField, Inspection } from '../model/evidence.ts';
 import type { IgnoreRule } from '../model/ignore-rule.ts';
 import { compare, differencePath, isBookkeeping, LAST_APPLIED, type Difference } from './compare.ts';
 import { ignoreFilterFor, type Jq } from './ignore.ts';
+import { MOST_MANAGERS, whyTooLarge, whyTooMany } from './limits.ts';
 import { entriesOf, isArgo, isInAtomicList, lastAppliedOf, ownersOf, pathsOwnedBy, type Entry } from './managers.ts';
-import { isMapping, labelOf, pointerOf, valueAt, type Mapping, type Path } from './path.ts';
+import { childOf, isMapping, isPath, labelOf, pointerOf, valueAt, type Mapping, type Path } from './path.ts';
 import { isSameQuantity, safeValue } from './values.ts';
 
 const FIELDS_KEPT = 10;
 const LONGEST_NAME = 200;
 
 /** Controllers write these beside Argo CD as a matter of course, and so does `kubectl rollout restart`. */
-const NEVER_FROM_GIT = /^\/metadata\/(finalizers|ownerReferences)|\/kubectl\.kubernetes\.io~1restartedAt$/;
+function isNeverFromGit(path: Path): boolean {
+  if (path[0] === 'metadata' && (path[1] === 'finalizers' || path[1] === 'ownerReferences')) return true;
+  return path.at(-1) === 'kubectl.kubernetes.io/restartedAt';
+}
 
 /** The API server drops these when it stores an object. */
 function isEmpty(value: unknown): boolean {
@@ -19,7 +24,7 @@ function isEmpty(value: unknown): boolean {
 
 /** A custom resource is stored as it is given, and an empty mapping in it can mean much, as `automated: {}` does. */
 function keepsEmptyMappings({ apiVersion }: Mapping, path: Path): boolean {
-  const [group = ''] = String(apiVersion).split('/');
+  const [group = ''] = text(apiVersion)?.slice(0, 254).split('/') ?? [];
   return path[0] !== 'metadata' && group.includes('.') && !group.endsWith('.k8s.io');
 }
 
@@ -27,7 +32,8 @@ function keepsEmptyMappings({ apiVersion }: Mapping, path: Path): boolean {
 function outermost(difference: Difference, applied: unknown, live: Mapping): Difference {
   const { before, after } = difference;
   if (after.value !== undefined) return difference;
-  const depth = after.path.findIndex((_, index) => valueAt(live, after.path.slice(0, index + 1)) == null) + 1;
+  let value: unknown = live;
+  const depth = after.path.findIndex((step) => (value = childOf(value, step)) == null) + 1;
   const path = before.path.slice(0, depth);
   return {
     before: { path, value: valueAt(applied, path) },
@@ -48,7 +54,7 @@ function editorOf(live: Mapping, path: Path): Entry | undefined {
 /** Argo CD compares only what it applied: a field or a keyed list item that someone adds is no drift to it. */
 function isDrift(difference: Difference, applied: Mapping, live: Mapping): boolean {
   const { before, after, reordered } = difference;
-  if (reordered || pointerOf(before.path) === '/metadata/namespace') return false;
+  if (reordered || isPath(before.path, 'metadata', 'namespace')) return false;
   if (after.value === undefined) {
     const gone = outermost(difference, applied, live).before;
     return !isEmpty(before.value) || (isMapping(gone.value) && keepsEmptyMappings(live, gone.path));
@@ -66,17 +72,20 @@ function writtenByOthers(live: Mapping, argo: Entry[]): Difference[] {
   const paths = entriesOf(live)
     .filter(({ manager, at = Infinity }) => !isArgo(manager) && at >= syncedAt)
     .flatMap((entry) => pathsOwnedBy(entry, live))
-    .filter((path) => !isBookkeeping(path) && path[0] !== 'status' && !NEVER_FROM_GIT.test(pointerOf(path)))
+    .filter((path) => !isBookkeeping(path) && path[0] !== 'status' && !isNeverFromGit(path))
     .filter((path) => !(isMapping(valueAt(live, path)) && path.at(-1) === 'annotations'))
     .filter((path) => !ownersOf(live, path).some(({ manager }) => isArgo(manager)));
-  return [...new Map(paths.map((path) => [pointerOf(path), path])).values()].map((path) => ({
-    before: { path, value: undefined },
-    after: { path, value: valueAt(live, path) },
-  }));
+  return paths.map((path) => ({ before: { path, value: undefined }, after: { path, value: valueAt(live, path) } }));
+}
+
+function distinct(differences: Difference[]): Difference[] {
+  // A removed list item and the one that took its place have the same path.
+  const idOf = (each: Difference): string => `${each.after.value === undefined} ${pointerOf(differencePath(each))}`;
+  return [...new Map(differences.map((each) => [idOf(each), each])).values()];
 }
 
 function shortLabel(object: unknown, path: Path): string {
-  if (pointerOf(path) === '/spec/replicas') return 'replicas';
+  if (isPath(path, 'spec', 'replicas')) return 'replicas';
   const isOnlyContainer = path.at(-3) === 'containers' && valueAt(object, [...path.slice(0, -2), 1]) === undefined;
   return isOnlyContainer && path.at(-1) === 'image' ? 'image' : labelOf(object, path);
 }
@@ -101,28 +110,31 @@ function describe(difference: Difference, applied: unknown, live: Mapping): Chan
 
 /** Which fields of a live object have changed since Argo CD applied it, and who changed them. */
 export async function inspect(live: Mapping, rules: IgnoreRule[], jq: Jq): Promise<Inspection> {
+  if (entriesOf(live).length > MOST_MANAGERS) return { unread: `it has more than ${MOST_MANAGERS} field managers` };
   const applied = appliedByArgo(live);
   const argo = entriesOf(live).filter(({ manager }) => isArgo(manager));
   if (!applied && argo.length === 0) return { unread: 'it has no record of what Argo CD applied' };
+  const tooLarge = whyTooLarge(live, applied);
+  if (tooLarge) return { unread: tooLarge };
   const basis = applied ? 'last-applied' : 'managedFields';
-  const differences = applied
+  const found = applied
     ? compare(applied, live).filter((each) => isDrift(each, applied, live))
     : writtenByOthers(live, argo);
-  if (differences.length === 0) return { basis, fields: [] };
+  if (found.length === 0) return { basis, fields: [] };
+  const tooMany = whyTooMany(found.map(differencePath));
+  if (tooMany) return { unread: tooMany };
+  // Several managers may own one field.
+  const differences = applied ? found : distinct(found);
 
   const isIgnored = await ignoreFilterFor({ before: applied ?? {}, after: live }, rules, jq);
   if (!isIgnored) return { unread: 'a jq ignore rule could not be evaluated' };
   const visible = differences.filter((difference) => !isIgnored(difference, 'after'));
   const outer = visible.map((difference) => outermost(difference, applied, live));
-  // A removed list item and the one that took its place have the same path.
-  const idOf = (each: Difference): string => `${each.after.value === undefined} ${pointerOf(differencePath(each))}`;
-  const changes = [...new Map(outer.map((each) => [idOf(each), each])).values()];
-  const hasValue = (each: Difference): number =>
-    Number(safeValue(differencePath(each), each.after.value) !== undefined);
+  const changes = distinct(outer);
+  const withValue = changes.filter((each) => safeValue(differencePath(each), each.after.value) !== undefined);
   return {
     basis,
-    fields: changes
-      .sort((a, b) => hasValue(b) - hasValue(a))
+    fields: [...new Set([...withValue, ...changes])]
       .slice(0, FIELDS_KEPT)
       .map((difference) => describe(difference, applied, live)),
     moreFields: Math.max(0, changes.length - FIELDS_KEPT) || undefined,

@@ -1,5 +1,7 @@
+import { perObject } from '../lib/memo.ts';
 import { LAST_APPLIED } from './compare.ts';
-import { childOf, isMapping, valueAt, type Mapping, type Path } from './path.ts';
+import { itemKeysOf } from './item-keys.ts';
+import { childOf, isMapping, parsedJson, valueAt, type Mapping, type Path } from './path.ts';
 
 /** One entry of `managedFields`. `at` is that manager's last write to the object; the scale subresource has none. */
 export type Entry = { manager: string; at?: number; applied: boolean; fields: Mapping };
@@ -11,7 +13,7 @@ export function isArgo(manager: string): boolean {
   return manager === ARGO_MANAGER || manager === 'argocd-application-controller';
 }
 
-export function entriesOf(object: unknown): Entry[] {
+function readEntries(object: Mapping): Entry[] {
   const entries = valueAt(object, ['metadata', 'managedFields']);
   if (!Array.isArray(entries)) return [];
   return entries.filter(isMapping).flatMap(({ manager, time, operation, subresource, fieldsV1 }) => {
@@ -21,81 +23,105 @@ export function entriesOf(object: unknown): Entry[] {
   });
 }
 
-function parsed(json: unknown): unknown {
-  try {
-    return JSON.parse(String(json));
-  } catch {
-    return undefined;
+/** An entry, and its FieldsV1 node for some part of the object. */
+type Claim = { entry: Entry; node: Mapping };
+
+/** A part of an object, with the entries that name it. `whole` are those of them that name nothing inside it. */
+type Part = { value: unknown; claims: Claim[]; owners: Entry[]; whole: Entry[]; children: Map<string | number, Part> };
+
+function isLeaf(node: Mapping): boolean {
+  for (const _ in node) return false;
+  return true;
+}
+
+function partOf(value: unknown, claims: Claim[]): Part {
+  const whole = claims.filter(({ node }) => isLeaf(node)).map(({ entry }) => entry);
+  return { value, claims, owners: claims.map(({ entry }) => entry), whole, children: new Map() };
+}
+
+/** Parts are read as they are asked for, and kept, since many paths go through the same ones. */
+const rootOf = perObject((object: Mapping): Part => {
+  const claims = readEntries(object).map((entry) => ({ entry, node: entry.fields }));
+  return { ...partOf(object, claims), whole: [] };
+});
+
+export function entriesOf(object: unknown): Entry[] {
+  return isMapping(object) ? rootOf(object).owners : [];
+}
+
+function stepInto({ value, claims, children }: Part, step: string | number): Part {
+  const known = children.get(step);
+  if (known) return known;
+  const inner = childOf(value, step);
+  const field = typeof step === 'string' ? `f:${step}` : undefined;
+  const inside: Claim[] = [];
+  for (const { entry, node } of claims) {
+    const key = field ?? (inner !== undefined && Array.isArray(value) && itemKeysOf(node, value).keyAt(Number(step)));
+    const child = key && childOf(node, key);
+    if (isMapping(child)) inside.push({ entry, node: child });
   }
+  const part = partOf(inner, inside);
+  children.set(step, part);
+  return part;
 }
 
-/** A test for the list item that a FieldsV1 key names: `k:{"name":"x"}`, `v:"value"` or `i:3`. */
-function itemNamedBy(key: string): (item: unknown, position: number) => boolean {
-  const wanted = parsed(key.slice(2));
-  if (key.startsWith('i:')) return (_, position) => position === wanted;
-  if (!isMapping(wanted)) return (item) => wanted !== undefined && item === wanted;
-  // A key field that an item lacks has its default, as `protocol` does.
-  return (item) => Object.entries(wanted).every(([name, part]) => (childOf(item, name) ?? part) === part);
-}
-
-function stepFor(key: string, value: unknown): string | number {
-  return Array.isArray(value) ? value.findIndex(itemNamedBy(key)) : key.slice(2);
-}
-
-/** How many steps of the path an entry owns. Fewer than all means that it owns a list or mapping as a whole. */
-function ownedDepthOf({ fields }: Entry, object: unknown, path: Path): number | undefined {
-  let node: unknown = fields;
-  let value = object;
-  for (const [depth, step] of path.entries()) {
-    const keys = Object.keys(node ?? {});
-    if (keys.length === 0) {
-      const holds = Array.isArray(value) || valueAt(object, path) !== undefined;
-      return depth > 0 && holds ? depth : undefined;
-    }
-    const item = childOf(value, step);
-    const key =
-      typeof step === 'string' ? `f:${step}` : keys.find((each) => item !== undefined && itemNamedBy(each)(item, step));
-    node = key === undefined ? undefined : childOf(node, key);
-    if (!isMapping(node)) return undefined;
-    value = item;
+/** The entries that name this very field, and those that own the nearest list or mapping around it as a whole. */
+function ownership(object: unknown, path: Path): { exact: Entry[]; around: Entry[] } {
+  let around: Entry[] = [];
+  if (!isMapping(object)) return { exact: [], around };
+  let part = rootOf(object);
+  for (const step of path) {
+    if (part.whole.length > 0 && (Array.isArray(part.value) || valueAt(object, path) !== undefined))
+      around = part.whole;
+    if (part.claims.length === part.whole.length) return { exact: [], around };
+    part = stepInto(part, step);
   }
-  return path.length;
+  return { exact: part.owners, around };
 }
 
 export function ownersOf(object: unknown, path: Path): Entry[] {
-  const depths = entriesOf(object).map((entry) => ({ entry, depth: ownedDepthOf(entry, object, path) ?? -1 }));
-  const deepest = Math.max(0, ...depths.map(({ depth }) => depth));
-  return depths.filter(({ depth }) => depth === deepest).map(({ entry }) => entry);
+  const { exact, around } = ownership(object, path);
+  return exact.length > 0 ? exact : around;
 }
 
 /** Whether the list that holds this item is replaced as a whole, and not merged by key. */
 export function isInAtomicList(object: unknown, item: Path): boolean {
-  return entriesOf(object).some((entry) => (ownedDepthOf(entry, object, item) ?? item.length) < item.length);
+  return ownership(object, item).around.length > 0;
 }
 
-function* leavesUnder(node: Mapping, value: unknown, path: Path): Generator<Path> {
+function addLeaves(node: Mapping, value: unknown, path: Path, leaves: Path[]): void {
   // "." on a list item says that this manager added the item, which is then one change and not one for each field.
   const isWholeItem = typeof path.at(-1) === 'number' && Object.hasOwn(node, '.');
-  if (isWholeItem || Object.keys(node).length === 0) return yield path;
-  for (const [key, child] of Object.entries(node)) {
-    const step = stepFor(key, value);
-    const inner = childOf(value, step);
-    if (inner !== undefined && isMapping(child)) yield* leavesUnder(child, inner, [...path, step]);
+  const keys = isWholeItem ? [] : Object.keys(node);
+  if (keys.length === 0 && path.length > 0) leaves.push([...path]);
+  for (const key of keys) {
+    const step = Array.isArray(value) ? (itemKeysOf(node, value).positionOf(key) ?? -1) : key.slice(2);
+    const [inner, child] = [childOf(value, step), node[key]];
+    if (inner === undefined || !isMapping(child)) continue;
+    path.push(step);
+    addLeaves(child, inner, path, leaves);
+    path.pop();
   }
 }
 
 export function pathsOwnedBy({ fields }: Entry, object: unknown): Path[] {
-  return [...leavesUnder(fields, object, [])].filter((path) => path.length > 0);
+  const leaves: Path[] = [];
+  addLeaves(fields, object, [], leaves);
+  return leaves;
 }
 
-/** What was last applied client-side. Undefined if a server-side apply by Argo CD has outdated it. */
-export function lastAppliedOf(object: unknown): Mapping | undefined {
+const lastAppliedIn = perObject((object: Mapping): Mapping | undefined => {
   const path = ['metadata', 'annotations', LAST_APPLIED];
-  const manifest = parsed(valueAt(object, path));
+  const manifest = parsedJson(valueAt(object, path));
   if (!isMapping(manifest)) return undefined;
-  const writtenAt = Math.max(0, ...ownersOf(object, path).map(({ at = 0 }) => at));
+  const writtenAt = ownersOf(object, path).reduce((latest, { at = 0 }) => Math.max(latest, at), 0);
   const isOutdated = entriesOf(object).some(
     ({ manager, applied, at = 0 }) => isArgo(manager) && applied && at >= writtenAt,
   );
   return isOutdated ? undefined : manifest;
+});
+
+/** What was last applied client-side. Undefined if a server-side apply by Argo CD has outdated it. */
+export function lastAppliedOf(object: unknown): Mapping | undefined {
+  return isMapping(object) ? lastAppliedIn(object) : undefined;
 }

@@ -7,6 +7,15 @@ export function isMapping(value: unknown): value is Mapping {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Undefined for anything but a text of valid JSON. */
+export function parsedJson(json: unknown): unknown {
+  try {
+    return typeof json === 'string' ? JSON.parse(json) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export function childOf(value: unknown, step: string | number): unknown {
   if (Array.isArray(value)) return typeof step === 'number' ? value[step] : undefined;
   return isMapping(value) && Object.hasOwn(value, step) ? value[step] : undefined;
@@ -16,8 +25,14 @@ export function valueAt(value: unknown, path: Path): unknown {
   return path.reduce<unknown>(childOf, value);
 }
 
+export function isPath(path: Path, ...steps: string[]): boolean {
+  return path.length === steps.length && steps.every((step, index) => path[index] === step);
+}
+
 export function pointerOf(path: Path): string {
-  return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');
+  const escaped = (step: string): string =>
+    /[~/]/.test(step) ? step.split('~').join('~0').split('/').join('~1') : step;
+  return path.map((step) => `/${escaped(String(step))}`).join('');
 }
 
 export function stepsOf(pointer: string): string[] {

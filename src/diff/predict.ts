@@ -19,7 +19,7 @@ function isDefault({ before, after }: Difference, live: Mapping, predicted: Mapp
 
 /** A label or annotation that no manager wrote comes from a mutating webhook, and Argo CD's diff leaves it out. */
 function isAddedByWebhook({ before, after }: Difference, predicted: Mapping): boolean {
-  const isMetadata = /^metadata (labels|annotations)$/.test(after.path.slice(-3, -1).join(' '));
+  const isMetadata = after.path.at(-3) === 'metadata' && ['labels', 'annotations'].includes(String(after.path.at(-2)));
   return isMetadata && before.value === undefined && isUnowned(predicted, after.path);
 }
 

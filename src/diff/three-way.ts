@@ -1,6 +1,7 @@
+import { fields } from '../lib/fields.ts';
 import { compare } from './compare.ts';
-import { identityIn } from './lists.ts';
-import { childOf, isMapping, pointerOf, type Mapping } from './path.ts';
+import { positionsIn } from './lists.ts';
+import { childOf, isMapping, isPath, type Mapping } from './path.ts';
 
 function listOf(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
@@ -17,13 +18,15 @@ function merged(applied: unknown, manifest: unknown, live: unknown): unknown {
     return manifest == null ? undefined : Object.fromEntries(entries.filter(([, value]) => value !== undefined));
   }
   if (manifest === undefined) return applied === undefined ? live : undefined;
-  const identity = Array.isArray(manifest) && identityIn(manifest, listOf(applied), listOf(live));
-  if (!identity) return manifest ?? undefined;
-  const matchIn = (list: unknown, item: unknown): unknown =>
-    listOf(list).find((each) => identity(each) === identity(item));
+  const [inManifest, inApplied, inLive] =
+    (Array.isArray(manifest) ? positionsIn(manifest, listOf(applied), listOf(live)) : undefined) ?? [];
+  if (!inManifest || !inApplied || !inLive) return manifest ?? undefined;
+  const itemAt = (list: unknown, position = -1): unknown => listOf(list)[position];
   return [
-    ...listOf(manifest).map((item) => merged(matchIn(applied, item), item, matchIn(live, item))),
-    ...listOf(live).filter((item) => !matchIn(applied, item) && !matchIn(manifest, item)),
+    ...[...inManifest].map(([id, at]) =>
+      merged(itemAt(applied, inApplied.get(id)), itemAt(manifest, at), itemAt(live, inLive.get(id))),
+    ),
+    ...[...inLive].filter(([id]) => !inApplied.has(id) && !inManifest.has(id)).map(([, at]) => itemAt(live, at)),
   ];
 }
 
@@ -40,13 +43,13 @@ function patchTo(live: unknown, wanted: unknown): unknown {
  */
 export function removingPatch(applied: Mapping, manifest: Mapping, live: Mapping): Mapping | undefined {
   const hasRemoval = compare(applied, manifest).some(
-    ({ before, after }) => after.value === undefined && pointerOf(before.path) !== '/metadata/annotations',
+    ({ before, after }) => after.value === undefined && !isPath(before.path, 'metadata', 'annotations'),
   );
   if (!hasRemoval) return undefined;
   // kubectl writes an annotation of its own, so it never removes all of them at once.
-  const metadata = { annotations: {}, ...(manifest.metadata as Mapping) };
+  const metadata = { annotations: {}, ...fields(manifest.metadata) };
   // With no version in the patch, a write that comes between our read and our dry run is no conflict.
-  const bare = { ...(live.metadata as Mapping) };
+  const bare = { ...fields(live.metadata) };
   for (const key of ['resourceVersion', 'managedFields']) delete bare[key];
   const current = { ...live, metadata: bare };
   return patchTo(current, merged(applied, { ...manifest, metadata }, current)) as Mapping;

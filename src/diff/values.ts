@@ -1,6 +1,6 @@
 import type { Path } from './path.ts';
 
-const QUANTITY = /^([+-]?[\d.]+(?:[eE][+-]?\d+)?)([numkMGTPE]|[KMGTPE]i)?$/;
+const QUANTITY = /^([+-]?[\d.]{1,64}(?:[eE][+-]?\d{1,9})?)([numkMGTPE]|[KMGTPE]i)?$/;
 const IMAGE = /^[\w./:-]{1,200}(@sha\d+:[0-9a-f]{1,128})?$/;
 
 function amountOf(value: unknown): number {

@@ -28,6 +28,11 @@ export function number(value: unknown): number | undefined {
   return typeof value === 'number' && Number.isFinite(value) ? value : undefined;
 }
 
+/** A number, or a text that holds one. Anything else is NaN, where `Number` throws on a mapping with a `toString` key. */
+export function numeric(value: unknown): number {
+  return typeof value === 'string' || typeof value === 'number' ? Number(value) : Number.NaN;
+}
+
 /** Kubernetes writes years of four digits. A later one, with a timer added, might be no date at all. */
 const LAST_TIME = Date.UTC(10_000, 0);
 

@@ -12,3 +12,12 @@ export function memoized<Answer extends object>(
     return answer;
   };
 }
+
+/** Remembers the answer for each object while that object lives. The object must not change. */
+export function perObject<Key extends object, Answer>(answerFor: (key: Key) => Answer): (key: Key) => Answer {
+  const answers = new WeakMap<Key, Answer>();
+  return (key) => {
+    if (!answers.has(key)) answers.set(key, answerFor(key));
+    return answers.get(key) as Answer;
+  };
+}

@@ -1,3 +1,4 @@
+import { perObject } from '../lib/memo.ts';
 import { isArgo, lastAppliedOf, ownersOf } from '../diff/managers.ts';
 import { childOf, isMapping, stepsOf, type Path } from '../diff/path.ts';
 
@@ -15,17 +16,18 @@ export function pathsAt(object: unknown, pointer: string): Path[] {
   return walk(object, stepsOf(pointer));
 }
 
+/** Of two items with one name, the first counts. */
+const itemsByName = perObject(
+  (list: unknown[]) => new Map(list.toReversed().map((item) => [childOf(item, 'name'), item])),
+);
+
 /** Items are matched by name where they have one, as a webhook may have put a sidecar before them. */
 function isDeclared(source: unknown, live: unknown, [step, ...rest]: Path): boolean {
   if (source == null || step === undefined) return source != null;
   const item = childOf(live, step);
   const name = childOf(item, 'name');
   const isNamed = Array.isArray(source) && name !== undefined;
-  return isDeclared(
-    isNamed ? source.find((each) => childOf(each, 'name') === name) : childOf(source, step),
-    item,
-    rest,
-  );
+  return isDeclared(isNamed ? itemsByName(source).get(name) : childOf(source, step), item, rest);
 }
 
 /** Last-applied decides where there is one: after a client-side apply the manager also owns every default. */

@@ -143,3 +143,42 @@ describe('what is blamed', () => {
     );
   });
 });
+
+describe('large resources', () => {
+  const keys = (count, value) => Object.fromEntries(Array.from({ length: count }, (_, index) => [`k${index}`, value]));
+
+  test('each of 900 changed list items is matched with its manager', async () => {
+    const names = Object.keys(keys(900, 0));
+    const env = (value) => ({ spec: { env: names.map((name) => ({ name, value })) } });
+    const owned = (some) => ({
+      'f:spec': { 'f:env': Object.fromEntries(some.map((name) => [`k:{"name":"${name}"}`, { 'f:value': {} }])) },
+    });
+    const live = synced(env('a'), env('b'), { tuner: owned(names.slice(0, -1)), editor: owned(names.slice(-1)) });
+    expect(await changed(live, [rule({ managers: ['tuner'] })])).toEqual(['set /spec/env/899/value editor']);
+  });
+
+  test('one past a limit says why its fields are not known', async () => {
+    expect(await changed(synced({ data: keys(8000, 'a') }, { data: keys(8000, 'b') }))).toBe(
+      'it has more than 15,000 fields',
+    );
+    expect(await changed(synced({ data: keys(1001, 'a') }, { data: keys(1001, 'b') }))).toBe(
+      'more than 1,000 of its fields have changed',
+    );
+    expect(await changed(synced({}, {}, keys(51, {})))).toBe('it has more than 50 field managers');
+  });
+
+  test('a large status, or the schema of a CRD, does not count', async () => {
+    const live = synced({ spec: { a: 1 } }, { spec: { a: 2 }, status: keys(20_000, 1) });
+    expect(await changed(live)).toEqual(['set /spec/a']);
+    const managedFields = [
+      { manager: 'argocd-controller', fieldsV1: { 'f:spec': { 'f:scope': {} } } },
+      { manager: 'editor', fieldsV1: { 'f:spec': { 'f:versions': {} } } },
+    ];
+    const crd = {
+      kind: 'CustomResourceDefinition',
+      metadata: { managedFields },
+      spec: { versions: [keys(20_000, 1)] },
+    };
+    expect(await changed(crd)).toEqual(['set /spec/versions editor']);
+  });
+});
