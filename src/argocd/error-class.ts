@@ -66,15 +66,24 @@ const CALLED = [
   /(?:\blookup|resolve host:|\bdial tcp) ([a-z\d.-]{1,253})(?=[:\s]|$)/,
 ];
 
+function phraseOf(message: string): string {
+  return CLASSES.find(([pattern]) => pattern.test(message))?.[1] ?? 'an error';
+}
+
 /** `message` is scrubbed. What rules read in it is kept: who refused, and whether the server-side diff was rejected. */
 export function classOf(message: string): string {
   if (message === '' || isStatus(message)) return message;
   const [refusal] = upToDenial(message).match(REFUSAL) ?? [];
   if (refusal) return `${refusal.startsWith('violates') ? 'a pod is forbidden: ' : ''}${refusal} ${TEXT_WITHHELD}`;
   if (INVALID_IN_DIFF.test(message)) return `serverSideDiff error: a resource is invalid: ${TEXT_WITHHELD}`;
-  const phrase = CLASSES.find(([pattern]) => pattern.test(message))?.[1] ?? 'an error';
   const called = CALLED.map((pattern) => pattern.exec(message)?.[1]).find(Boolean);
-  return `${phrase}${called ? `, on calling ${called}` : ''} ${TEXT_WITHHELD}`;
+  return `${phraseOf(message)}${called ? `, on calling ${called}` : ''} ${TEXT_WITHHELD}`;
+}
+
+/** For a message from which the object's values were not cut. A host may have been built from one, so none is named. */
+export function classWithoutHost(message: string): string {
+  const kept = classOf(message);
+  return kept.startsWith(phraseOf(message)) ? `${phraseOf(message)} (text withheld: too many values to mask)` : kept;
 }
 
 /** The names of the policy and its rule stay. */

@@ -3,12 +3,12 @@ import { violationLine, type Violation } from '../model/admission.ts';
 import type { ErrorText } from '../model/facts.ts';
 import type { ErrorTextMode } from '../model/settings.ts';
 import { parseDenials } from './admission-text.ts';
-import { classOf } from './error-class.ts';
+import { classOf, classWithoutHost } from './error-class.ts';
 import { signaturesOf } from './error-signature.ts';
-import { scrubPolicyText, upToDenial } from './policy-text.ts';
+import { scrubPolicyText, upToDenial, WITHHELD } from './policy-text.ts';
 import { bothEndsOf, headOf, MOST_READ, partToRead, scrub } from './scrub.ts';
-import { suppliedBy } from './supplied-values.ts';
-import { CUT, valueMask, type Mask } from './value-mask.ts';
+import { suppliedWithinLimits } from './supplied-values.ts';
+import { CUT, valueMasks, type Mask, type Masks } from './value-mask.ts';
 
 const VIOLATIONS_KEPT = 5;
 /** Once this much of an object's errors has been read, only the start of each further one is. */
@@ -39,32 +39,33 @@ function scrubError(raw: string, mask: Mask): string {
   return bothEndsOf(`${scrub(lead, mask)} ${lines.join('; ')}`.trim());
 }
 
-type Masks = { message: Mask; signature?: Mask };
-
-/** A signature keeps the settings. Otherwise it would depend on which words of an error the object happens to supply. */
-function masksOf(object: Fields): Masks {
-  const { values, names } = suppliedBy(object);
-  const message = valueMask({ values, names });
-  const secrets = values.filter(({ isSetting }) => !isSetting);
-  if (secrets.length === values.length) return { message };
-  let indexed: Mask | undefined;
-  return { message, signature: (text) => (indexed ??= valueMask({ values: secrets, names }))(text) };
+/** Null for an object with more values than we read. Any word of its errors may then be a secret. */
+function masksOf(object: Fields): Masks | null {
+  const supplied = suppliedWithinLimits(object);
+  return supplied ? valueMasks(supplied) : null;
 }
 
 export function errorReader(object: Fields, mode: ErrorTextMode = 'scrubbed'): ErrorReader {
   // Most objects have no error, so their values are never indexed.
-  let masks: Masks | undefined;
-  const mask: Mask = (text) => (masks ??= masksOf(object)).message(text);
+  let indexed: Masks | null | undefined;
+  const masks = (): Masks | null => (indexed === undefined ? (indexed = masksOf(object)) : indexed);
   const withholds = mode === 'withheld';
   let left = MOST_READ_IN_OBJECT;
   const read = (whole: unknown, context = ''): ErrorText => {
     const raw = typeof whole === 'string' ? headOf(whole, left > 0 ? Infinity : READ_AFTER_THAT) : '';
+    if (raw === '') return { message: '', signatures: undefined };
     left -= Math.min(raw.length, MOST_READ);
-    const message = raw && scrubError(raw, mask);
-    const signed = masks?.signature && message.includes(CUT) ? scrubError(raw, masks.signature) : message;
+    const { all, secrets } = masks() ?? {};
+    if (!all) return { message: classWithoutHost(scrubError(raw, (text) => text)), signatures: undefined };
+    const message = scrubError(raw, all);
+    // A signature keeps the settings. Otherwise it would depend on which words of an error the object happens to supply.
+    const signed = secrets && message.includes(CUT) ? scrubError(raw, secrets) : message;
     const signatures = message ? signaturesOf(`${signed} ${context}`.trim(), object) : undefined;
     return { message: withholds ? classOf(message) : message, signatures };
   };
-  const policyText: ErrorReader['policyText'] = (violation, kind) => scrubPolicyText(violation, kind, mask);
+  const policyText: ErrorReader['policyText'] = (violation, kind) => {
+    const mask = masks()?.all;
+    return mask ? scrubPolicyText(violation, kind, mask) : WITHHELD;
+  };
   return Object.assign(read, { policyText, withholds });
 }

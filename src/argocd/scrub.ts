@@ -63,10 +63,8 @@ export function withoutRepeats(line: string): string {
 
 /** A tool that cannot parse a URL repeats pieces of its password elsewhere in the error. */
 export function withoutValues(text: string, mask: Mask): string {
-  const values = urlCredentialsIn(text).map((user) => ({
-    text: user.slice(user.indexOf(':') + 1),
-    isCredential: true,
-  }));
+  const passwords = new Set(urlCredentialsIn(text).map((user) => user.slice(user.indexOf(':') + 1)));
+  const values = [...passwords].map((password) => ({ text: password, isCredential: true }));
   return valueMask({ values, names: [] })(mask(withoutUrlCredentials(text)));
 }
 

@@ -1,3 +1,4 @@
+import { memoized } from '../lib/memo.ts';
 import { HOST, isInLongerName, PUBLIC_NAME } from './name-places.ts';
 import { isOrdinary } from './ordinary-words.ts';
 import type { Supplied, SuppliedValue } from './supplied-values.ts';
@@ -18,7 +19,9 @@ const MOST_SYMBOL_VALUES = 50;
 type Word = { text: string; written: string; start: number; end: number };
 type Span = [start: number, end: number];
 
-type Index = {
+type Fragment = string | number;
+
+type Sets = {
   /** Each word of a value, and each two that follow one another. */
   parts: Set<string>;
   /** The short values, with a space between their words. */
@@ -28,8 +31,15 @@ type Index = {
   settingWords: Set<string>;
   guardedWords: Set<string>;
   phraseWords: Set<string>;
-  fragments: Set<string>;
+  fragments: Set<Fragment>;
   /** Values that are nearly all punctuation. */
+  symbols: Set<string>;
+};
+
+type Lookup<Item> = { has(item: Item): boolean; size: number };
+
+type Index = Record<Exclude<keyof Sets, 'fragments' | 'symbols'>, Lookup<string>> & {
+  fragments: Lookup<Fragment>;
   symbols: Set<string>;
   isName(text: string): boolean;
 };
@@ -40,7 +50,7 @@ const LETTERS_OR_ESCAPE =
   /((?:%[89a-f][\da-f])+|%(?:25)?[\da-f]{2}|\\{1,8}(?:u[\da-f]{4}|x[\da-f]{2}|[nrt])|&(?:#\d{1,6}|amp|quot|lt|gt);)|[\p{L}\p{N}]+/giu;
 
 /** The letters that an escape stands for, if it stands for letters. */
-function unescaped(escape: string): string {
+function decodeEscape(escape: string): string {
   const hex = escape.replace(/^%25(?=..)|^\\+[ux]|%/gi, '');
   const decoded = escape.startsWith('%')
     ? Buffer.from(hex, 'hex').toString()
@@ -48,22 +58,42 @@ function unescaped(escape: string): string {
   return /^[\p{L}\p{N}]+$/u.test(decoded) ? decoded : '';
 }
 
-function wordsOf(text: string, pattern = LETTERS_OR_ESCAPE): Word[] {
+const usualEscape = memoized((escape) => ({ letters: decodeEscape(escape) }), 1000);
+
+function unescaped(escape: string): string {
+  return escape.length <= 12 ? usualEscape(escape).letters : decodeEscape(escape);
+}
+
+const ASCII_LETTERS = /[A-Za-z\d]+/g;
+const NOT_ONLY_ASCII_LETTERS = /[%\\&\u0080-\uffff]/;
+
+function wordsOf(text: string, anyText = LETTERS_OR_ESCAPE): Word[] {
   const words: Word[] = [];
+  const pattern = NOT_ONLY_ASCII_LETTERS.test(text) ? anyText : ASCII_LETTERS;
+  let last: Word | undefined;
   // matchAll copies its pattern, which costs more than reading a short text.
   pattern.lastIndex = 0;
   for (let found = pattern.exec(text); found; found = pattern.exec(text)) {
-    const { 0: match, 1: escape, index: start } = found;
-    const written = escape ? unescaped(escape) : match;
-    const last = words.at(-1);
+    const written = found[1] ? unescaped(found[1]) : found[0];
     if (!written) continue;
-    if (last?.end === start) {
+    if (last?.end === found.index) {
       last.written += written;
       last.text += written.toLowerCase();
-      last.end += match.length;
-    } else words.push({ text: written.toLowerCase(), written, start, end: start + match.length });
+      last.end = pattern.lastIndex;
+    } else words.push((last = { text: written.toLowerCase(), written, start: found.index, end: pattern.lastIndex }));
   }
   return words;
+}
+
+/** Six letters or digits of ASCII fit in a number, which is much quicker to keep and to look up than a text. */
+function fragmentAt(word: string, at: number): Fragment {
+  let number = 0;
+  for (let next = at; next < at + FRAGMENT; next++) {
+    const code = word.charCodeAt(next);
+    if (code > 127) return word.slice(at, at + FRAGMENT);
+    number = (number * 36 + (code < 97 ? code - 48 : code - 87)) | 0;
+  }
+  return number;
 }
 
 /** Not a word of any language, a camelCase name or a port. */
@@ -89,20 +119,47 @@ function recoded(text: string): string {
   return /^[A-Za-z\d+/]{8,}={0,2}$/.test(text) ? fromBase64(text) : '';
 }
 
-function addWords(words: Word[], isCredential: boolean, index: Index): void {
-  if (words.length < LONG_RUN) index.wholes.add(words.map(({ text }) => text).join(' '));
-  for (const [position, word] of words.entries()) {
+function addWords(words: Word[], isCredential: boolean, sets: Sets): void {
+  if (words.length < LONG_RUN) sets.wholes.add(words.map(({ text }) => text).join(' '));
+  let before: string | undefined;
+  for (const word of words) {
     const { text } = word;
-    index.parts.add(text).add(`${words[position - 1]?.text} ${text}`);
-    if (isCredential) index.credentialWords.add(text);
-    if (!looksRandom(word) && !(isCredential && !isOrdinary(text))) continue;
-    for (let at = 0; at === 0 || at + FRAGMENT <= text.length; at++) index.fragments.add(text.slice(at, at + FRAGMENT));
+    sets.parts.add(text);
+    if (before !== undefined) sets.parts.add(`${before} ${text}`);
+    before = text;
+    if (isCredential) sets.credentialWords.add(text);
+    if (text.length < FRAGMENT || (isCredential ? isOrdinary(text) : !looksRandom(word))) continue;
+    for (let at = 0; at + FRAGMENT <= text.length; at++) sets.fragments.add(fragmentAt(text, at));
   }
 }
 
-function indexOf({ values, names }: Supplied): Index {
-  const allNames = [...new Set(names)].join('\n').slice(0, LONGEST_NAMES).toLowerCase();
-  const index: Index = {
+/** Whether a text is a part of one of these names. */
+function nameTest(names: string[]): Index['isName'] {
+  const kept = new Set<string>();
+  let length = 0;
+  for (const name of names) {
+    if (length >= LONGEST_NAMES) break;
+    if (!kept.has(name)) length += name.length + 1;
+    kept.add(name);
+  }
+  const all = [...kept].join('\n').slice(0, LONGEST_NAMES).toLowerCase();
+  // Most texts have three characters in a row that no name has, which spares the search.
+  const triples = new Set<number>();
+  const tripleAt = (text: string, at: number): number =>
+    (text.charCodeAt(at) << 14) ^ (text.charCodeAt(at + 1) << 7) ^ text.charCodeAt(at + 2);
+  for (let at = 0; at + 3 <= all.length; at++) triples.add(tripleAt(all, at));
+  const answers = new Map<string, boolean>();
+  return (written) => {
+    if (written.length > 253) return false;
+    const text = written.toLowerCase();
+    for (let at = 0; at + 3 <= text.length; at++) if (!triples.has(tripleAt(text, at))) return false;
+    if (!answers.has(text)) answers.set(text, all.includes(text));
+    return answers.get(text) === true;
+  };
+}
+
+function setsOf(values: SuppliedValue[], isName: Index['isName']): Sets {
+  const sets: Sets = {
     parts: new Set(),
     wholes: new Set(),
     credentialWords: new Set(),
@@ -111,28 +168,40 @@ function indexOf({ values, names }: Supplied): Index {
     phraseWords: new Set(),
     fragments: new Set(),
     symbols: new Set(),
-    isName: (text) => text.length <= 253 && allNames.includes(text.toLowerCase()),
   };
-  const distinct = new Map<string, SuppliedValue>(
-    values.map((value) => [`${value.isCredential} ${value.isSetting} ${value.text}`, value]),
-  );
-  for (const { text: written, isCredential, isSetting } of distinct.values()) {
+  for (const { text: written, isCredential, isSetting } of values) {
     const text = written.trim().replace(/^(["'])(.*)\1$/s, '$2');
-    if (index.isName(text) || API_VERSION.test(text)) continue;
+    if (isName(text) || API_VERSION.test(text)) continue;
     const words = wordsOf(text);
-    addWords(words, isCredential, index);
+    addWords(words, isCredential, sets);
     if (isSetting || words.length === 1)
-      for (const word of words) index[isSetting ? 'settingWords' : 'guardedWords'].add(word.text);
+      for (const word of words) (isSetting ? sets.settingWords : sets.guardedWords).add(word.text);
     // A long word of a short value is its substance. That is not so in prose, or in a name, a host or a path.
-    const isPhrase = words.length <= LONG_RUN && !/^[a-z\d./:_-]+$/.test(text);
-    for (const word of isPhrase ? words : []) if (word.text.length >= LONG_WORD) index.phraseWords.add(word.text);
+    if (words.length <= LONG_RUN && text.length >= LONG_WORD && !/^[a-z\d./:_-]+$/.test(text))
+      for (const word of words) if (word.text.length >= LONG_WORD) sets.phraseWords.add(word.text);
     // What looks like an escape may be meant literally.
-    if (/[%\\&]/.test(text)) addWords(wordsOf(text, LETTERS), isCredential, index);
-    addWords(wordsOf(recoded(text)), false, index);
-    const isSymbols = text.length >= 4 && /^[^\s\w]*(?:\w[^\s\w]*){0,3}$/.test(text) && /[!#$%&*?@^~]/.test(text);
-    if (isSymbols && index.symbols.size < MOST_SYMBOL_VALUES) index.symbols.add(text);
+    if (/[%\\&]/.test(text)) addWords(wordsOf(text, LETTERS), isCredential, sets);
+    const decoded = text.length >= 7 && recoded(text);
+    if (decoded) addWords(wordsOf(decoded), false, sets);
+    const isSymbols = text.length >= 4 && /[!#$%&*?@^~]/.test(text) && /^[^\s\w]*(?:\w[^\s\w]*){0,3}$/.test(text);
+    if (isSymbols && sets.symbols.size < MOST_SYMBOL_VALUES) sets.symbols.add(text);
   }
-  return index;
+  return sets;
+}
+
+function either<Item>(a: Set<Item>, b: Set<Item>): Lookup<Item> {
+  return { has: (item) => a.has(item) || b.has(item), size: a.size + b.size };
+}
+
+function withSettings(secrets: Sets & Index, settings: Sets): Index {
+  return {
+    ...secrets,
+    parts: either(secrets.parts, settings.parts),
+    wholes: either(secrets.wholes, settings.wholes),
+    phraseWords: either(secrets.phraseWords, settings.phraseWords),
+    fragments: either(secrets.fragments, settings.fragments),
+    settingWords: settings.settingWords,
+  };
 }
 
 function isQuoted(text: string, [start, end]: Span): boolean {
@@ -149,7 +218,8 @@ function isSettingWord({ text }: Word, index: Index): boolean {
 }
 
 function hasFragment({ text }: Word, { fragments }: Index): boolean {
-  for (let at = 0; at + FRAGMENT <= text.length; at++) if (fragments.has(text.slice(at, at + FRAGMENT))) return true;
+  if (fragments.size === 0) return false;
+  for (let at = 0; at + FRAGMENT <= text.length; at++) if (fragments.has(fragmentAt(text, at))) return true;
   return false;
 }
 
@@ -217,6 +287,7 @@ function outsideNames(spans: Span[], text: string, index: Index): Span[] {
     return marks;
   };
   const [inName, inHost] = [covered(PUBLIC_NAME), covered(HOST)];
+  if (!inName.includes(1) && !inHost.includes(1)) return spans;
   return spans.flatMap(([start, end]): Span[] => {
     const words = wordsOf(text.slice(start, end));
     const outside = words.findIndex((word) => !inName[start + word.start] && !inHost[start + word.start]);
@@ -233,10 +304,7 @@ const AROUND_CUT =
 
 export type Mask = (text: string) => string;
 
-/** Returns a function that cuts the values out of a text, whole or in part. */
-export function valueMask(supplied: Supplied): Mask {
-  if (supplied.values.length === 0) return (text) => text;
-  const index = indexOf(supplied);
+function maskOf(index: Index): Mask {
   const mask: Mask = (whole) => {
     const text = [...index.symbols].reduce((rest, value) => rest.replaceAll(value, CUT), whole);
     let kept = '';
@@ -253,4 +321,30 @@ export function valueMask(supplied: Supplied): Mask {
     return decoded === '' || mask(decoded) === decoded ? encoded : CUT;
   };
   return (text) => mask(text.replace(BASE64, withoutEncoded)).replace(AROUND_CUT, CUT);
+}
+
+/** `secrets` leaves the settings in a text. It is absent where there are none, as it would do what `all` does. */
+export type Masks = { all: Mask; secrets?: Mask };
+
+export function valueMasks({ values, names }: Supplied): Masks {
+  if (values.length === 0) return { all: (text) => text };
+  const isName = nameTest(names);
+  const settings = values.filter(({ isSetting }) => isSetting);
+  const secrets = {
+    ...setsOf(
+      values.filter(({ isSetting }) => !isSetting),
+      isName,
+    ),
+    isName,
+  };
+  if (settings.length === 0) return { all: maskOf(secrets) };
+  return {
+    all: maskOf(withSettings(secrets, setsOf(settings, isName))),
+    secrets: settings.length === values.length ? (text) => text : maskOf(secrets),
+  };
+}
+
+/** Returns a function that cuts the values out of a text, whole or in part. */
+export function valueMask(supplied: Supplied): Mask {
+  return valueMasks(supplied).all;
 }

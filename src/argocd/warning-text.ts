@@ -6,7 +6,7 @@ import type { ErrorTextMode } from '../model/settings.ts';
 import { parseWarning } from './admission-text.ts';
 import { withoutText } from './error-class.ts';
 import { mayQuoteSecret, scrubKnownText } from './policy-text.ts';
-import { suppliedBy } from './supplied-values.ts';
+import { suppliedWithinLimits } from './supplied-values.ts';
 import { CUT, valueMask } from './value-mask.ts';
 
 /** This is about the version that the probe asked for, not about the manifest. */
@@ -39,10 +39,11 @@ export function readWarnings(
 ): Map<string, Violation[]> {
   const texts = headers.filter((header) => !DEPRECATED_API.test(header));
   if (texts.length === 0) return new Map();
-  const supplied = suppliedBy(object, application);
-  const mask = valueMask(supplied);
-  const values = new Set(supplied.values.map((value) => value.text).filter(Boolean));
+  const supplied = suppliedWithinLimits(object, application);
+  const mask = supplied && valueMask(supplied);
+  const values = new Set(supplied?.values.map((value) => value.text).filter(Boolean));
   const violations = texts.flatMap(parseWarning).map((violation) => {
+    if (!mask) return withoutText(violation);
     const message = scrubKnownText(violation.message, mask);
     return { ...violation, message: mayQuoteSecret(violation.message) ? withoutWords(message, values) : message };
   });

@@ -2,7 +2,7 @@ import { outageIn } from '../argocd/outage-text.ts';
 import type { ErrorReader } from '../argocd/read-error.ts';
 import { publicUrl } from '../argocd/sources.ts';
 import { readSubscribers } from '../argocd/subscribers.ts';
-import { fields, items, text, time, type Fields } from '../lib/fields.ts';
+import { fields, items, numeric, text, time, type Fields } from '../lib/fields.ts';
 import type { ApplicationSetFact, ObjectFact, ProgressiveSync } from '../model/facts.ts';
 import type { KindModule } from './kind.ts';
 import { annotationsOf, pastLimitsIn } from './metadata.ts';
@@ -10,17 +10,17 @@ import { annotationsOf, pastLimitsIn } from './metadata.ts';
 /** Its controller has no failed state: an Application that never becomes Healthy holds the later steps for ever. */
 function readProgressiveSync(status: Fields): ProgressiveSync | undefined {
   const entries = items(status.applicationStatus);
-  const unfinished = entries.filter((entry) => entry.status !== 'Healthy' && Number(entry.step) > 0);
+  const unfinished = entries.filter((entry) => entry.status !== 'Healthy' && numeric(entry.step) > 0);
   const isRunning = items(status.conditions).some(
     ({ type, status: value }) => type === 'RolloutProgressing' && value === 'True',
   );
   if (!isRunning || unfinished.length === 0) return undefined;
-  const step = unfinished.reduce((first, entry) => Math.min(first, Number(entry.step)), Infinity);
+  const step = unfinished.reduce((first, entry) => Math.min(first, numeric(entry.step)), Infinity);
   const namesOf = (some: Fields[]): string[] => some.flatMap(({ application }) => text(application) ?? []);
-  const reached = entries.filter((entry) => Number(entry.step) <= step);
+  const reached = entries.filter((entry) => numeric(entry.step) <= step);
   return {
     step: String(step),
-    current: namesOf(unfinished.filter((entry) => Number(entry.step) === step)),
+    current: namesOf(unfinished.filter((entry) => numeric(entry.step) === step)),
     waiting: namesOf(unfinished.filter((entry) => entry.status === 'Waiting')),
     changedAt: reached.reduce((latest, entry) => Math.max(latest, time(entry.lastTransitionTime) ?? 0), 0) || undefined,
   };

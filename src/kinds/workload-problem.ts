@@ -1,5 +1,5 @@
 import type { ErrorReader } from '../argocd/read-error.ts';
-import { fields, items, text, time, type Fields } from '../lib/fields.ts';
+import { fields, items, numeric, text, time, type Fields } from '../lib/fields.ts';
 import type { WorkloadFact, WorkloadKind } from '../model/facts.ts';
 
 type Problem = Pick<WorkloadFact, 'problem' | 'isOutdated'>;
@@ -7,7 +7,7 @@ type Problem = Pick<WorkloadFact, 'problem' | 'isOutdated'>;
 function rolloutProblem(object: Fields, readError: ErrorReader): Problem {
   const status = fields(object.status);
   // Argo Rollouts writes this generation as a string.
-  if (Number(status.observedGeneration) < Number(fields(object.metadata).generation)) return { isOutdated: true };
+  if (numeric(status.observedGeneration) < numeric(fields(object.metadata).generation)) return { isOutdated: true };
   const [, reason = 'Degraded', message] = /^(?:(\w+): )?(.*)$/s.exec(text(status.message) ?? '') ?? [];
   const isAborted = status.abort === true || (status.phase === 'Degraded' && reason === 'RolloutAborted');
   if (!isAborted && status.phase !== 'Degraded') return {};

@@ -2,7 +2,7 @@ import { KINDS, WATCHED_KINDS } from '../../kinds/index.ts';
 import type { InputObject } from '../../kube/files/objects.ts';
 import { readInputs } from '../../kube/files/read.ts';
 import { isNameOf, splitApiVersion } from '../../kube/names.ts';
-import { fields } from '../../lib/fields.ts';
+import { fields, numeric } from '../../lib/fields.ts';
 import { someOf } from '../../lib/text.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { MANAGER_KINDS } from '../../model/facts.ts';
@@ -23,7 +23,7 @@ function isOfKind({ kind, group }: InputObject, typed: string): boolean {
 /** A manifest has no version, so a saved copy of the live object beats it. */
 function versionOf({ object }: InputObject): number {
   const { resourceVersion, uid } = fields(object.metadata);
-  return Number(resourceVersion) || ((uid ?? object.status) ? 0 : -1);
+  return numeric(resourceVersion) || ((uid ?? object.status) ? 0 : -1);
 }
 
 async function readLatest(paths: string[]): Promise<[Map<string, InputObject>, NotChecked[]]> {

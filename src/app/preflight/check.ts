@@ -22,7 +22,7 @@ function isFoundation({ group, kind }: InputObject): boolean {
 
 function defines({ input }: Foundation, { group, kind, object }: InputObject): boolean {
   const spec = fields(input.object.spec);
-  const { version } = splitApiVersion(String(object.apiVersion));
+  const { version } = splitApiVersion(text(object.apiVersion) ?? '');
   const hasVersion = items(spec.versions).some(({ name }) => name === version);
   return input.kind === CRD && spec.group === group && fields(spec.names).kind === kind && hasVersion;
 }

@@ -4,7 +4,7 @@ import type { InputObject } from '../../kube/files/objects.ts';
 import { nothingUsable, readInputs } from '../../kube/files/read.ts';
 import { splitApiVersion } from '../../kube/names.ts';
 import { whyItFailed } from '../../lib/failure.ts';
-import { fields } from '../../lib/fields.ts';
+import { fields, numeric } from '../../lib/fields.ts';
 import { plural } from '../../lib/text.ts';
 import { isFluxObject, isManagerKind, refOf, type Fact, type WatchedKind } from '../../model/facts.ts';
 import { distinctNotes, type NotChecked } from '../../model/issue.ts';
@@ -27,7 +27,7 @@ const KIND_BY_LETTERS = new Map(WATCHED_KINDS.map((kind) => [lettersOf(kind), ki
 function rankOf({ object }: InputObject): number {
   const { uid, creationTimestamp, resourceVersion } = fields(object.metadata);
   const isManifest = !uid && !creationTimestamp && Object.keys(fields(object.status)).length === 0;
-  return isManifest ? MANIFEST_RANK : Number(resourceVersion) || 0;
+  return isManifest ? MANIFEST_RANK : numeric(resourceVersion) || 0;
 }
 
 function lettersOf(kind: string): string {

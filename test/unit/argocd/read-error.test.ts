@@ -232,3 +232,44 @@ describe('errorText: withheld', () => {
     expect(errorReader({}, 'withheld')(message).message).toBe(kept ?? message);
   });
 });
+
+describe('the limits on values', () => {
+  const ERROR = `${RENDERING}Get "https://vault-zq7.example.com": no such host, with hunter2xq`;
+  const lines = (count, line) => Array.from({ length: count }, (_, index) => line(index)).join('\n');
+
+  test.each([
+    ['lines', '\n'.repeat(30_000)],
+    ['different lines', lines(5000, (index) => `#${' '.repeat(index % 50)}${'a'.repeat(index / 50)}`)],
+    ['values', lines(1300, (index) => `token: t${index}`)],
+    ['words', `a: ${'b '.repeat(7000)}`],
+    ['characters', `a: ${'b'.repeat(50_000)}`],
+  ])('a secret after too many %s is not shown, and the class of the error is', (_, filler) => {
+    const values = `${filler}\npassword: hunter2xq\nhost: vault-zq7.example.com`;
+    const reader = errorReader({ spec: { source: { helm: { values } } } });
+    expect(reader(ERROR)).toEqual({
+      message: 'a server could not be reached (text withheld: too many values to mask)',
+    });
+    expect(reader.policyText({ engine: 'webhook', policy: 'p', message: 'hunter2xq' } as any, 'Pod')).toMatch(
+      /withheld/,
+    );
+  });
+
+  test("a chart's whole values file, repeated in the record of each sync, is within them", () => {
+    const values = lines(
+      1500,
+      (index) => `## What this setting is for, and when to change it\nkey${index}: v${index % 600}x`,
+    );
+    const source = (sync) => ({ helm: { values: `${values}\npassword: hunter2xq\nsync: ${sync}` } });
+    const history = [1, 2, 3, 4, 5].map((sync) => ({ source: source(sync) }));
+    expect(errorReader({ spec: { source: source(0) }, status: { history } })(ERROR).message).toMatch(/host, with …$/);
+  });
+});
+
+test('a field that cannot be made text or a number does not stop its object from being read', () => {
+  const odd = { toString: 1 };
+  expect(read({}, 'bad hunter2xq', { helm: { parameters: [{ name: odd, value: 'hunter2xq' }] } })).toBe('bad …');
+  const metadata = { name: 'shop', namespace: 'shop', uid: 'a', generation: odd };
+  const status = { applicationStatus: [{ step: odd }], observedGeneration: odd };
+  for (const kind of ['ApplicationSet', 'Deployment'] as const)
+    expect(factFrom('default', kind, { metadata, status }, START)).toMatchObject({ kind });
+});
