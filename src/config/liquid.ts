@@ -78,6 +78,8 @@ function checkPath(path: unknown[], example: object): void {
 function needsTimeLimit(source: string): boolean {
   const tags = Array.from(source.matchAll(/\{%-?\s*(\w*)/g), ([, name = '']) => name);
   const filters = Array.from(source.matchAll(/\|\s*(\w*)/g), ([, name = '']) => name);
+  // Each output may be a whole issue.
+  if (source.split('{{').length > 10) return true;
   const hasRange = source.includes('..');
   return (
     hasRange || tags.some((tag) => !QUICK_TAGS.includes(tag)) || filters.some((name) => !QUICK_FILTERS.includes(name))
