@@ -7,6 +7,49 @@ export type Input = { text: string; shape: string };
 
 const SRC = fileURLToPath(new URL('../../src/', import.meta.url));
 
+export const KB = 1024;
+/** The most that etcd stores for one object. */
+export const LARGEST_OBJECT = 1536 * KB;
+
+export const YAML_WORDS = [
+  '- ',
+  ': ',
+  '? ',
+  '&a ',
+  '*a',
+  ', ',
+  '<<: ',
+  '---\n',
+  '|\n',
+  '#',
+  '%',
+  '\u00A0',
+  '- a\n',
+  'a: b\n',
+  ']',
+  '}',
+];
+
+export const WRONG_TYPES: unknown[] = [
+  null,
+  true,
+  -1,
+  1e308,
+  '',
+  [],
+  [null],
+  [[]],
+  {},
+  { toString: 1 },
+  [{ toString: 1 }],
+  '999999999d',
+  '+275760-09-13T00:00:00Z',
+];
+
+export function times<Item>(count: number, item: (index: number) => Item): Item[] {
+  return Array.from({ length: Math.floor(count) }, (_, index) => item(index));
+}
+
 /** Runs of these are what most patterns go back over. */
 export const COMMON_UNITS = [
   'a',

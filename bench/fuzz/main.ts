@@ -1,12 +1,15 @@
 // npm run fuzz: gives our parsers and matchers hostile input, and fails on a throw or on an input that is slow.
+import { existsSync, readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
-import { allCases, type Case } from './cases.ts';
+import { MOST_MS, type Case } from './case.ts';
+import { allCases } from './cases.ts';
 
-const MOST_MS = 50;
-/** A collection or a compilation may fall into one run, so an input is slow only if all of these are. */
+/** Cold code or a collection may fall into one run, so an input's time is the least of up to this many. */
 const ATTEMPTS = 6;
 const FAULTS_SHOWN = 12;
+const THREAD_TIMES = '/proc/thread-self/schedstat';
+const hasThreadTimes = existsSync(THREAD_TIMES);
 
 const options = new Command('npm run fuzz --')
   .option('--seed <number>', 'chooses the random inputs', Number, 1)
@@ -15,45 +18,71 @@ const options = new Command('npm run fuzz --')
   .parse()
   .opts<{ seed: number; share: number; only?: string[] }>();
 
-function cpuMs(each: Case): number {
-  const before = process.cpuUsage();
-  each.run();
-  const { user, system } = process.cpuUsage(before);
-  return (user + system) / 1000;
+/** The CPU time of this thread. Outside Linux it is that of the process, with V8's compiler and collector threads. */
+function cpuMs(): number {
+  // This also makes the kernel bring the thread's time up to date.
+  const { user, system } = process.cpuUsage();
+  return hasThreadTimes ? Number.parseInt(readFileSync(THREAD_TIMES, 'ascii')) / 1e6 : (user + system) / 1000;
 }
 
-function leastMs(each: Case): number {
+/** Stops trying once the input is no slower than `enough`. */
+async function leastMs(each: Case, enough: number): Promise<number> {
   let least = Infinity;
-  for (let attempt = 0; attempt < ATTEMPTS && least > MOST_MS; attempt++) least = Math.min(least, cpuMs(each));
+  for (let attempt = 0; attempt < ATTEMPTS && least > enough; attempt++) {
+    const run = each.prepare();
+    const before = cpuMs();
+    await run();
+    least = Math.min(least, cpuMs() - before);
+    // Warming up does not explain so much.
+    if (attempt > 0 && least > 4 * each.mostMs) break;
+  }
   return least;
 }
 
-const totals = new Map<string, { inputs: number; faults: number; 'slowest, ms': number }>();
+type Total = { inputs: number; throws: number; slow: number; 'slowest, ms': number; 'allowed, ms': number };
+
+const totals = new Map<string, Total>();
+const slowest = new Map<string, string>();
 const folder = scratchFolder('fuzz');
 try {
   for (const each of allCases({ ...options, longest: Infinity, folder })) {
-    if (options.only && !options.only.includes(each.target)) continue;
-    const total = totals.get(each.target) ?? { inputs: 0, faults: 0, 'slowest, ms': 0 };
+    const total = totals.get(each.target) ?? {
+      inputs: 0,
+      throws: 0,
+      slow: 0,
+      'slowest, ms': 0,
+      'allowed, ms': each.mostMs,
+    };
+    if (!totals.has(each.target)) console.error(`Trying ${each.target}`);
     totals.set(each.target, total);
     total.inputs++;
     let fault: string | undefined;
     try {
-      const ms = Math.ceil(leastMs(each));
+      // A new slowest time is tried again too, so that the table shows warm code. Whole files take long enough to warm it.
+      const enough =
+        each.mostMs > 10 * MOST_MS ? each.mostMs : Math.min(each.mostMs, Math.max(10, total['slowest, ms']));
+      const ms = Math.ceil(await leastMs(each, enough));
+      if (ms > total['slowest, ms']) slowest.set(each.target, each.shape);
       total['slowest, ms'] = Math.max(total['slowest, ms'], ms);
-      if (ms > MOST_MS) fault = `${ms} ms`;
+      if (ms > each.mostMs) [fault, total.slow] = [`${ms} ms`, total.slow + 1];
     } catch (error) {
-      fault = String(error).slice(0, 200);
+      [fault, total.throws] = [String(error).slice(0, 200), total.throws + 1];
     }
-    if (fault && ++total.faults <= FAULTS_SHOWN) console.log(`${each.target}, ${each.shape.slice(0, 200)}: ${fault}`);
+    if (fault && total.throws + total.slow <= FAULTS_SHOWN)
+      console.log(`${each.target}, ${each.shape.slice(0, 200)}: ${fault}`);
   }
 } finally {
   removeScratch(folder);
 }
-console.table(Object.fromEntries(totals));
-const faults = [...totals.values()].reduce((sum, total) => sum + total.faults, 0);
+console.table(
+  Object.fromEntries(
+    [...totals].map(([name, total]) => [name, { ...total, 'slowest input': slowest.get(name)?.slice(0, 60) }]),
+  ),
+);
+const sum = (column: keyof Total): number => [...totals.values()].reduce((all, total) => all + total[column], 0);
 console.log(
   totals.size === 0
     ? 'No target has that name.'
-    : `Seed ${options.seed}: ${faults} inputs threw or took over ${MOST_MS} ms.`,
+    : `Seed ${options.seed}: of ${sum('inputs')} inputs, ${sum('throws')} threw and ${sum('slow')} took longer than allowed.`,
 );
-process.exitCode = faults > 0 || totals.size === 0 ? 1 : 0;
+process.exitCode = sum('throws') + sum('slow') > 0 || totals.size === 0 ? 1 : 0;

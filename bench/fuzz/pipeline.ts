@@ -7,7 +7,7 @@ import { triggerOf } from '../../src/channels/pagerduty/events.ts';
 import { renderIssue as slackMessageOf } from '../../src/channels/slack/render-issue.ts';
 import { issueTable } from '../../src/cli/issue-table.ts';
 import { ConfigFile } from '../../src/config/schema.ts';
-import { applyFact, createEngine, notCheckedBy } from '../../src/engine/engine.ts';
+import { applyFact, createEngine, notCheckedBy, type Engine } from '../../src/engine/engine.ts';
 import { evaluate } from '../../src/engine/evaluate.ts';
 import { createTracker } from '../../src/kinds/tracker.ts';
 import { OWN_FAILURE } from '../../src/lib/failure.ts';
@@ -57,8 +57,8 @@ export const RENDERERS = {
   terminal: (issue) => issueTable({ issues: [issue], notChecked: [], now: NOW }, { width: 100, colour: false }),
 } satisfies Record<string, (issue: Issue) => unknown>;
 
-/** Takes one object, among samples of other kinds, from its fact to its messages. Throws what the engine isolates. */
-export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
+/** Takes one object, among samples of other kinds, from its fact to its issues. Throws what the engine isolates. */
+export function engineWith(kind: WatchedKind, object: unknown): Engine {
   const engine = createEngine(SETTINGS);
   const all = new Map(READ_SAMPLES).set(kind, read(kind, object));
   for (const [each, { writes }] of all) {
@@ -70,7 +70,12 @@ export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
   evaluate(engine, NOW + DAY, ISSUE_STAGES);
   const failure = notCheckedBy(engine).find(({ why }) => why.includes(OWN_FAILURE));
   if (failure) throw new Error(`${failure.what}: ${failure.why}`);
-  const issues = [...engine.issueIndex.byKey.values()];
+  return engine;
+}
+
+/** The same, and on to its messages. */
+export function runPipeline(kind: WatchedKind, object: unknown): Issue[] {
+  const issues = [...engineWith(kind, object).issueIndex.byKey.values()];
   for (const issue of issues.filter(({ subject }) => subject.kind === kind)) {
     RENDERERS.Slack(issue);
     RENDERERS.webhook(issue);

@@ -9,9 +9,9 @@ test("the fuzz run's objects reach the rules of every category that they are mea
   expect(categories).toEqual(expect.arrayContaining(['comparison', 'sync', 'drift', 'health', 'stale']));
 });
 
-test('a small part of the fuzz run, untimed, throws nothing', () => {
+test('a small part of the fuzz run, untimed, throws nothing', async () => {
   const folder = scratchFolder('fuzz');
   onTestFinished(() => removeScratch(folder));
   for (const each of allCases({ seed: 1, longest: 600, share: 0.01, folder }))
-    expect(() => each.run(), `${each.target}, ${each.shape}`).not.toThrow();
+    await expect(each.prepare()(), `${each.target}, ${each.shape}`).resolves.toBeUndefined();
 }, 120_000);
