@@ -11,7 +11,7 @@ import type { Issue } from '../../src/model/issue.ts';
 import { boundedDigestJson } from '../../src/views/digest-json.ts';
 import { digestText } from '../../src/views/digest-text.ts';
 import { exampleIssue } from '../../src/views/example-issue.ts';
-import { caseOf, shapeCases, shareOf, type Case, type Effort } from './case.ts';
+import { caseOf, copyOf, shapeCases, shareOf, type Case, type Effort } from './case.ts';
 import { COMMON_UNITS, KB, randomInputs, repeated, times, type Input } from './inputs.ts';
 import { NOW, SAMPLES } from './objects.ts';
 import { engineWith } from './pipeline.ts';
@@ -67,6 +67,6 @@ export function* digestCases(effort: Effort): Generator<Case> {
   for (const [medium, render] of Object.entries(RENDERERS)) {
     const target = `digest for ${medium}`;
     for (const input of shareOf(target, inputs, effort))
-      yield caseOf(target, input.shape, () => digestWith(input), render);
+      yield caseOf(target, input.shape, () => copyOf(digestWith(input)), render);
   }
 }

@@ -1,3 +1,4 @@
+import { memoized, perObject } from '../lib/memo.ts';
 import { count, shortLine, someOf } from '../lib/text.ts';
 import { isMuted } from '../model/acknowledgement.ts';
 import {
@@ -47,9 +48,17 @@ export const TREND_TITLE = 'Open at the end of each day';
 const FEW = 10;
 const REASONS_LISTED = 8;
 
+const clockIn = memoized(
+  (timeZone) => new Intl.DateTimeFormat('en-GB', { timeZone, dateStyle: 'medium', timeStyle: 'short' }),
+  100,
+);
+
+/** A digest is viewed again with fewer rows until it fits its medium. Those views share their trend and their issues. */
+const entriesBeside = perObject((_: Digest['trend']) => new Map<Issue, DigestEntry>());
+
 export function digestView(digest: Digest): DigestView {
   const { from, to, timezone } = digest;
-  const clock = new Intl.DateTimeFormat('en-GB', { timeZone: timezone, dateStyle: 'medium', timeStyle: 'short' });
+  const clock = clockIn(timezone);
   const whose = digest.team === undefined ? '' : `Team ${shortLine(digest.team, 100)}, `;
   const head = { ...headlineOf(digest), period: `${whose}${clock.format(from)} to ${clock.format(to)} (${timezone})` };
   if (isQuiet(digest)) {
@@ -57,9 +66,15 @@ export function digestView(digest: Digest): DigestView {
     return { ...head, trend: [], parts: [], footnote: `Every cluster is being watched.${share}` };
   }
 
+  const known = entriesBeside(digest.trend);
+  const entryOf = (issue: Issue): DigestEntry => {
+    const entry = known.get(issue) ?? issueEntry(issue, to, clock);
+    known.set(issue, entry);
+    return entry;
+  };
   const issues = (title: string, section: DigestSection): DigestPart => ({
     title: `${title} (${causesIn(section)})`,
-    entries: section.issues.map((issue) => issueEntry(issue, to, clock)),
+    entries: section.issues.map(entryOf),
     rest: restOf(causesIn(section) - section.issues.length, section.covered),
   });
   // What was not checked comes first, since everything after it may be incomplete.
@@ -85,8 +100,11 @@ export function digestView(digest: Digest): DigestView {
   };
 }
 
+let dayAndMonth: Intl.DateTimeFormat | undefined;
+
 function dateOf(day: string): string {
-  return new Date(day).toLocaleDateString('en-GB', { timeZone: 'UTC', day: 'numeric', month: 'short' });
+  dayAndMonth ??= new Intl.DateTimeFormat('en-GB', { timeZone: 'UTC', day: 'numeric', month: 'short' });
+  return dayAndMonth.format(new Date(day));
 }
 
 function endedIn({ resolved, resolvedOverflow }: Digest): string {
