@@ -1,6 +1,7 @@
 /** The most that one expression may do on one object. A step is about one operator, one list item or ten characters. */
-export const MOST_STEPS = 250_000;
+export const MOST_STEPS = 80_000;
 const CHARACTERS_PER_STEP = 10;
+const STEPS_PER_KEY = 10;
 
 /** An error whose message quotes only the expression, so it may be stored and shown. */
 export class ExpressionError extends Error {}
@@ -24,6 +25,8 @@ export function stepsOfText(length: number): number {
 export function spendOnValue(budget: Budget, value: unknown, isDeep: boolean): void {
   if (typeof value === 'string' || value instanceof Uint8Array) return spend(budget, stepsOfText(value.length));
   if (typeof value !== 'object' || value === null) return;
+  // Listing a large mapping takes far longer for each entry than a pass over a list does.
+  if (!Array.isArray(value) && !(value instanceof Map)) spend(budget, Object.keys(value).length * STEPS_PER_KEY);
   const items: unknown[] = Array.isArray(value)
     ? value
     : value instanceof Map

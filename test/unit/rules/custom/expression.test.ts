@@ -95,7 +95,7 @@ describe('cost', () => {
     ['patterns compiled in a loop', "object.spec.items.exists(a, 'x'.matches(a.name))"],
     ['time zones in a loop', "object.spec.items.exists(a, timestamp(a.n).getHours('Europe/Berlin') > 24)"],
   ])('stops %s', (_, source) => {
-    expect(verdict(source)).toEqual({ error: 'it takes more than 250,000 steps' });
+    expect(verdict(source)).toEqual({ error: 'it takes more than 80,000 steps' });
   });
 
   test('a pattern that would backtrack for ever is answered', () => {
