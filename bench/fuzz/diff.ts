@@ -38,7 +38,7 @@ const SPECS: Record<string, Spec> = {
   }),
   'a deep mapping': (size, changed) =>
     times(MOST_LEVELS - 8, String).reduce<Mapping>((inner) => ({ a: inner }), keys(size, changed)),
-  'a long key': (size, changed) => ({ ['/'.repeat(150)]: keys(size, changed) }),
+  'a long key': (size, changed) => ({ ['/'.repeat(85)]: keys(size, changed) }),
   'a huge key': (size, changed) => ({ ['/'.repeat(Math.min(size * 50, 190 * KB))]: keys(size, changed) }),
 };
 
@@ -114,7 +114,7 @@ function planOf(fields: number, changed: number, managers: number, hasLastApplie
 
 export function* diffCases(effort: Effort): Generator<Case> {
   const inspected = ({ live, rules }: Versions): unknown => inspect(live, rules, jq);
-  const withinLimits = [1, MOST_CHANGES - 1, MOST_FIELDS].flatMap((changed) => [
+  const withinLimits = [MOST_CHANGES / 2, MOST_CHANGES - 1, MOST_FIELDS].flatMap((changed) => [
     planOf(MOST_FIELDS, changed, 1),
     planOf(MOST_FIELDS, changed, MOST_MANAGERS - 1),
     planOf(MOST_FIELDS, Math.min(changed, MOST_CHANGES * 2), 1, false),

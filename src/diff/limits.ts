@@ -7,7 +7,7 @@ export const MOST_LEVELS = 100;
 export const MOST_MANAGERS = 50;
 export const MOST_CHANGES = 1000;
 /** Long names above many fields are read again for each of them. */
-const MOST_PATH_LENGTH = 200 * MOST_CHANGES;
+const MOST_PATH_LENGTH = 100 * MOST_CHANGES;
 
 function inWords(amount: number): string {
   return String(amount).replace(/\B(?=\d{3}$)/, ',');
