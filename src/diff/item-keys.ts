@@ -40,7 +40,7 @@ function namingByFields(list: unknown[], names: string[]): Naming {
   );
 }
 
-const namingsOf = perObject((_: unknown[]) => new Map<string, Naming>());
+const namingsOf = perObject<unknown[], Map<string, Naming>>(() => new Map());
 
 /** The naming that a key uses, and the ids that it fits. A key field that an item lacks has its default, as `protocol` does. */
 function idsNamedBy(wanted: unknown, list: unknown[]): [Naming, string[]] | undefined {

@@ -14,7 +14,8 @@ function inWords(amount: number): string {
 }
 
 /** Why a resource is too large to inspect, if it is. Only what would be read counts. */
-export function whyTooLarge({ status: _, ...live }: Mapping, applied: Mapping | undefined): string | undefined {
+export function whyTooLarge(resource: Mapping, applied: Mapping | undefined): string | undefined {
+  const live: Mapping = { ...resource, status: undefined };
   // A manager owns a schema as a whole, so nothing in it is looked at.
   const objects = !applied && live.kind === 'CustomResourceDefinition' ? [live.metadata] : [live, applied];
   let fields = 0;

@@ -54,7 +54,7 @@ const clockIn = memoized(
 );
 
 /** A digest is viewed again with fewer rows until it fits its medium. Those views share their trend and their issues. */
-const entriesBeside = perObject((_: Digest['trend']) => new Map<Issue, DigestEntry>());
+const entriesBeside = perObject<Digest['trend'], Map<Issue, DigestEntry>>(() => new Map());
 
 export function digestView(digest: Digest): DigestView {
   const { from, to, timezone } = digest;

@@ -7,11 +7,22 @@ export function countLines(text: string): number {
   return lines;
 }
 
+/** A parser takes far longer to fail than to succeed. */
+const MOST_BROKEN = 1000;
+const TOO_BROKEN = `${MOST_BROKEN} documents before this one are broken, so the rest of the file is not read`;
+
 /** Parses each piece of a file alone, so that a broken one costs only itself. */
 export function parseEach(pieces: string[], parse: (piece: string, line: number) => Document[]): Document[] {
+  const documents: Document[] = [];
   let line = 1;
-  return pieces.flatMap((piece, index) => {
-    line += countLines(pieces[index - 1] ?? '');
-    return parse(piece, line);
-  });
+  let broken = 0;
+  for (const piece of pieces) {
+    if (broken >= MOST_BROKEN) return [...documents, { line, problem: TOO_BROKEN }];
+    for (const document of parse(piece, line)) {
+      documents.push(document);
+      if ('problem' in document) broken++;
+    }
+    line += countLines(piece);
+  }
+  return documents;
 }
