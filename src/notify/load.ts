@@ -13,7 +13,7 @@ import { broken, issueOf, type Pending, type Stored } from './pending.ts';
 import type { Receiver } from './receivers.ts';
 import { deliveriesOf, eachOccurrence } from './records.ts';
 import { decideSummary, mentionsOf, summaryFrom, summarySentAfter, worstMembers } from './summary.ts';
-import { continueThreads } from './threads.ts';
+import { continueThreads, withoutOutdatedEndings } from './threads.ts';
 
 /** What is due for one receiver. Summaries are loaded later, since the issues among `singles` may change them. */
 export type Due = { singles: Pending[]; summaryIds: string[] };
@@ -81,10 +81,11 @@ export async function loadSummary(
   const { redis, config } = receiver.runtime;
   const { canEdit, summarises } = receiver.capabilities;
   const loadedAt = performance.now();
-  const [{ members, membersVersion }, [delivery = {}]] = await Promise.all([
+  const [{ members: all, membersVersion }, [delivery = {}]] = await Promise.all([
     readSummaryMembers(redis, id),
     deliveriesOf(receiver, [id]),
   ]);
+  const members = await withoutOutdatedEndings(receiver, all);
   const named = worstMembers(members, summarises && !withoutNames ? summarises.membersNamed : 0);
   const worst = (await eachOccurrence(redis, named)).flatMap(({ issue }) => issue ?? []);
   const stored = { id, delivery, loadedAt };
@@ -102,7 +103,7 @@ export async function loadSummary(
       mentions: () => mentionsOf(members),
     };
   });
-  return { ...pending, size: members.size };
+  return { ...pending, size: all.size };
 }
 
 async function loadDigest({ runtime }: Receiver, stored: Stored): Promise<Pending> {

@@ -1,11 +1,18 @@
 import type { Redis } from 'ioredis';
 import { recoveryOf } from '../engine/recurrence.ts';
 import { DAY } from '../lib/time.ts';
-import { keyOfOccurrence, receiversToUpdate, RECURRENCE_WINDOW, type Change, type Issue } from '../model/issue.ts';
+import {
+  keyOfOccurrence,
+  receiversToUpdate,
+  RECURRENCE_WINDOW,
+  type Change,
+  type Issue,
+  type Recovery,
+} from '../model/issue.ts';
 import { priorityOf } from '../model/summary.ts';
 import { storedIssue } from './encoding.ts';
 import { ISSUES_TABLE, keys, RECOVERIES_TABLE } from './keys.ts';
-import { ADD_PENDING, PUT_ROW, script } from './script.ts';
+import { ADD_PENDING, parsed, PUT_ROW, script } from './script.ts';
 
 /** Each is due at once. A critical is due at 0 and the rest at 1, so that it is read first however long the backlog. */
 type NewNotification = [receiver: string, id: string, dueAt: number];
@@ -94,6 +101,19 @@ export async function occurrences(redis: Redis, ids: string[]): Promise<(Issue |
     await redis.hset(keys.meta, 'suspect', 1);
     throw error;
   }
+}
+
+/** The IDs of the live occurrence and of the last to have recovered, for each key that has them. */
+export async function latestOccurrenceIds(redis: Redis, issueKeys: string[]): Promise<string[]> {
+  if (issueKeys.length === 0) return [];
+  const [versions, recoveries] = await Promise.all([
+    redis.hmget(keys.versions, ...issueKeys),
+    redis.hmget(keys.table(RECOVERIES_TABLE), ...issueKeys),
+  ]);
+  return [
+    ...versions.flatMap((version) => version?.slice(0, version.lastIndexOf(' ')) ?? []),
+    ...recoveries.flatMap((json) => parsed<Recovery>(json)?.id ?? []),
+  ];
 }
 
 export async function resolvedSince(redis: Redis, since: number): Promise<Issue[]> {

@@ -1,6 +1,7 @@
 import { test, type TestContext } from 'vitest';
 import { HOUR } from '../../src/lib/time.ts';
-import { loadDue } from '../../src/notify/load.ts';
+import { isSummaryId } from '../../src/model/summary.ts';
+import { loadDue, loadSummary } from '../../src/notify/load.ts';
 import { send } from '../../src/notify/send.ts';
 import { expireResolved } from '../../src/store/issues.ts';
 import { RECOVERED } from '../support/channel-samples.ts';
@@ -117,11 +118,11 @@ test.concurrent('all that is kept of a thread expires', async (context) => {
 });
 
 /** `a` has been mailed as open, as resolved and as back. */
-async function mailed(context: TestContext) {
+async function mailed(context: TestContext, config: object = NO_STORMS) {
   const mail = await startMailpit();
   context.onTestFinished(() => mail.close());
   const email = { url: mail.smtpUrl, from: 'driftbell@example.com' };
-  const rig = await setUpNotifier(context, { email: { to: 'ops@example.com' } }, { ...NO_STORMS, email });
+  const rig = await setUpNotifier(context, { email: { to: 'ops@example.com' } }, { ...config, email });
   for (const step of [() => rig.set('a'), () => rig.set('a', RECOVERED), () => rig.recur('a')]) {
     await step();
     await rig.settle();
@@ -154,4 +155,24 @@ test.concurrent('a return is mailed if the ending before it may have arrived', a
   await rig.recur('a');
   await rig.settle();
   context.expect(await rig.states()).toEqual(['Warning', 'Resolved', 'Warning', 'Resolved', 'Warning']);
+});
+
+test.concurrent('a summary that waits does not call resolved what has been mailed as back', async (context) => {
+  const rig = await mailed(context, { storm: { after: '3', per: '10m' } });
+  const summary = async () => {
+    const [id] = (await rig.redis.zrange('driftbell:owed|chat', 0, -1)).filter(isSummaryId);
+    return ((await loadSummary(rig.receiver, id)).content as any).summary.worst.map(({ subject }) => subject.name);
+  };
+  for (const changes of [{}, RECOVERED]) {
+    for (const name of ['b', 'c']) await rig.set(name, changes);
+    await rig.pass();
+  }
+  await rig.recur('b', { state: 'pending', receivers: [], severity: 'critical' });
+  await rig.pass();
+  context.expect(await summary()).toEqual(['b', 'c']);
+
+  await rig.set('b', { state: 'open', receivers: ['chat'] });
+  await rig.pass();
+  context.expect(await rig.states()).toEqual(['Warning', 'Resolved', 'Warning', 'Critical']);
+  context.expect(await summary()).toEqual(['c']);
 });
