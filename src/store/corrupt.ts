@@ -23,7 +23,7 @@ const SHAPES = new Map<string, Shape>([
   ['digests-sent', { type: 'hash', has: ['through'] }],
   ...each(
     { type: 'hash' },
-    'meta facts compared feeds lease versions places heartbeat clock checks check-marks samples summaries retries absent-receivers',
+    'meta facts compared feeds watches-copy lease versions places heartbeat clock checks check-marks samples summaries retries absent-receivers',
   ),
   ...each({ type: 'zset' }, 'changes removals resolved-at recovered-at owed evidence-queue'),
   ...each({ type: 'set' }, 'creditors has-pending lost-pending'),

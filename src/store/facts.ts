@@ -21,7 +21,10 @@ const write = script<[watchesBytes: number] | 0>(`${PUT_ROW}
 ${START_CHECK}
 ${IF_HELD}
 ${RENEW}
-if ARGV[6] ~= '' then redis.call('HSET', '${keys.watches}', ARGV[5], ARGV[6]) end
+if ARGV[6] ~= '' then
+  redis.call('HSET', '${keys.watches}', ARGV[5], ARGV[6])
+  redis.call('HSET', '${keys.watchesCopy}', ARGV[5], ARGV[6])
+end
 local facts, compared = ARGV[7], ARGV[8]
 for i = 11, #ARGV, 2 do
   local ref, value = ARGV[i], ARGV[i + 1]
@@ -31,7 +34,8 @@ for i = 11, #ARGV, 2 do
   end
 end
 startCheck(ARGV[3], ARGV[5])
-return { redis.call('HSTRLEN', '${keys.watches}', ARGV[5]) }`);
+local bytes = redis.call('HSTRLEN', '${keys.watches}', ARGV[5])
+return { bytes == redis.call('HSTRLEN', '${keys.watchesCopy}', ARGV[5]) and bytes or 0 }`);
 
 function valueOf({ fact, quiet }: FactWrite): string | number {
   if (!fact) return '';
@@ -39,8 +43,8 @@ function valueOf({ fact, quiet }: FactWrite): string | number {
 }
 
 /**
- * Renews the lease and stores the report. Returns the size of the watches that Redis then holds. Throws, storing nothing,
- * if the watcher has lost the lease.
+ * Renews the lease and stores the report. Returns the size of the watches that Redis then holds, or 0 if their copy
+ * differs. Throws, storing nothing, if the watcher has lost the lease.
  */
 export async function report(
   redis: Redis,
@@ -80,8 +84,10 @@ export function watchesIn(json: string | null | undefined): Watch[] {
   return Array.isArray(watches) && watches.every((watch) => watch?.state) ? (watches as Watch[]) : [];
 }
 
+/** They are stored twice, since nothing else tells a right that was revoked from one that was never granted. */
 export async function storedWatches(redis: Redis, cluster: string): Promise<Watch[]> {
-  return watchesIn(await redis.hget(keys.watches, cluster));
+  const watches = watchesIn(await redis.hget(keys.watches, cluster));
+  return watches.length > 0 ? watches : watchesIn(await redis.hget(keys.watchesCopy, cluster));
 }
 
 const forget = script<number>(`${PUT_ROW}
@@ -90,6 +96,7 @@ for i = 3, #ARGV do
   for _, field in ipairs(redis.call('HKEYS', '${keys.table('')}' .. ARGV[i])) do putRow(ARGV[i], field, '') end
 end
 redis.call('DEL', '${keys.evidenceAsked('')}' .. ARGV[2], '${keys.evidenceQueue('')}' .. ARGV[2])
+redis.call('HDEL', '${keys.watchesCopy}', ARGV[2])
 return redis.call('HDEL', '${keys.watches}', ARGV[2])`);
 
 /** Drops the facts of clusters that have left the configuration and that no one watches. */

@@ -36,6 +36,7 @@ export const keys = {
   changes: `${PREFIX}changes`,
   removals: `${PREFIX}removals`,
   watches: `${PREFIX}feeds`,
+  watchesCopy: `${PREFIX}watches-copy`,
   lease: (cluster: string): string => `${PREFIX}lease|${cluster}`,
   evidenceAsked: (cluster: string): string => `${PREFIX}evidence-asked|${cluster}`,
   evidenceQueue: (cluster: string): string => `${PREFIX}evidence-queue|${cluster}`,

@@ -12,6 +12,7 @@ export const REBUILT_KEYS = {
   meta: 'meta',
   facts: 'facts|default|Application',
   feeds: 'feeds',
+  'watches-copy': 'watches-copy',
   lease: 'lease|*',
   owed: 'owed|*',
   creditors: 'creditors',

@@ -1,6 +1,7 @@
 import { test, type TestContext } from 'vitest';
 import type { User } from '../../../scripts/rig/control-plane.ts';
 import { storedWatches } from '../../../src/store/facts.ts';
+import { keys } from '../../../src/store/keys.ts';
 import type { Driftbell } from '../../support/driftbell.ts';
 import { configOf, get, reload } from '../../support/operator.ts';
 import { sleep, waitFor } from '../../support/wait.ts';
@@ -115,12 +116,16 @@ export function revokedTests() {
   });
 
   test.concurrent(
-    'Pods are blind through a reload and a restart, until the config calls them revoked',
+    'Pods are blind through a reload, and a restart that finds the watch states evicted, until the config calls them revoked',
     async (context) => {
       const blind = await revoked(context, 'dave', 'pods', ([, second]) => ({ namespaces: [second] }));
       const { driftbell } = blind;
       await blind.expectBlindAfter(() => reload(driftbell, configOf(driftbell)));
-      await blind.expectBlindAfter(() => driftbell.stop().then(() => driftbell.start({ wait: false })));
+      await blind.expectBlindAfter(async () => {
+        await driftbell.stop();
+        await blind.stage.store.del(keys.watches);
+        await driftbell.start({ wait: false });
+      });
       const clusters = [{ namespaces: [blind.both[1]], revokedKinds: ['Pod'] }];
       await blind.expectOneEndAfter(() => reload(driftbell, { ...configOf(driftbell), clusters }));
     },
