@@ -82,9 +82,11 @@ async function serve(
   });
   await warnOfEviction(redis, log());
   redis.on('ready', () => void warnOfEviction(redis, log()));
-  instance = await startInstance({ ...setup, redis, counters, health }, role, apis);
+  const first = await startInstance({ ...setup, redis, counters, health }, role, apis);
   const clicks = createClicks(redis, role !== 'watcher');
-  await clicks.follow(instance.runtime);
+  await clicks.follow(first.runtime);
+  // Not ready before, or a rolling update could stop the last replica that takes clicks.
+  instance = first;
 
   /** An old instance gets as long as it needs to finish a send, so that a reload leaves no send unconfirmed. */
   let retired: Promise<unknown> = Promise.resolve();
