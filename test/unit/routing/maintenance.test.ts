@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { ConfigFile } from '../../../src/config/schema.ts';
 import { applySilence } from '../../../src/engine/engine.ts';
+import { decide, lastSentAfter } from '../../../src/notify/decide.ts';
+import { weightOf } from '../../../src/notify/storm.ts';
 import { withMaintenance } from '../../../src/routing/maintenance.ts';
 import { app, drifting, OUT, silence, SYNCED } from '../../support/on-call.ts';
 import { HOUR, MINUTE, START } from '../../support/timeline.ts';
@@ -104,4 +106,14 @@ test.each([
   expect(withMaintenance([], settings, Date.parse(now))).toMatchObject([
     { start: Date.parse(start), until: Date.parse(until) },
   ]);
+});
+
+test("the notice at a window's end counts towards a storm, so that many become a summary", () => {
+  const t = drifting({}, { maintenance: [{ schedule: '1 9 * * *', duration: '1m' }] });
+  const sent = lastSentAfter(t.issues()[0], undefined, { do: 'post' }, {}, t.now());
+  t.wait(2 * MINUTE);
+  const [issue] = t.issues();
+  const decision = decide(issue, sent, { canEdit: true, notifyOptions: {} }, t.now());
+  expect(decision).toMatchObject({ note: 'Still open, and its maintenance window has ended' });
+  expect(weightOf(issue, sent, decision, true)).toBe('counts');
 });
