@@ -17,6 +17,7 @@ import { openRedis } from '../../src/store/connection.ts';
 import { pendingReceivers } from '../../src/store/deliveries.ts';
 import { digestMark, makeDigestDue, readPast } from '../../src/store/digests.ts';
 import { report } from '../../src/store/facts.ts';
+import { claimHeartbeat } from '../../src/store/heartbeat.ts';
 import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { scanKeys } from '../../src/store/list-keys.ts';
 import { takeLease } from '../../src/store/lease.ts';
@@ -185,6 +186,14 @@ test.concurrent(
     }
   },
 );
+
+test.concurrent('a watch event that a fast clock dated holds back no later heartbeat', async (context) => {
+  const { redis } = await setUpNotifier(context);
+  const now = Date.now();
+  const granted = [];
+  for (const lastEventAt of [now + HOUR, now, now]) granted.push(await claimHeartbeat(redis, lastEventAt, 0));
+  context.expect(granted).toEqual([false, true, false]);
+});
 
 test.concurrent('many clusters start one pipeline check between them', async (context) => {
   const { redis } = await setUpNotifier(context);
