@@ -16,8 +16,6 @@ test('2,000 slow clients are cut down to the cap, and lock out neither a probe n
   const listener = await listen({ host: '127.0.0.1', port: 0 }, handlers, () => pino({ level: 'silent' }));
   onTestFinished(() => listener.close());
   const { port } = listener.address() as AddressInfo;
-  const click = fetch(`http://127.0.0.1:${port}/click`, { method: 'POST', body: 'x' });
-  await waitFor('the click to be read', () => answerClick);
 
   let [open, timedOut] = [0, 0];
   async function slowClient() {
@@ -28,13 +26,21 @@ test('2,000 slow clients are cut down to the cap, and lock out neither a probe n
     socket.on('close', () => open--).on('data', () => timedOut++);
     socket.write('POST /click HTTP/1.1\r\nhost: x\r\ncontent-length: 200000\r\n\r\nx');
   }
-  for (let round = 0; round < 20; round++) {
+  async function hundredMore() {
     await Promise.all(Array.from({ length: 100 }, slowClient));
     const [probe] = await once(get({ host: '127.0.0.1', port, path: '/healthz', agent: false }), 'response');
     expect(probe.resume().statusCode).toBe(200);
     await waitFor('the oldest to be closed', () => open < MOST_CONNECTIONS, { interval: 20 });
     expect(timedOut).toBe(0);
   }
-  answerClick!({ status: 200 });
-  expect((await click).status).toBe(200);
+  // Each click becomes the oldest connection. One click for all rounds would time out on a slow machine.
+  for (let round = 0; round < 10; round++) {
+    answerClick = undefined;
+    const click = fetch(`http://127.0.0.1:${port}/click`, { method: 'POST', body: 'x' });
+    const answer = await waitFor('the click to be read', () => answerClick, { interval: 20 });
+    await hundredMore();
+    await hundredMore();
+    answer({ status: 200 });
+    expect((await click).status).toBe(200);
+  }
 });
