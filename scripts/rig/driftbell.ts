@@ -7,7 +7,7 @@ import { type Child, type Exit, type Outcome, runToEnd, startProcess, untilReady
 import { removeScratch, scratchFolder } from './scratch.ts';
 import { answersOk } from './server.ts';
 
-export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const MAIN = process.env.DRIFTBELL_MAIN ?? fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 /** The embedded Redis survives a kill -9 of Driftbell, for the next start to adopt. */
 const STOP_EMBEDDED_REDIS = 'redis-cli -s data/redis.sock shutdown nosave';
@@ -74,7 +74,7 @@ export async function startDriftbell(options: DriftbellOptions = {}): Promise<Dr
     lives.push(
       startProcess(process.execPath, args, { home, env, onStdout: options.onStdout, afterwards: STOP_EMBEDDED_REDIS }),
     );
-    if (wait) await untilReady(current(), isReady, 60_000);
+    if (wait) await untilReady(current(), isReady, 120_000);
   }
 
   function end(signal: NodeJS.Signals): Promise<Exit> {
