@@ -100,10 +100,12 @@ function addCosts(environment: Environment, { Optional }: CelLibrary): void {
     };
   });
 
-  addMacro(environment, '__repeat(ast, ast)', (args) => {
-    const [count, node] = args as [Cel.ASTNode, Cel.ASTNode];
+  addMacro(environment, '__repeat(ast, ast, ast)', (args) => {
+    const [count, { args: decisive }, node] = args as [Cel.ASTNode, Cel.ASTNode, Cel.ASTNode];
     const steps = Number(count.args);
     return (evaluator, _macro, context) => {
+      // A throw would not end `all` or `exists`. Their result is discarded once the steps are used up.
+      if (budget.left < 0 && decisive !== null) return decisive;
       spend(budget, steps);
       return evaluator.run(node, context);
     };

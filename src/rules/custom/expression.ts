@@ -35,6 +35,7 @@ function verdictOf(program: ParseResult, object: unknown, { budget }: Environmen
   budget.left = MOST_STEPS;
   try {
     const value: unknown = program({ object });
+    if (budget.left < 0) throw TOO_COSTLY;
     return typeof value === 'boolean' ? value : { error: 'its result is neither true nor false' };
   } catch (error) {
     return { error: whyFailed(budget.left < 0 ? TOO_COSTLY : error) };

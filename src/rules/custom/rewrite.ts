@@ -74,11 +74,11 @@ function passed(node: ASTNode, survey: Survey, isDeep = false): string {
   return node.op === 'value' ? text : `${isDeep ? '__deep' : '__shallow'}(${text})`;
 }
 
-/** A loop's body pays for its nodes each time. */
-function repeated(node: ASTNode, survey: Survey, isCondition: boolean): string {
+/** A loop's body pays for its nodes each time. `decisive` is the value of a condition that ends its loop. */
+function repeated(node: ASTNode, survey: Survey, decisive: boolean | null): string {
   const before = survey.steps;
   const text = rewrite(node, survey);
-  return `__repeat(${survey.steps - before}, ${isCondition ? `__condition(${text})` : text})`;
+  return `__repeat(${survey.steps - before}, ${decisive}, ${decisive === null ? text : `__condition(${text})`})`;
 }
 
 function match(text: ASTNode, pattern: ASTNode, survey: Survey): string {
@@ -106,7 +106,9 @@ function method(name: string, receiver: ASTNode, args: ASTNode[], survey: Survey
     return `(${rewrite(receiver, survey)}).${name}(${args.map((each) => rewrite(each, survey)).join(', ')})`;
   const from = passed(receiver, survey, name === 'join');
   if (LOOPS.includes(name) && first) {
-    const bodies = rest.map((each) => repeated(each, survey, name === 'all' || name === 'exists'));
+    const bodies = rest.map((each) =>
+      repeated(each, survey, name === 'all' || name === 'exists' ? name === 'exists' : null),
+    );
     return `(${from}).${name}(${[rewrite(first, survey), ...bodies].join(', ')})`;
   }
   const given = args.map((each) => passed(each, survey));
