@@ -11,12 +11,23 @@ function withNameOf(destination: string | undefined, globs: string[]): string[] 
   });
 }
 
-export function matches(matcher: Matcher, { severity, reason, category, subject, routingLabels }: Matchable): boolean {
-  const values = { severity, reason, category, ...subject, ...routingLabels };
+type Values = Partial<Record<(typeof MATCH_KEYS)[number], string>>;
+
+function valueOf(key: keyof Values, issue: Matchable): string | undefined {
+  const { routingLabels, subject } = issue;
+  if (key === 'severity' || key === 'reason' || key === 'category') return issue[key];
+  const holder: Values = key in routingLabels ? routingLabels : subject;
+  return holder[key];
+}
+
+export function matches(matcher: Matcher, issue: Matchable): boolean {
+  const { routingLabels } = issue;
   return (
     MATCH_KEYS.every((key) => {
       const globs = matcher[key];
-      return !globs || fitsAny(key === 'destination' ? withNameOf(values[key], globs) : globs, values[key]);
+      if (!globs) return true;
+      const value = valueOf(key, issue);
+      return fitsAny(key === 'destination' ? withNameOf(value, globs) : globs, value);
     }) &&
     Object.entries(matcher.labels ?? {}).every(
       ([label, globs]) =>

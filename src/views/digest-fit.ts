@@ -5,9 +5,14 @@ const MOST_LISTED = 50;
 /** Renders the fullest form of the digest that `fits`. Totals stay true however few rows are listed. */
 export function fitDigest<T>(digest: Digest, render: (digest: Digest) => T, fits: (rendered: T) => boolean): T {
   const lists = [...SECTIONS.map((name) => digest[name].issues), digest.notChecked, digest.coverage?.gaps ?? []];
-  const longest = Math.max(...lists.map((list) => list.length));
-  for (let most = Math.min(longest, MOST_LISTED); ; most = Math.floor(most * 0.85)) {
-    const rendered = render(abridged(digest, most));
-    if (most === 0 || fits(rendered)) return rendered;
+  let tooMany = Math.min(Math.max(...lists.map((list) => list.length)), MOST_LISTED) + 1;
+  let [most, fullest] = [0, render(abridged(digest, 0))];
+  // From few rows upwards, so that a form far over the limit is never rendered.
+  while (most + 1 < tooMany) {
+    const rows = Math.min(2 * most + 1, (most + tooMany) >> 1);
+    const rendered = render(abridged(digest, rows));
+    if (fits(rendered)) [most, fullest] = [rows, rendered];
+    else tooMany = rows;
   }
+  return fullest;
 }
