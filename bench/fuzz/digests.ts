@@ -20,6 +20,8 @@ const URL = 'https://argocd.example.com';
 /** An error text is cut to 1,200 characters before it is stored. */
 const LONGEST_TEXT = 2 * KB;
 const MANY_ISSUES = 10_000;
+/** It sorts every open issue, and is not the work of one input. */
+const FLEET_MS = 500;
 
 const RENDERERS: Record<string, (digest: Digest) => unknown> = {
   Slack: (digest) => slackMessageOf(digest, URL),
@@ -53,12 +55,8 @@ function digestOf([engine, resolved]: [Engine, Issue[]]): Digest {
 export function* digestCases(effort: Effort): Generator<Case> {
   const size = Math.min(LONGEST_TEXT, effort.longest);
   const many = Math.min(MANY_ISSUES, effort.longest);
-  yield* shapeCases(
-    'building a digest',
-    { [`${many} issues`]: () => fleetWith(many, 'a'), 'long texts': () => fleetWith(90, '<'.repeat(size)) },
-    digestOf,
-    effort,
-  );
+  yield* shapeCases('building a digest', { 'long texts': () => fleetWith(90, '<'.repeat(size)) }, digestOf, effort);
+  yield* shapeCases("a fleet's digest", { [`${many} issues`]: () => fleetWith(many, 'a') }, digestOf, effort, FLEET_MS);
   const inputs = [
     ...COMMON_UNITS.map((unit) => repeated(unit, size)),
     ...randomInputs(['<!here>', '```', '](', 'https://'], size, 20, effort.seed),
