@@ -9,11 +9,12 @@ import { seenByReceiver } from '../views/team.ts';
 import { decide, lastSentAfter, statusOf, type Decision } from './decide.ts';
 import { incidentSteps } from './incidents.ts';
 import { newPass, subjectOf, type Pass } from './job.ts';
+import { withoutEarlyReturns, withoutLateEndings } from './late-endings.ts';
 import { broken, issueOf, type Pending, type Stored } from './pending.ts';
 import type { Receiver } from './receivers.ts';
 import { deliveriesOf, eachOccurrence } from './records.ts';
 import { decideSummary, mentionsOf, summaryFrom, summarySentAfter, worstMembers } from './summary.ts';
-import { continueThreads, withoutOutdatedEndings } from './threads.ts';
+import { continueThreads } from './threads.ts';
 
 /** What is due for one receiver. Summaries are loaded later, since the issues among `singles` may change them. */
 export type Due = { singles: Pending[]; summaryIds: string[] };
@@ -77,6 +78,7 @@ export async function loadSummary(
   receiver: Receiver,
   id: string,
   withoutNames = false,
+  beingSent = new Set<string>(),
 ): Promise<Pending & { size: number }> {
   const { redis, config } = receiver.runtime;
   const { canEdit, summarises } = receiver.capabilities;
@@ -85,7 +87,7 @@ export async function loadSummary(
     readSummaryMembers(redis, id),
     deliveriesOf(receiver, [id]),
   ]);
-  const members = await withoutOutdatedEndings(receiver, all);
+  const members = await withoutLateEndings(receiver, all, beingSent);
   const named = worstMembers(members, summarises && !withoutNames ? summarises.membersNamed : 0);
   const worst = (await eachOccurrence(redis, named)).flatMap(({ issue }) => issue ?? []);
   const stored = { id, delivery, loadedAt };
@@ -128,5 +130,6 @@ export async function loadDue(receiver: Receiver, now: number, { busy }: Pass = 
     else if (issue) singles.push(tried(stored, () => pendingIssue(receiver, issue, stored)));
     else singles.push(isDigestId(id) ? await loadDigest(receiver, stored) : pendingDigest(undefined, stored));
   }
-  return { singles: await continueThreads(receiver, singles, now), summaryIds: all.filter(isSummaryId) };
+  const threaded = await continueThreads(receiver, singles, now);
+  return { singles: withoutEarlyReturns(receiver, threaded, busy), summaryIds: all.filter(isSummaryId) };
 }

@@ -6,7 +6,7 @@ import { readDeliveries, updateDeliveries, type DeliveryUpdate } from '../store/
 import { hasMembers, readStormStates, storeSummaries, type Membership } from '../store/summaries.ts';
 import { waitingForReceiver } from './backoff.ts';
 import { lastSentAfter, statusOf } from './decide.ts';
-import { newPass, type Pass } from './job.ts';
+import { newPass, subjectOf, type Pass } from './job.ts';
 import { loadSummary, type Due } from './load.ts';
 import { byUrgency } from './order.ts';
 import { isIdle, issueOf, rescheduled, stepOf, updateOf, type Step } from './pending.ts';
@@ -174,15 +174,17 @@ export async function summarise(
   const ids = new Set([...summaryIds, ...changed]);
   for (const [id, at] of readAgainAt) if (at <= pass.startedAt) readAgainAt.delete(id);
   const unread = [...ids].flatMap((id) => readAgainAt.get(id) ?? []);
+  const active = left.filter((step) => !isIdle(step));
+  const beingSent = new Set([...pass.busy, ...active.map(({ pending }) => subjectOf(pending.id))]);
   const summaries = await Promise.all(
     [...ids]
       .filter((id) => !readAgainAt.has(id))
-      .map((id) => loadSummary(receiver, id, pass.failures.retries.get(id)?.withoutNames)),
+      .map((id) => loadSummary(receiver, id, pass.failures.retries.get(id)?.withoutNames, beingSent)),
   );
   for (const { id, size } of summaries)
     if (size > LARGE_SUMMARY) readAgainAt.set(id, pass.startedAt + size * MS_PER_MEMBER);
   return {
-    steps: [...left.filter((step) => !isIdle(step)), ...summaries.map((pending) => stepOf(pending, now))],
+    steps: [...active, ...summaries.map((pending) => stepOf(pending, now))],
     settled: [...summarised, ...idle.map(({ id }) => id)],
     readAgainAt: singles.length === 0 && unread.length > 0 ? now + Math.min(...unread) - pass.startedAt : undefined,
   };

@@ -1,10 +1,9 @@
 import { groupBy } from '../lib/multimap.ts';
 import { isInFuture } from '../lib/time.ts';
 import { withEvent, type Delivery } from '../model/delivery.ts';
-import { createdAtOf, keyOfOccurrence, type Issue } from '../model/issue.ts';
-import type { Members } from '../model/summary.ts';
+import { createdAtOf, type Issue } from '../model/issue.ts';
 import { continueThread, TakenOverError } from '../store/deliveries.ts';
-import { latestOccurrenceIds, liveIssues } from '../store/issues.ts';
+import { liveIssues } from '../store/issues.ts';
 import { lastSentOnReturn, type Decision } from './decide.ts';
 import { broken, issueOf, updateOf, type Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
@@ -98,22 +97,6 @@ async function unlessBack({ runtime, capabilities }: Receiver, singles: Pending[
       ? waiting(pending, now + CHECK_AGAIN_MS, 'the problem is back')
       : pending,
   );
-}
-
-/** A summary that is sent only once can wait for long, and must not call resolved what has since been told as back. */
-export async function withoutOutdatedEndings(receiver: Receiver, members: Members): Promise<Members> {
-  if (receiver.capabilities.canEdit) return members;
-  const endedKeys = [...members].flatMap(([id, { ended }]) => (ended ? keyOfOccurrence(id) : []));
-  const latest = await latestOccurrenceIds(receiver.runtime.redis, endedKeys);
-  const later = latest.filter((id) => !members.get(id)?.ended);
-  const deliveries = await deliveriesOf(receiver, later);
-  const told = groupBy(
-    later.filter((_, index) => deliveries[index]?.lastSent && !deliveries[index].lastSent.isReturnUntold),
-    keyOfOccurrence,
-  );
-  const isOutdated = (id: string): boolean =>
-    told.get(keyOfOccurrence(id))?.some((other) => createdAtOf(other) > createdAtOf(id)) ?? false;
-  return new Map([...members].filter(([id, { ended }]) => !ended || !isOutdated(id)));
 }
 
 /** Keeps a problem that comes and goes in one thread, for a receiver that has threads. */

@@ -1,8 +1,10 @@
 import { test, type TestContext } from 'vitest';
 import { HOUR } from '../../src/lib/time.ts';
 import { isSummaryId } from '../../src/model/summary.ts';
+import { newPass } from '../../src/notify/job.ts';
 import { loadDue, loadSummary } from '../../src/notify/load.ts';
 import { send } from '../../src/notify/send.ts';
+import { summarise } from '../../src/notify/summarise.ts';
 import { expireResolved } from '../../src/store/issues.ts';
 import { RECOVERED } from '../support/channel-samples.ts';
 import { startMailpit } from '../support/cluster.ts';
@@ -157,22 +159,27 @@ test.concurrent('a return is mailed if the ending before it may have arrived', a
   context.expect(await rig.states()).toEqual(['Warning', 'Resolved', 'Warning', 'Resolved', 'Warning']);
 });
 
-test.concurrent('a summary that waits does not call resolved what has been mailed as back', async (context) => {
+test.concurrent('a summary does not call resolved what is mailed as back before it', async (context) => {
   const rig = await mailed(context, { storm: { after: '3', per: '10m' } });
-  const summary = async () => {
-    const [id] = (await rig.redis.zrange('driftbell:owed|chat', 0, -1)).filter(isSummaryId);
-    return ((await loadSummary(rig.receiver, id)).content as any).summary.worst.map(({ subject }) => subject.name);
-  };
+  const named = ({ content }: any) => content.summary.worst.map(({ subject }) => subject.name);
   for (const changes of [{}, RECOVERED]) {
     for (const name of ['b', 'c']) await rig.set(name, changes);
     await rig.pass();
   }
+  const [id] = (await rig.redis.zrange('driftbell:owed|chat', 0, -1)).filter(isSummaryId);
   await rig.recur('b', { state: 'pending', receivers: [], severity: 'critical' });
   await rig.pass();
-  context.expect(await summary()).toEqual(['b', 'c']);
+  context.expect(named(await loadSummary(rig.receiver, id))).toEqual(['b', 'c']);
 
   await rig.set('b', { state: 'open', receivers: ['chat'] });
+  const whileItIsSent = await loadDue(rig.receiver, Date.now(), newPass(undefined, [id]));
+  context.expect(whileItIsSent.singles).toEqual([]);
+
+  const bothDue = { ...(await loadDue(rig.receiver, Date.now())), summaryIds: [id] };
+  const { steps } = await summarise(rig.receiver, bothDue, Date.now(), newPass());
+  context.expect(named(steps.at(-1)!.pending)).toEqual(['c']);
+
   await rig.pass();
   context.expect(await rig.states()).toEqual(['Warning', 'Resolved', 'Warning', 'Critical']);
-  context.expect(await summary()).toEqual(['c']);
+  context.expect(named(await loadSummary(rig.receiver, id))).toEqual(['c']);
 });
