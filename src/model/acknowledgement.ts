@@ -33,14 +33,17 @@ export type TeamState = {
   unacknowledgedSince?: number;
   /** Set when receivers that were already notified must be notified again. `note` says why. */
   renotify?: { at: number; note: string; countsAsStorm?: true };
+  /**
+   * `planned` is set for a maintenance window, and for a silence that was given a start. Unlike its `id`, a `window`
+   * is the same wherever it stands in the list. A team has one only to be told at its end, and only if it is planned.
+   */
+  silence?: { id: string; until: number; planned?: 'window' | 'once'; window?: string };
+  /** The maintenance windows at whose end it has been told. */
+  toldAfter?: string[];
 };
 
 /** The part of an issue that says who has acknowledged or muted it, and how to notify its receivers. */
 export type AcknowledgementState = TeamState & {
-  /** `planned` is set for a maintenance window, and for a silence that was given a start. */
-  silence?: { id: string; until: number; planned?: 'window' | 'once' };
-  /** The maintenance windows at whose end it has been told. */
-  toldAfter?: string[];
   /** By team, in place of the issue's own, for the teams that share it and for one that it has moved to. */
   teamStates?: Record<string, TeamState>;
   /** By receiver. A receiver with default options has no entry. */

@@ -1,9 +1,11 @@
+import { groupBy } from '../lib/multimap.ts';
 import type { TeamState } from '../model/acknowledgement.ts';
 import { wasRouted, withEntry, type Issue, type Matchable, type Staged } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
 import type { Silence } from '../model/settings.ts';
 import { withTeamStates } from '../model/team-states.ts';
 import { isRollup } from '../rules/registry.ts';
+import { windowKey } from './maintenance.ts';
 import { membersThatRoute } from './members.ts';
 
 /**
@@ -43,32 +45,68 @@ function silenceOnAll(parent: Matchable, members: Matchable[], silences: Silence
   return shortest;
 }
 
+type Applied = NonNullable<TeamState['silence']>;
+
+function applied({ id, start, until, window }: Silence): Applied {
+  if (window) return { id, until, planned: 'window', window: windowKey(window) };
+  return { id, until, planned: start === undefined ? undefined : 'once' };
+}
+
+function isSame(a: Applied | undefined, b: Applied | undefined): boolean {
+  return a?.id === b?.id && a?.until === b?.until && a?.window === b?.window;
+}
+
+/** An issue also leaves a silence that goes on: its labels change, or a member that is not silenced joins it. */
+function isInForce(left: Applied, silences: Silence[], now: number): boolean {
+  return silences.some((silence) => silence.until > now && isSame(applied(silence), left));
+}
+
 /**
  * An issue that outlasts planned work is told again if no one has taken it. A window that recurs does so only once for
- * each issue, or a nightly one would repeat every old issue every night.
+ * each issue, or a nightly one would repeat every old issue every night. `given` is the issue's state, or a team's.
  */
-function afterPlannedWork(issue: Issue, { id, planned }: NonNullable<Issue['silence']>, now: number): Issue {
-  const { state, severity, coveredBy, toldAfter = [] } = issue;
-  if (!planned || state !== 'open' || severity === 'info' || coveredBy || toldAfter.includes(id)) return issue;
+function afterPlannedWork<State extends TeamState>(given: State, issue: Issue, ended: Applied, now: number): State {
+  const { planned, window } = ended;
+  const wasTold = window !== undefined && [issue, given].some(({ toldAfter }) => toldAfter?.includes(window));
+  if (!planned || issue.state !== 'open' || issue.severity === 'info' || issue.coveredBy || wasTold) return given;
   const note = `Still open, and its ${planned === 'window' ? 'maintenance window' : 'silence'} has ended`;
-  const told = <State extends TeamState>(each: State): State =>
-    each.ack || each.snooze || !wasRouted(issue) ? each : { ...each, renotify: { at: now, note, countsAsStorm: true } };
-  const next = withTeamStates(told(issue), told);
-  return planned === 'window' ? { ...next, toldAfter: [...toldAfter, id] } : next;
+  const next = window === undefined ? given : { ...given, toldAfter: [...(given.toldAfter ?? []), window] };
+  return given.ack || given.snooze || !wasRouted(issue)
+    ? next
+    : { ...next, renotify: { at: now, note, countsAsStorm: true } };
+}
+
+/** Planned work may silence one team's part of a rollup while the rest goes on. That team is told at its end too. */
+function withTeamsSilenced(issue: Issue, members: Issue[], silences: Silence[], now: number): Issue {
+  if (!issue.teamStates) return issue;
+  const planned = silences.filter((silence) => silence.start !== undefined && hasBegun(silence, now));
+  const byTeam = groupBy(planned.length > 0 ? members : [], ({ routingLabels }) => routingLabels.team ?? '');
+  return withTeamStates(issue, (state, team) => {
+    const found = silenceOnAll(issue, byTeam.get(team) ?? [], planned, now);
+    const silence = found && applied(found);
+    if (isSame(silence, state.silence)) return state;
+    const next = { ...state, silence };
+    const ended = !silence && state.silence;
+    return ended && !isInForce(ended, silences, now) ? afterPlannedWork(next, issue, ended, now) : next;
+  });
+}
+
+function unsilenced(issue: Issue, left: Applied, silences: Silence[], now: number): Issue {
+  const goesOn = isInForce(left, silences, now);
+  const what = goesOn ? `${left.id} no longer matches ${isRollup(issue) ? 'all of it' : 'it'}` : 'silence ended';
+  const next = withEntry({ ...issue, silence: undefined }, { at: now, what });
+  if (goesOn) return next;
+  const told = <State extends TeamState>(state: State): State => afterPlannedWork(state, issue, left, now);
+  return withTeamStates(told(next), told);
 }
 
 function silenced(issue: Issue, members: Issue[], silences: Silence[], now: number): Issue {
-  const routing = membersThatRoute(issue, members);
-  const longest =
-    silenceOn(issue, silences, now) ?? silenceOnAll(issue, routing.length > 0 ? routing : members, silences, now);
-  if (longest?.id === issue.silence?.id && longest?.until === issue.silence?.until) return issue;
-  if (!longest) {
-    const ended = withEntry({ ...issue, silence: undefined }, { at: now, what: 'silence ended' });
-    return issue.silence ? afterPlannedWork(ended, issue.silence, now) : ended;
-  }
-  const { id, start, until, by, via, window } = longest;
-  const planned = window ? 'window' : start === undefined ? undefined : 'once';
-  const next: Issue = { ...issue, silence: { id, until, planned } };
+  const longest = silenceOn(issue, silences, now) ?? silenceOnAll(issue, members, silences, now);
+  if (!longest) return issue.silence ? unsilenced(issue, issue.silence, silences, now) : issue;
+  const silence = applied(longest);
+  if (isSame(silence, issue.silence)) return issue;
+  const { id, by, via, window } = longest;
+  const next: Issue = { ...issue, silence };
   if (id === issue.silence?.id) return next;
   return withEntry(next, {
     at: now,
@@ -88,6 +126,8 @@ export function applySilences(
   issue: Issue,
   { members, silences, now }: { members: Issue[]; silences: Silence[]; now: number },
 ): Staged {
-  const next = silenced(issue, members, silences, now);
+  const routing = membersThatRoute(issue, members);
+  const counted = routing.length > 0 ? routing : members;
+  const next = silenced(withTeamsSilenced(issue, counted, silences, now), counted, silences, now);
   return { issue: next, evaluateAt: Math.min(next.silence?.until ?? Infinity, nextScheduledChange(silences, now)) };
 }

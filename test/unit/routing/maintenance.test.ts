@@ -5,6 +5,7 @@ import { decide, lastSentAfter } from '../../../src/notify/decide.ts';
 import { weightOf } from '../../../src/notify/storm.ts';
 import { withMaintenance } from '../../../src/routing/maintenance.ts';
 import { app, drifting, OUT, silence, SYNCED } from '../../support/on-call.ts';
+import { heardBy, teamApp, TEAMS, unlicensed, withTeams } from '../../support/teams.ts';
 import { HOUR, MINUTE, START } from '../../support/timeline.ts';
 
 // Simulated time starts at 09:00 UTC, which is 10:00 in Berlin.
@@ -20,6 +21,7 @@ test('what is still open when a window ends is told then, and what came and went
     id: 'maintenance[0]',
     until: START + 3 * HOUR,
     planned: 'window',
+    window: expect.any(String),
   });
   t.status('c', SYNCED);
   t.restartWorker();
@@ -116,4 +118,54 @@ test("the notice at a window's end counts towards a storm, so that many become a
   const decision = decide(issue, sent, { canEdit: true, notifyOptions: {} }, t.now());
   expect(decision).toMatchObject({ note: 'Still open, and its maintenance window has ended' });
   expect(weightOf(issue, sent, decision, true)).toBe('counts');
+});
+
+const HOURLY = { match: { team: 'pay' }, schedule: '30 * * * *', duration: '20m' };
+const WITH_ALL = {
+  rules: { ComparisonError: { for: '1m' } },
+  routes: [{ to: ['platform'], continue: true }, { to: ['team.chat'] }],
+  maintenance: [HOURLY],
+};
+
+/** These fail with one error from 09:00. The window on team pay runs from half past to ten to. */
+function rollupOf(names) {
+  const t = withTeams(
+    ['pay-a', 'pay-b', 'pay-c', 'find-a'].map((name) => teamApp(name)),
+    WITH_ALL,
+  );
+  for (const name of names) t.status(name, unlicensed(name));
+  return t;
+}
+
+test('a team whose part of a rollup was in a window is told at its first end, and no other team is', () => {
+  const t = rollupOf(['pay-a', 'pay-b', 'find-a']);
+  t.wait(40 * MINUTE);
+  t.restartWorker();
+  t.wait(2 * HOUR);
+  expect(heardBy(t, 'pay.chat')).toEqual(['1m post', '50m followUp']);
+  for (const other of ['find.chat', 'platform']) expect(heardBy(t, other)).toEqual(['1m post']);
+});
+
+test('a window is not said to have ended when a member outside it joins the rollup', () => {
+  const t = rollupOf(['pay-a', 'pay-b', 'pay-c']);
+  t.wait(35 * MINUTE);
+  t.status('find-a', unlicensed('find-a'));
+  t.wait(10 * MINUTE);
+  const { timeline } = t.issues().find(({ subject }) => subject.kind === 'Error')!;
+  expect(timeline!.map(({ what }) => what)).toEqual([
+    'silenced by maintenance[0]',
+    'maintenance[0] no longer matches all of it',
+  ]);
+  expect(heardBy(t, 'platform')).toEqual(['1m post']);
+  t.wait(2 * HOUR);
+  expect(heardBy(t, 'find.chat')).toEqual(['36m post']);
+  expect(heardBy(t, 'pay.chat')).toEqual(['1m post', '50m followUp']);
+});
+
+test('a window that a reload moves in the list does not tell old issues again', () => {
+  const t = rollupOf(['pay-a', 'pay-b', 'pay-c']);
+  t.wait(HOUR);
+  t.restartWorker({ ...TEAMS, ...WITH_ALL, maintenance: [AT_ELEVEN, HOURLY] });
+  t.wait(HOUR);
+  for (const receiver of ['pay.chat', 'platform']) expect(heardBy(t, receiver)).toEqual(['1m post', '50m followUp']);
 });
