@@ -24,12 +24,18 @@ export type LifecycleContext = TeamContext & {
 /** A finding with its team, and what is configured for it. */
 type Found = { finding: Finding; teamFrom?: Subject; override: RuleOverride };
 
+/** A rollup whose members were fixed one by one ends with all of them counted and named, and not only the last. */
+function atItsLargest({ description }: Issue): Pick<Issue, 'affected' | 'description'> | undefined {
+  if (!description.largest) return undefined;
+  const { affected, what, listed } = description.largest;
+  const details = description.details?.map((line) => (line.startsWith('Affected: ') ? (listed ?? line) : line));
+  return { affected, description: { ...description, what, details } };
+}
+
 /** No one was notified of a pending issue, so it is just dropped. */
 function end(issue: Issue | undefined, resolution: Resolution, now: number): IssueUpdate {
   if (issue?.state !== 'open') return {};
-  const { largest } = issue.description;
-  const whole = largest && { affected: largest.affected, description: { ...issue.description, what: largest.what } };
-  return { ended: { ...issue, ...whole, state: 'resolved', resolution, resolvedAt: now } };
+  return { ended: { ...issue, ...atItsLargest(issue), state: 'resolved', resolution, resolvedAt: now } };
 }
 
 /** An issue goes on flapping until it ends, or until its spells are forgotten, as drift's are by a new revision. */

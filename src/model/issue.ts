@@ -39,7 +39,7 @@ export type Description = {
   /** The hook that failed, for a rollup to name beside each of its members. */
   resource?: string;
   /** A rollup at its largest, which is how it is described once it has ended. */
-  largest?: { affected: number; what: string };
+  largest?: { affected: number; what: string; listed?: string };
   /** For drift only: what `details` says, as data. */
   evidence?: Evidence;
 };

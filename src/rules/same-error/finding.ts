@@ -39,6 +39,7 @@ export function findingFor(
   const where = destination && destination !== LOCAL_DESTINATION ? ` on cluster ${destination}` : '';
   const onsets = sample.flatMap(({ onset }) => onset?.at ?? []);
   const what = `${count(members.length, kind)}${where} ${members.length === 1 ? 'has' : 'have'} been failing with the same error`;
+  const listed = `Affected: ${someOf(members.map(memberName).sort(), 8)}`;
   const { largest } = rollup?.description ?? {};
   return found({
     reason: example.reason,
@@ -63,12 +64,12 @@ export function findingFor(
     affected: members.length,
     description: {
       what,
-      largest: largest && largest.affected > members.length ? largest : { affected: members.length, what },
+      largest: largest && largest.affected > members.length ? largest : { affected: members.length, what, listed },
       why,
       action,
       memberKind: kind,
       details: [
-        `Affected: ${someOf(members.map(memberName).sort(), 8)}`,
+        listed,
         ...(destinations.length > 1 ? [`Destinations: ${someOf(destinations, 8)}`] : []),
         `The error is quoted from ${subjectName(example.subject)}`,
         ...details,

@@ -179,6 +179,7 @@ test('once it has ended, it gives the most members that it had', () => {
   t.wait(HOUR);
   expect(t.told.at(-1)!.issue.affected).toBe(3);
   expect(summaryOf(t.told.at(-1)!.issue, t.now())).toMatch(/^3 Applications had been failing/);
+  expect(t.told.at(-1)!.issue.description.details).toContain(`Affected: ${NAMES.slice(0, 3).sort().join(', ')}`);
 });
 
 const GIT_DOWN = () => 'failed to list refs: dial tcp 10.0.0.7:443: i/o timeout';
