@@ -10,6 +10,7 @@ import { withMaintenance } from '../../routing/maintenance.ts';
 import { membersThatRoute } from '../../routing/members.ts';
 import { isPassedOver, matchRoutes, type RoutingContext } from '../../routing/routes.ts';
 import { silenceOn } from '../../routing/silences.ts';
+import { loweredMembers } from '../../rules/member-overrides.ts';
 import { definitionOf } from '../../rules/registry.ts';
 import { teamLines } from './team.ts';
 
@@ -88,9 +89,9 @@ export function routeOfIssue(
   { cache, settings, issueIndex, silences }: Engine,
   now: number,
 ): RouteReport {
-  const members = issue.state === 'resolved' ? [] : membersThatRoute(issue, membersOf(issue, issueIndex));
+  const members = issue.state === 'resolved' ? [] : loweredMembers(issue, membersOf(issue, issueIndex), settings);
   return routeReport(issue, {
-    members,
+    members: membersThatRoute(issue, members),
     cache,
     settings,
     silences: withMaintenance(silences.values(), settings, now),

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { routeOfIssue } from '../../../../src/app/explain/route.ts';
 import { applyReceiverFailure } from '../../../../src/engine/engine.ts';
 import { app, BASE, HOST_DOWN, OUT, silencedOutage } from '../../../support/on-call.ts';
+import { teamApp, withTeams } from '../../../support/teams.ts';
 import { HOUR, MINUTE, START, timeline } from '../../../support/timeline.ts';
 
 type Timeline = ReturnType<typeof timeline>;
@@ -61,4 +62,16 @@ test('of two receivers with one address, only the one that is told is named', ()
   const report = reportOn(t);
   expect(report).toMatchObject({ receivers: ['chat'], told: ['chat'] });
   expect(report.why.at(-1)).toBe('twin shares its address with another receiver, and they get one message.');
+});
+
+test('an outage that an override lowers names no pager', () => {
+  const names = ['pay-api', 'pay-web', 'pay-db'];
+  const rules = { SourceUnreachable: { overrides: [{ match: { team: 'pay' }, severity: 'warning' }] } };
+  const t = withTeams(
+    names.map((name) => teamApp(name)),
+    { rules },
+  );
+  for (const name of names) t.status(name, HOST_DOWN);
+  t.wait(HOUR);
+  expect(reportOn(t)).toMatchObject({ receivers: ['pay.chat', 'platform'], told: ['pay.chat', 'platform'] });
 });
