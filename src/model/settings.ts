@@ -35,6 +35,8 @@ export type Route = {
 
 /** A silence that recurs. `schedule` is in cron's syntax. */
 export type MaintenanceWindow = {
+  /** What it is known by after a reload, which may move it in the list. */
+  key: string;
   match: Matcher;
   schedule: string;
   duration: number;

@@ -1,5 +1,3 @@
-import { hash } from 'node:crypto';
-import { perObject } from '../lib/memo.ts';
 import { scheduleIn, surpriseIn } from '../lib/schedule.ts';
 import { formatAge, HOUR, MINUTE } from '../lib/time.ts';
 import type { MaintenanceWindow, Settings, Silence } from '../model/settings.ts';
@@ -14,11 +12,6 @@ const knownRuns = new WeakMap<MaintenanceWindow, Silence>();
 function idOf(index: number): string {
   return `maintenance[${index}]`;
 }
-
-/** What a window is known by after a reload, which may move it in the list. */
-export const windowKey = perObject(({ match, schedule, timezone }: MaintenanceWindow): string =>
-  hash('sha1', JSON.stringify([match, schedule, timezone]), 'base64url').slice(0, 8),
-);
 
 export function windowWithId(id: string, { maintenance }: Settings): MaintenanceWindow | undefined {
   return maintenance.find((_, index) => idOf(index) === id);

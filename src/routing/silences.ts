@@ -5,7 +5,6 @@ import { matches } from '../model/match.ts';
 import type { Silence } from '../model/settings.ts';
 import { withTeamStates } from '../model/team-states.ts';
 import { isRollup } from '../rules/registry.ts';
-import { windowKey } from './maintenance.ts';
 import { membersThatRoute } from './members.ts';
 
 /**
@@ -48,7 +47,7 @@ function silenceOnAll(parent: Matchable, members: Matchable[], silences: Silence
 type Applied = NonNullable<TeamState['silence']>;
 
 function applied({ id, start, until, window }: Silence): Applied {
-  if (window) return { id, until, planned: 'window', window: windowKey(window) };
+  if (window) return { id, until, planned: 'window', window: window.key };
   return { id, until, planned: start === undefined ? undefined : 'once' };
 }
 
