@@ -127,7 +127,13 @@ function isEditedDuringSync(app: ApplicationFact, { resources }: Evidence): bool
 
 function causesOfDrift(app: ApplicationFact, evidence: Evidence, context: Context): string[] {
   const subject = subjectOf(app);
+  const healthKey = issueKey('health', subject);
+  // A resource is back a moment before Argo CD says Synced, so the drift stays covered until that issue has ended.
+  const wasMissing =
+    context.issueAt(healthKey)?.reason === 'HealthMissing' &&
+    context.issueAt(issueKey('drift', subject))?.causeKeys.includes(healthKey);
   const isMissing =
+    wasMissing === true ||
     (app.health === 'Missing' && app.automated) ||
     (app.health !== 'Degraded' && deletedResources(app, context).deleted.length > 0);
   const set =
@@ -136,7 +142,7 @@ function causesOfDrift(app: ApplicationFact, evidence: Evidence, context: Contex
       : liveFactAt(context.cluster, 'ApplicationSet', app.namespace, app.applicationSet);
   return [
     ...(isEditedDuringSync(app, evidence) ? [issueKey('comparison', subject)] : failureKeys(app)),
-    ...(isMissing ? [issueKey('health', subject)] : []),
+    ...(isMissing ? [healthKey] : []),
     // A progressive sync keeps its later steps out of sync on purpose, and is about to sync the current one.
     ...(set && unfinishedIn(set).includes(app.name) ? [progressiveSyncKey(subjectOf(set))] : []),
   ];

@@ -95,3 +95,26 @@ test('a commit that changes many other resources does not end it', () => {
   t.wait(HOUR);
   expect(t.issue('HealthMissing')?.state).toBe('open');
 });
+
+test('a Deployment that is back a moment before Argo CD says Synced is no news of drift', () => {
+  const t = afterDeletion({});
+  t.put(web);
+  t.wait(2000);
+  t.put(shop({ reconciledAt: t.now() }));
+  t.wait(HOUR);
+  expect(t.told.map(({ did, issue }) => `${did} ${issue.reason}`)).toEqual([
+    'post HealthMissing',
+    'recovered HealthMissing',
+  ]);
+});
+
+test('drift that outlasts the return of a Deployment is told once HealthMissing has ended', () => {
+  const t = afterDeletion({});
+  t.put(web);
+  t.wait(HOUR);
+  expect(t.told.map(({ did, issue }) => `${did} ${issue.reason}`)).toEqual([
+    'post HealthMissing',
+    'recovered HealthMissing',
+    'post SelfHealOff',
+  ]);
+});
