@@ -37,7 +37,8 @@ export function createClicker({ slack, replicas, history }: World, seed: string,
   async function overSocket(message: SlackMessage) {
     const socket: WebSocket | undefined = random.pick(slack.sockets());
     if (!socket) {
-      const isRefused = slack.callsTo('apps.connections.open').at(-1)?.outcome !== 'ok';
+      const asked = slack.callsTo('apps.connections.open');
+      const isRefused = asked.at(-1)?.outcome !== 'ok' || asked.some(({ outcome }) => outcome === 'pending');
       return { answered: false, ms: 0, connection: isRefused ? ('refused' as const) : ('none' as const) };
     }
     const pongs: number[] = [];

@@ -13,7 +13,7 @@ export type Click = {
   /** Over HTTP, the replica that got it, and its answer. */
   replica?: number;
   status?: number;
-  /** Over Socket Mode. With none open, it is `refused` if Slack has not granted the last request for one. */
+  /** Over Socket Mode. With none open, it is `refused` if Slack has refused the last request for one, or has yet to answer any. */
   connection?: 'live' | 'silent' | 'none' | 'refused';
 };
 
