@@ -2,7 +2,7 @@ import { channelNamed } from '../channels/registry.ts';
 import { fields } from '../lib/fields.ts';
 import { fitsAny } from '../lib/glob.ts';
 import { unknownWord } from '../lib/schema.ts';
-import { capitalised } from '../lib/text.ts';
+
 import { CONSOLE_RECEIVER, type Matcher, type ReceiverSettings } from '../model/settings.ts';
 import { isTeamReceiver, receiversFor, TEAM_PREFIX } from '../model/teams.ts';
 import { sectionOf } from './channels.ts';
@@ -99,7 +99,7 @@ function* digestsToPagers({ digests, teams, receivers: shared }: Sections): Mist
         const which = name === typed ? '' : `, which ${name} uses,`;
         yield [
           ['digests', index, 'to', position],
-          `${capitalised(receiver.channel)}${which} takes only alerts; send the digest to another receiver`,
+          `The ${receiver.channel} channel${which} takes only alerts; send the digest to another receiver`,
         ];
       }
     }

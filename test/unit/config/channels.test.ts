@@ -30,7 +30,7 @@ test.each([
 
 test('a digest cannot go to Alertmanager', () => {
   expect(() => load('alertmanager: { url: "http://a" }', 'digests:\n- to: [console, pager]')).toThrow(
-    ':5: digests[0].to[1]: Alertmanager takes only alerts',
+    ':5: digests[0].to[1]: The alertmanager channel takes only alerts',
   );
 });
 

@@ -32,7 +32,10 @@ test.each([
   ['routes: [{ to: [], match: { team: paymnts } }]', `routes[0].match.team[0]: ${TEAM}`],
   ["routes: [{ to: [], match: { team: [search, '!paymnts'] } }]", `routes[0].match.team[1]: ${TEAM}`],
   ['digests: [{ to: team.mail }]', 'digests[0].to[0]: unknown receiver "team.mail"'],
-  ['digests: [{ to: team.pager }]', 'digests[0].to[0]: Pagerduty, which payments.pager uses, takes only alerts'],
+  [
+    'digests: [{ to: team.pager }]',
+    'digests[0].to[0]: The pagerduty channel, which payments.pager uses, takes only alerts',
+  ],
   ['digests: [{ to: team.chat, match: { team: paymnts } }]', `digests[0].match.team[0]: ${TEAM}`],
   [
     "maintenance: [{ match: { team: paymnts }, schedule: '0 2 * * 2', duration: 1h }]",
