@@ -2,7 +2,6 @@ import { channelNamed } from '../channels/registry.ts';
 import { fields } from '../lib/fields.ts';
 import { fitsAny } from '../lib/glob.ts';
 import { unknownWord } from '../lib/schema.ts';
-
 import { CONSOLE_RECEIVER, type Matcher, type ReceiverSettings } from '../model/settings.ts';
 import { isTeamReceiver, receiversFor, TEAM_PREFIX } from '../model/teams.ts';
 import { sectionOf } from './channels.ts';
