@@ -19,6 +19,8 @@ export type LastSent = {
   mentioned?: string[];
   /** The message was taken over from the previous occurrence, and the receiver has yet to be told that it is back. */
   isReturnUntold?: true;
+  /** It was last told in a summary that cannot be edited, which shows it as it is when that is sent. */
+  isInSummary?: true;
 };
 
 /** A send that may have arrived. It is saved first, so that after a crash we search for it before reposting. */

@@ -56,6 +56,7 @@ export function lastSentAfter(
   return {
     ...(lastSent ?? appearance),
     isReturnUntold: undefined,
+    isInSummary: undefined,
     notified,
     // If the clock has been set back, the same call to notify again would otherwise be answered over and over.
     notifiedAt: Math.max(now, issue.renotify?.at ?? 0),
@@ -67,8 +68,9 @@ export function lastSentAfter(
 export function lastSentOnReturn(earlier: LastSent, canEdit: boolean): LastSent {
   const { ref, detail, at, notified, notifiedAt } = earlier;
   const lastSent = { ref, status: '', detail, at, notified, notifiedAt };
-  // Whoever was never mailed that it ended needs no mail to say that it is back.
-  const isBelievedOpen = !canEdit && !earlier.isReturnUntold && earlier.status.startsWith('["open"');
+  // Whoever was never mailed that it ended needs no mail to say that it is back. A summary may have shown it as ended.
+  const isBelievedOpen =
+    !canEdit && !earlier.isReturnUntold && !earlier.isInSummary && earlier.status.startsWith('["open"');
   return isBelievedOpen ? lastSent : { ...lastSent, notified: 'info', isReturnUntold: true };
 }
 

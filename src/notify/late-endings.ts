@@ -9,16 +9,18 @@ import { deliveriesOf } from './records.ts';
 // A summary that cannot be edited waits for the storm to pause, or for a retry. It must not say "resolved" after the
 // message which says that the problem is back.
 
-/** Leaves out the endings whose return has been told, or has its key in `beingSent`. */
+/** Leaves out the members whose return has been told, or has its key in `beingSent`. Each would be shown as ended. */
 export async function withoutLateEndings(
   receiver: Receiver,
   members: Members,
   beingSent: Set<string>,
 ): Promise<Members> {
   if (receiver.capabilities.canEdit) return members;
-  const endedKeys = [...members].flatMap(([id, { ended }]) => (ended ? keyOfOccurrence(id) : []));
-  const latest = await latestOccurrenceIds(receiver.runtime.redis, endedKeys);
-  const later = latest.filter((id) => !members.get(id)?.ended);
+  const byKey = groupBy([...members.keys()], keyOfOccurrence);
+  const latest = await latestOccurrenceIds(receiver.runtime.redis, [...byKey.keys()]);
+  const follows = (id: string): boolean =>
+    byKey.get(keyOfOccurrence(id))?.some((member) => createdAtOf(member) < createdAtOf(id)) ?? false;
+  const later = latest.filter((id) => follows(id) && !members.get(id)?.ended);
   const deliveries = await deliveriesOf(receiver, later);
   const isTold = (id: string, index: number): boolean => {
     const lastSent = deliveries[index]?.lastSent;
@@ -27,7 +29,7 @@ export async function withoutLateEndings(
   const told = groupBy(later.filter(isTold), keyOfOccurrence);
   const isLate = (id: string): boolean =>
     told.get(keyOfOccurrence(id))?.some((other) => createdAtOf(other) > createdAtOf(id)) ?? false;
-  return new Map([...members].filter(([id, { ended }]) => !ended || !isLate(id)));
+  return new Map([...members].filter(([id]) => !isLate(id)));
 }
 
 /** Leaves returns for a later pass while a summary is on its way, since they could overtake it. */

@@ -57,7 +57,8 @@ function addToSummaries(plan: Plan, { pending, decision, issue }: IssueStep, joi
   const summaries = [...new Set([...(lastSent.summaries ?? []), ...(joining ? [joining] : [])])];
   // A summary that cannot be edited is sent only once, so there is no need to remember it.
   const appearance = !lastSent.ref && { status: statusOf(issue), detail: '' };
-  const next = { ...lastSent, ...appearance, summaries: receiver.capabilities.canEdit ? summaries : undefined };
+  const where = receiver.capabilities.canEdit ? { summaries } : { summaries: undefined, isInSummary: true as const };
+  const next = { ...lastSent, ...appearance, ...where };
   let delivery: Delivery = { ...pending.delivery, lastSent: next };
   if (joining) delivery = withEvent(delivery, { at: now, did: 'added to a storm summary' });
   plan.updates.push(rescheduled(pending, delivery, pending.decide(next, now)));

@@ -6,6 +6,7 @@ import { loadDue, loadSummary } from '../../src/notify/load.ts';
 import { send } from '../../src/notify/send.ts';
 import { summarise } from '../../src/notify/summarise.ts';
 import { expireResolved } from '../../src/store/issues.ts';
+import { keys } from '../../src/store/keys.ts';
 import { RECOVERED } from '../support/channel-samples.ts';
 import { startMailpit } from '../support/cluster.ts';
 import { buttonsOf, textOf } from '../support/fake-slack.ts';
@@ -159,9 +160,10 @@ test.concurrent('a return is mailed if the ending before it may have arrived', a
   context.expect(await rig.states()).toEqual(['Warning', 'Resolved', 'Warning', 'Resolved', 'Warning']);
 });
 
+const named = ({ content }: any) => content.summary.worst.map(({ subject }) => subject.name);
+
 test.concurrent('a summary does not call resolved what is mailed as back before it', async (context) => {
   const rig = await mailed(context, { storm: { after: '3', per: '10m' } });
-  const named = ({ content }: any) => content.summary.worst.map(({ subject }) => subject.name);
   for (const changes of [{}, RECOVERED]) {
     for (const name of ['b', 'c']) await rig.set(name, changes);
     await rig.pass();
@@ -182,4 +184,34 @@ test.concurrent('a summary does not call resolved what is mailed as back before 
   await rig.pass();
   context.expect(await rig.states()).toEqual(['Warning', 'Resolved', 'Warning', 'Critical']);
   context.expect(named(await loadSummary(rig.receiver, id))).toEqual(['c']);
+});
+
+test.concurrent('a summary leaves out what opened in it, ended, and has been mailed as back', async (context) => {
+  const rig = await mailed(context, { storm: { after: '3', per: '10m' } });
+  for (const name of ['b', 'c']) await rig.set(name);
+  await rig.pass();
+  const [id] = (await rig.redis.zrange('driftbell:owed|chat', 0, -1)).filter(isSummaryId);
+  // Its ending goes elsewhere, as that of a critical does.
+  await rig.set('b', RECOVERED);
+  await rig.redis.zrem('driftbell:owed|chat', 'prod/drift/Application/argocd/b@1');
+  await rig.recur('b', { severity: 'critical' });
+  await rig.pass();
+  context.expect((await rig.states()).at(-1)).toBe('Critical');
+  context.expect(named(await loadSummary(rig.receiver, id))).toEqual(['c']);
+});
+
+test.concurrent('a return is mailed if a summary may have shown the one before it as ended', async (context) => {
+  const rig = await mailed(context, { storm: { after: '3', per: '10m' } });
+  for (const step of [() => rig.set('a', RECOVERED), () => rig.recur('a')]) {
+    await step();
+    await rig.pass();
+    await rig.pass();
+  }
+  // This ending is held back, so only the summary can have shown it.
+  await rig.set('a', { ...RECOVERED, resolvedAt: Date.now() });
+  await rig.pass();
+  await rig.redis.del(keys.stormStates);
+  await rig.recur('a');
+  await rig.pass();
+  context.expect(await rig.states()).toEqual(['Warning', 'Resolved', 'Warning', 'Warning']);
 });
