@@ -1,3 +1,5 @@
+import { memoized } from '../../lib/memo.ts';
+import { groupBy } from '../../lib/multimap.ts';
 import { count } from '../../lib/text.ts';
 import { by, factsOf, lookUp } from '../../model/cluster.ts';
 import type { Verdicts } from '../../model/custom-rule.ts';
@@ -68,10 +70,18 @@ function evaluateFact(fact: Fact, context: Context): Evaluation {
 }
 
 function evaluateUnanswered({ settings, cluster, now }: Context): Evaluation {
+  // Nearly all facts of a kind have the same versions, so they are read once and not for each rule.
+  const byVersions = memoized(
+    (kind) => [
+      ...groupBy([...factsOf(cluster, kind as WatchedKind)], (fact) => verdictsOf(fact)?.versions ?? '').values(),
+    ],
+    Infinity,
+  );
   const notChecked = settings.customRules.flatMap((rule) => {
-    let unanswered = 0;
-    for (const fact of factsOf(cluster, rule.kind))
-      if (!isAnswered(rule, fact) && !isDeleted(fact) && !isExcluded(fact, cluster)) unanswered++;
+    const unanswered = byVersions(rule.kind)
+      .filter(([first]) => first && !isAnswered(rule, first))
+      .flat()
+      .filter((fact) => !isDeleted(fact) && !isExcluded(fact, cluster)).length;
     if (unanswered === 0) return [];
     const what = `${count(unanswered, rule.kind)} in ${cluster.name}`;
     return {
