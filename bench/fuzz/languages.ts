@@ -11,7 +11,7 @@ import { NOW, SAMPLES } from './objects.ts';
 // What users write in CEL and Liquid: first the text itself, then costly programs on large data.
 
 const LONGEST_EXPRESSION = 4096;
-const LONGEST_TEMPLATE = 10_000;
+const LONGEST_TEMPLATE = 4000;
 /** A template is stopped after 100 ms, and tried up to three times if the machine held it back. */
 const TEMPLATE_MS = 200;
 
@@ -84,10 +84,10 @@ const EXPRESSIONS = [
 ];
 
 const TEMPLATES = [
-  '{{ issue.action }}'.repeat(380),
-  '{{ issue }}'.repeat(900),
-  '{{ issue.action | upcase | downcase | truncate: 9 }}'.repeat(150),
-  '{{ issue | json }}'.repeat(500),
+  '{{ issue.action }}'.repeat(220),
+  '{{ issue }}'.repeat(360),
+  '{{ issue.action | upcase | downcase | truncate: 9 }}'.repeat(75),
+  '{{ issue | json }}'.repeat(220),
   '{% for a in (1..100000) %}{% for b in (1..100000) %}a{% endfor %}{% endfor %}',
   '{% assign all = issue.action | split: "" %}{% for a in all %}{% for b in all %}{% endfor %}{% endfor %}',
   '{% capture a %}a{% endcapture %}{% for b in (1..99) %}{% capture a %}{{ a }}{{ a }}{% endcapture %}{% endfor %}',

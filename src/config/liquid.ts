@@ -8,8 +8,11 @@ import type { Render } from '../model/template.ts';
 import { acknowledgedExample } from '../views/example-issue.ts';
 import { issueJson } from '../views/json.ts';
 
-/** `memoryLimit` counts the characters and list items that one render makes. */
-const LIMITS = { parseLimit: 10_000, memoryLimit: 200_000 };
+/**
+ * Liquid takes quadratic time to list a template's variables, hence the short `parseLimit`. `memoryLimit` counts the
+ * characters and list items that one render makes.
+ */
+const LIMITS = { parseLimit: 4000, memoryLimit: 200_000 };
 const TIMEOUT_MS = 100;
 
 const FILE_TAGS = ['include', 'render', 'layout'];

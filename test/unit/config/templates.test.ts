@@ -92,7 +92,7 @@ test.each([
   [`templates: { t: { body: "x\\n{% if issue.key %}" } }`, 'not closed, in its line 2'],
   [`templates: { t: { body: '{% include "package.json" %}' } }`, 'tag "include" not found'],
   [`templates: { t: { body: '{% liquid render "package.json" %}' } }`, 'tag "render" not found'],
-  [`templates: { t: { body: '${'x'.repeat(10_001)}' } }`, 'parse length limit exceeded'],
+  [`templates: { t: { body: '${'x'.repeat(4001)}' } }`, 'parse length limit exceeded'],
   [`templates: { t: {} }`, 'templates.t: needs a title, a body or both'],
   [`templates:\n  t:\n    title: {{ issue.key }}`, 'put quotes around "{{"'],
   [`templates:\n  t:\n    title: {{ issue.key }} is open`, ':3: not valid YAML; put quotes around a value that starts'],
@@ -130,7 +130,7 @@ test.each([
     '{% assign a = "x" %}{% for i in (1..40) %}{% capture a %}{{a}}{{a}}{% endcapture %}{% endfor %}',
     'memory alloc limit',
   ],
-  [`{% for i in (1..100) %}${'x'.repeat(5000)}{% endfor %}`, 'more than 200000 characters'],
+  [`{% for i in (1..100) %}${'x'.repeat(3000)}{% endfor %}`, 'more than 200000 characters'],
   [
     '{% assign a = (1..900) %}{% for i in a %}{% for j in a %}{% for k in a %}{% endfor %}{% endfor %}{% endfor %}',
     '100 ms',
