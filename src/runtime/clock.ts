@@ -58,7 +58,8 @@ export function startClock(): Clock {
       if (offset === system || offset !== running) origin = redisNow + offset - performance.now();
       // A slow answer says too little about Redis's clock for others to go by. The next call tries again.
       if (roundTrip < TOLERANCE_MS) {
-        shareOffset(redis, read, offset).then(
+        const shared = offset === read.offset ? Promise.resolve() : shareOffset(redis, read, offset);
+        shared.then(
           () => (lastShared = offset),
           () => {},
         );
