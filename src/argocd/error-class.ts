@@ -82,8 +82,8 @@ export function classOf(message: string): string {
 
 /** For a message from which the object's values were not cut. A host may have been built from one, so none is named. */
 export function classWithoutHost(message: string): string {
-  const kept = classOf(message);
-  return kept.startsWith(phraseOf(message)) ? `${phraseOf(message)} (text withheld: too many values to mask)` : kept;
+  const [kept, phrase] = [classOf(message), phraseOf(message)];
+  return kept.startsWith(phrase) ? `${phrase} (text withheld: too many values to mask)` : kept;
 }
 
 /** The names of the policy and its rule stay. */

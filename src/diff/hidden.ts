@@ -1,4 +1,5 @@
 import { number } from '../lib/fields.ts';
+import type { Side } from './compare.ts';
 import { childOf, isMapping, type Path } from './path.ts';
 
 /** What ignore rules have deleted from a value, which itself stays as it is. `left` are the positions that a list still has. */
@@ -58,8 +59,8 @@ export function without(value: unknown, hidden: Hidden | undefined): unknown {
   return Object.fromEntries(entries.map(([key, child]) => [key, without(child, children.get(key))]));
 }
 
-/** What is left of `value`, which is at this path of the whole. */
-export function visibleAt(path: Path, value: unknown, whole: Hidden): unknown {
+/** What is left of one side of a difference. */
+export function visiblePart({ path, value }: Side, whole: Hidden): unknown {
   const hidden = path.reduce<Hidden | undefined>((at, step) => (at?.isGone ? at : at?.children.get(step)), whole);
   return without(value, hidden);
 }

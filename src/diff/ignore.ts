@@ -1,6 +1,6 @@
 import type { IgnoreRule } from '../model/ignore-rule.ts';
-import { compare, type Difference, type Side } from './compare.ts';
-import { hide, nothingHidden, visibleAt, without, type Hidden } from './hidden.ts';
+import { compare, type Difference } from './compare.ts';
+import { hide, nothingHidden, visiblePart, without, type Hidden } from './hidden.ts';
 import { ownersOf } from './managers.ts';
 import { stepsOf } from './path.ts';
 
@@ -27,10 +27,6 @@ async function hiddenIn(object: unknown, rules: IgnoreRule[], jq: Jq): Promise<H
     }
   }
   return hidden;
-}
-
-function visiblePart({ path, value }: Side, hidden: Hidden): unknown {
-  return visibleAt(path, value, hidden);
 }
 
 /** `rules` are those that apply to this object. Undefined when a jq rule could not be evaluated. */

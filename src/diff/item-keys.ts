@@ -1,5 +1,6 @@
+import { parsedJson } from '../lib/fields.ts';
 import { perObject } from '../lib/memo.ts';
-import { childOf, isMapping, parsedJson, type Mapping } from './path.ts';
+import { childOf, isMapping, type Mapping } from './path.ts';
 
 // FieldsV1 names a list item as `k:{"name":"x"}`, `v:"value"` or `i:3`. Each list is indexed once, so that
 // finding an item does not search it.

@@ -9,10 +9,6 @@ export const MOST_CHANGES = 1000;
 /** Long names above many fields are read again for each of them. */
 const MOST_PATH_LENGTH = 100 * MOST_CHANGES;
 
-function inWords(amount: number): string {
-  return String(amount).replace(/\B(?=\d{3}$)/, ',');
-}
-
 /** Why a resource is too large to inspect, if it is. Only what would be read counts. */
 export function whyTooLarge(resource: Mapping, applied: Mapping | undefined): string | undefined {
   const live: Mapping = { ...resource, status: undefined };
@@ -20,7 +16,7 @@ export function whyTooLarge(resource: Mapping, applied: Mapping | undefined): st
   const objects = !applied && live.kind === 'CustomResourceDefinition' ? [live.metadata] : [live, applied];
   let fields = 0;
   function visit(value: unknown, depth: number): string | undefined {
-    if (++fields > MOST_FIELDS) return `it has more than ${inWords(MOST_FIELDS)} fields`;
+    if (++fields > MOST_FIELDS) return `it has more than ${MOST_FIELDS.toLocaleString('en')} fields`;
     if (typeof value !== 'object' || value === null) return undefined;
     if (depth > MOST_LEVELS) return `it is nested deeper than ${MOST_LEVELS} levels`;
     for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
@@ -33,7 +29,7 @@ export function whyTooLarge(resource: Mapping, applied: Mapping | undefined): st
 }
 
 export function whyTooMany(changed: Path[]): string | undefined {
-  if (changed.length > MOST_CHANGES) return `more than ${inWords(MOST_CHANGES)} of its fields have changed`;
+  if (changed.length > MOST_CHANGES) return `more than ${MOST_CHANGES.toLocaleString('en')} of its fields have changed`;
   let length = 0;
   for (const path of changed) for (const step of path) length += typeof step === 'string' ? step.length + 1 : 2;
   return length > MOST_PATH_LENGTH ? 'the names of its changed fields are too long' : undefined;

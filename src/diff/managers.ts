@@ -1,7 +1,8 @@
+import { parsedJson } from '../lib/fields.ts';
 import { perObject } from '../lib/memo.ts';
 import { LAST_APPLIED } from './compare.ts';
 import { itemKeysOf } from './item-keys.ts';
-import { childOf, isMapping, parsedJson, valueAt, type Mapping, type Path } from './path.ts';
+import { childOf, isMapping, valueAt, type Mapping, type Path } from './path.ts';
 
 /** One entry of `managedFields`. `at` is that manager's last write to the object; the scale subresource has none. */
 export type Entry = { manager: string; at?: number; applied: boolean; fields: Mapping };

@@ -33,6 +33,15 @@ export function numeric(value: unknown): number {
   return typeof value === 'string' || typeof value === 'number' ? Number(value) : Number.NaN;
 }
 
+/** Undefined for anything but a text of valid JSON. */
+export function parsedJson(json: unknown): unknown {
+  try {
+    return typeof json === 'string' ? JSON.parse(json) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Kubernetes writes years of four digits. A later one, with a timer added, might be no date at all. */
 const LAST_TIME = Date.UTC(10_000, 0);
 

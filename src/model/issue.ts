@@ -182,6 +182,10 @@ export function worseOf(a: Severity, b: Severity): Severity {
   return severityRank(b) > severityRank(a) ? b : a;
 }
 
+export function milderOf(a: Severity, b: Severity): Severity {
+  return severityRank(b) < severityRank(a) ? b : a;
+}
+
 export function worstFirst(a: Issue, b: Issue): number {
   return severityRank(b.severity) - severityRank(a.severity) || a.firstSeen - b.firstSeen || (a.key < b.key ? -1 : 1);
 }

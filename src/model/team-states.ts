@@ -1,5 +1,5 @@
 import type { TeamState } from './acknowledgement.ts';
-import { severityRank, type Issue, type Severity } from './issue.ts';
+import { milderOf, type Issue, type Severity } from './issue.ts';
 import { ofTeam } from './teams.ts';
 
 export function withTeamStates(issue: Issue, change: (state: TeamState, team: string) => TeamState): Issue {
@@ -13,7 +13,7 @@ export function withTeamStates(issue: Issue, change: (state: TeamState, team: st
 export function severityForTeam(issue: Issue, team: string): Severity {
   const isOwner = issue.teamFrom && issue.routingLabels.team === team;
   const part = isOwner ? undefined : ofTeam(issue.teamParts, team);
-  return part && severityRank(part.severity) < severityRank(issue.severity) ? part.severity : issue.severity;
+  return part ? milderOf(issue.severity, part.severity) : issue.severity;
 }
 
 /** For a receiver of several teams, an issue is taken or snoozed only if it is for each of them. */

@@ -1,7 +1,7 @@
 import { groupBy } from '../lib/multimap.ts';
 import {
   isFiring,
-  severityRank,
+  milderOf,
   wasRouted,
   worseOf,
   type Issue,
@@ -50,7 +50,7 @@ function severityFor(rollup: Issue, own: Member[], { settings }: Context): Issue
     ...(isOfMembers ? [] : ofRollup),
     ...(isOfMembers && firing.length === 0 ? issues : firing).map(({ ruleSeverity }) => ruleSeverity),
   ].reduce(worseOf);
-  return severityRank(worst) < severityRank(severity) ? worst : severity;
+  return milderOf(severity, worst);
 }
 
 function partOf(rollup: Issue, own: Member[], context: Context): TeamPart {

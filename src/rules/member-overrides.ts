@@ -1,4 +1,4 @@
-import { severityRank, type Issue, type Reason, type Severity } from '../model/issue.ts';
+import { milderOf, severityRank, type Issue, type Reason, type Severity } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
 import { matchingOverride } from './overrides.ts';
 import { definitionOf, isRollup, overrideOf } from './registry.ts';
@@ -33,7 +33,6 @@ export function loweredMembers(cause: Issue, members: Issue[], settings: Setting
   return members.map((member) => {
     const most = member.reason !== reason && (ofCause ?? matchingOverride(rule, reason, member))?.severity;
     if (!most || severityRank(member.severity) <= severityRank(most)) return member;
-    const ruleSeverity = severityRank(member.ruleSeverity) < severityRank(most) ? member.ruleSeverity : most;
-    return { ...member, severity: most, ruleSeverity };
+    return { ...member, severity: most, ruleSeverity: milderOf(member.ruleSeverity, most) };
   });
 }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Redis } from 'ioredis';
+import { parsedJson } from '../lib/fields.ts';
 import { keys, PREFIX } from './keys.ts';
 
 type Script<Result> = (redis: Redis, args: (string | number)[]) => Promise<Result>;
@@ -49,9 +50,5 @@ export function script<Result>(lua: string): Script<Result> {
 
 /** A value that is corrupt reads as one that is missing. */
 export function parsed<Value>(json: string | null | undefined): Value | undefined {
-  try {
-    return json ? (JSON.parse(json) as Value) : undefined;
-  } catch {
-    return undefined;
-  }
+  return parsedJson(json) as Value | undefined;
 }

@@ -1,8 +1,12 @@
 import { whyItFailed } from '../lib/failure.ts';
 import { SECTIONS, type Digest } from '../model/digest.ts';
-import { noteAbout, type Issue, type NotChecked } from '../model/issue.ts';
+import { noteAbout, type Issue, type NotChecked, type Subject } from '../model/issue.ts';
 import { issueView } from './issue.ts';
 import { issueJson } from './json.ts';
+
+export function cannotBeShown(subject: Subject, what: string, error: unknown): NotChecked {
+  return noteAbout(subject, `its ${what} cannot be shown: ${whyItFailed(error)}`);
+}
 
 /** An issue that cannot be put into words becomes a note, so that the others in its list are still shown. */
 export function showable(all: Issue[], now: number): { issues: Issue[]; notChecked: NotChecked[] } {
@@ -13,7 +17,7 @@ export function showable(all: Issue[], now: number): { issues: Issue[]; notCheck
       issueJson(issue, now);
       return true;
     } catch (error) {
-      notChecked.push(noteAbout(issue.subject, `its ${issue.reason} cannot be shown: ${whyItFailed(error)}`));
+      notChecked.push(cannotBeShown(issue.subject, issue.reason, error));
       return false;
     }
   });

@@ -1,10 +1,9 @@
 import { notCheckedBy } from '../../engine/engine.ts';
-import { whyItFailed } from '../../lib/failure.ts';
 import { someOf } from '../../lib/text.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { distinctNotes, noteAbout, worstFirst, type Issue, type NotChecked, type Subject } from '../../model/issue.ts';
 import { resolvedSince } from '../../store/issues.ts';
-import { showable } from '../../views/showable.ts';
+import { cannotBeShown, showable } from '../../views/showable.ts';
 import { snapshot, type App } from '../app.ts';
 import { explainIssue, type Explanation } from './issue.ts';
 import { factLines, factsWhere, headingOf, subjectTest } from './subject.ts';
@@ -49,7 +48,7 @@ export async function explain(app: App, typed: string, namespace: string | undef
   const { issues: shown, notChecked: failures } = showable(issues, now);
   function noted(subject: Subject, what: string, error: unknown): [] {
     if (redis.status !== 'ready') throw error;
-    failures.push(noteAbout(subject, `its ${what} cannot be shown: ${whyItFailed(error)}`));
+    failures.push(cannotBeShown(subject, what, error));
     return [];
   }
   const objects = facts.flatMap((fact) => {
