@@ -4,6 +4,7 @@ import { applyFact, createEngine, type Engine } from '../src/engine/engine.ts';
 import { evaluate } from '../src/engine/evaluate.ts';
 import { WATCHED_KINDS } from '../src/kinds/index.ts';
 import { createTracker } from '../src/kinds/tracker.ts';
+import { HOUR } from '../src/lib/time.ts';
 import { trendDays, type Digest } from '../src/model/digest.ts';
 import type { Issue } from '../src/model/issue.ts';
 import { ISSUE_STAGES } from '../src/service/pipeline.ts';
@@ -11,7 +12,6 @@ import { application, appProject, argocdConfigMap, deployment } from '../test/su
 import type { KubeObject } from './rig/kube-client.ts';
 
 const NOW = Date.parse('2026-03-03T08:00:00Z');
-const HOUR = 3_600_000;
 const TIMEZONE = 'Europe/Berlin';
 const OPEN_BY_DAY = [null, null, 14, 13, 15, 11, 9, 9, 10, 7, 6, 6, 5];
 

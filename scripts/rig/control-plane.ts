@@ -90,6 +90,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   }
 }
 
+/** Writes a self-signed `tls.crt` for 127.0.0.1, and its `tls.key`. Returns the certificate. */
 export async function writeCertificate(home: string): Promise<string> {
   const request =
     'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30 -keyout tls.key -out tls.crt ' +

@@ -1,5 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { writeCertificate } from './control-plane.ts';
 import { freePort } from './ports.ts';
 import { run, startProcess } from './process.ts';
 import { removeScratch, scratchFolder } from './scratch.ts';
@@ -24,16 +25,12 @@ export type RedisOptions = {
   sentinel?: boolean;
 };
 
-const SELF_SIGNED =
-  'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 30 -keyout tls.key -out tls.crt ' +
-  '-subj /CN=redis -addext subjectAltName=IP:127.0.0.1';
-
 export async function startRedis(options: RedisOptions = {}): Promise<RedisServer> {
   const { program = 'redis-server', password, tls, settings = [], sentinel } = options;
   const home = scratchFolder('redis');
   const port = await freePort();
   const caFile = join(home, 'tls.crt');
-  if (tls) await run('openssl', SELF_SIGNED.split(' '), { home });
+  if (tls) await writeCertificate(home);
   const lines = [
     'bind 127.0.0.1',
     ...(tls

@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unpackWithDependencies } from './debian.mjs';
-import { fail, onPath, root, say } from './shell.mjs';
+import { fail, onPath, root, say, toolsBin } from './shell.mjs';
 
 const unpacked = join(root, '.tools', 'chromium');
-const toolsBin = join(root, '.tools', 'bin');
 
 const ON_MACOS = ['Chromium', 'Google Chrome'].map((name) => `/Applications/${name}.app/Contents/MacOS/${name}`);
 

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fail, onPath, root, say } from './shell.mjs';
+import { fail, onPath, root, say, toolsBin } from './shell.mjs';
 
 /**
  * `name` is the program, `from` is its Debian package if that has another name, and
@@ -18,7 +18,6 @@ export const ALERTMANAGER = {
 export const PROMTOOL = { name: 'promtool', from: 'prometheus' };
 
 const unpacked = join(root, '.tools', 'debian');
-const toolsBin = join(root, '.tools', 'bin');
 
 /** Uses package lists of its own, since the system's may be empty or old and only root can update them. */
 function download(command, folder) {

@@ -5,6 +5,7 @@ import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
+export const toolsBin = join(root, '.tools', 'bin');
 
 export function say(line) {
   console.error(line);

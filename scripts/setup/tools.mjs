@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { fail, onPath, root, runStep, say } from './shell.mjs';
+import { fail, onPath, root, runStep, say, toolsBin } from './shell.mjs';
 
 /** Everything that is installed from conda-forge. A version is a prefix: 1.34 takes any 1.34.x. */
 const TOOLS = [
@@ -17,7 +17,6 @@ const TOOLS = [
 
 const prefix = join(root, '.tools');
 const records = join(prefix, 'conda-meta');
-const toolsBin = join(prefix, 'bin');
 
 function isInstalled({ name, version, program }) {
   if (!existsSync(records) || !existsSync(join(toolsBin, program))) return false;
