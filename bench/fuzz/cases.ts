@@ -1,3 +1,4 @@
+import { matcherOf } from '../../src/app/matcher.ts';
 import { parseDenials } from '../../src/argocd/admission-text.ts';
 import { signaturesOf } from '../../src/argocd/error-signature.ts';
 import { explained } from '../../src/argocd/error-text.ts';
@@ -6,7 +7,6 @@ import { errorReader } from '../../src/argocd/read-error.ts';
 import { repositoryName } from '../../src/argocd/sources.ts';
 import { readSubscribers } from '../../src/argocd/subscribers.ts';
 import { readWarnings } from '../../src/argocd/warning-text.ts';
-import { matcherOf } from '../../src/cli/flags.ts';
 import { tableText, wrap } from '../../src/cli/output.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { broadPartsOf } from '../../src/diff/breadth.ts';

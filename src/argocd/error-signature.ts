@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { fields, items, type Fields } from '../lib/fields.ts';
+import { escapeRegExp } from '../lib/regexp.ts';
 import { withoutWrappers } from './error-text.ts';
 import { EXHAUSTED } from './outage-text.ts';
 import { hostOf, publicUrl, repositoryName } from './sources.ts';
@@ -88,9 +89,7 @@ function withoutNames(message: string, object: Fields, resources: string[]): str
   const { own, held } = ownNames(object);
   const names = [...new Set([...own, ...held, ...resources])].filter((name) => message.includes(name));
   if (names.length === 0) return message;
-  const alternatives = names
-    .sort((a, b) => b.length - a.length)
-    .map((name) => name.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+  const alternatives = names.sort((a, b) => b.length - a.length).map(escapeRegExp);
   const pattern = new RegExp(`(?<![A-Za-z0-9])(?:${alternatives.join('|')})(?![A-Za-z0-9])`, 'g');
   // A folder or a resource may be called "config" or "service". Between two spaces, that is a word of the sentence.
   return message.replace(pattern, (name, at: number) =>

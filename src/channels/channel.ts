@@ -83,6 +83,14 @@ export class DeliveryError extends Error {
   }
 }
 
+/** For a service with one rate limit for all calls. After a 429 from `method`, no worker calls it until its time is up. */
+export function sharedLimit(method: string, rateLimit?: RateLimit): Pick<Channel, 'methods' | 'rateLimits'> {
+  return {
+    methods: { post: [method], update: [method], followUp: [method], find: [] },
+    rateLimits: rateLimit && { post: rateLimit, update: rateLimit, followUp: rateLimit },
+  };
+}
+
 /** A delivery ID may be any text; this form of it fits in a header or a block ID. */
 export function fingerprint(deliveryId: string): string {
   return hash('sha256', deliveryId).slice(0, 32);

@@ -6,7 +6,15 @@ import { isFullSha } from '../model/deployment-record.ts';
 import type { Deployment } from '../model/deployment.ts';
 import { argocdLink } from '../views/argocd-link.ts';
 import { commitStatusesOf, type CommitState, type CommitStatus } from '../views/commit-status.ts';
-import { attempt, fingerprint, type Channel, type DeliveryError, type Message, type MessageRef } from './channel.ts';
+import {
+  attempt,
+  fingerprint,
+  sharedLimit,
+  type Channel,
+  type DeliveryError,
+  type Message,
+  type MessageRef,
+} from './channel.ts';
 
 export type Commit = { repository: string; sha: string };
 
@@ -14,7 +22,7 @@ export type Commit = { repository: string; sha: string };
 export type Status = { name: string; state: string; description: string; url?: string; pipeline?: number };
 
 /** `isPrivate` is true only if the host says so. */
-export type Shown = { statuses: Status[]; isPrivate: boolean };
+type Shown = { statuses: Status[]; isPrivate: boolean };
 
 /** What GitHub and GitLab each provide. Both calls throw only `DeliveryError`. */
 export type GitHost = {
@@ -131,12 +139,10 @@ export function statusChannel(receiver: string, host: GitHost, { argocdUrl, show
     });
   }
 
-  const limits = [rateLimit.name];
   return {
     post: (message) => send({}, message),
     update: send,
     followUp: send,
-    methods: { post: limits, update: limits, followUp: limits, find: [] },
-    rateLimits: { post: rateLimit, update: rateLimit, followUp: rateLimit },
+    ...sharedLimit(rateLimit.name, rateLimit),
   };
 }

@@ -2,6 +2,7 @@ import type { DeploymentsJson } from '../app/deployments.ts';
 import { items, text, type Fields } from '../lib/fields.ts';
 import { count, shortLine, someOf } from '../lib/text.ts';
 import { utcTime } from '../lib/time.ts';
+import { shortRepository } from '../views/deployment.ts';
 import { shortRevision } from '../views/origin.ts';
 import { tableText } from './output.ts';
 
@@ -27,17 +28,13 @@ function imageText({ from, to }: Fields): string {
 function rowOf(deployment: Fields): string[] {
   const { seenAt, repoURL, chart, revision, rollback, state, cause, healthy, total, initiatedBy } = deployment;
   const applications = items(deployment.applications);
-  const repository = text(repoURL)
-    ?.split(/[/:]/)
-    .findLast(Boolean)
-    ?.replace(/\.git$/, '');
   const images = applications.flatMap(({ imageChanges }) => items(imageChanges).map(imageText));
   const why =
     text(cause) ??
     (deployment.uncompared && state === 'started' && healthy === total ? 'others not compared yet' : undefined);
   const cells = [
     utcTime(Date.parse(String(seenAt))).replace(' UTC', ''),
-    text(chart) ?? repository,
+    text(chart) ?? shortRepository(text(repoURL)),
     shortRevision(String(revision)) + (rollback ? ' (rollback)' : ''),
     String(state) + (why ? ` (${why})` : ''),
     `${Number(healthy)} of ${Number(total)}`,

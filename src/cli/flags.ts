@@ -6,8 +6,6 @@ import { parseTime } from '../lib/typed-time.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { Actor } from '../model/acknowledgement.ts';
 
-export { matcherOf } from '../app/matcher.ts';
-
 export type ActorFlags = { by?: string };
 
 function flagError(flag: string, message: string): UserError {

@@ -14,7 +14,7 @@ export const ArgoCdSection = mapping({
 type Sections = { argocd: ArgoCdSettings; clusters: { argocd?: ArgoCdSettings }[] };
 
 /** A cluster that gives another address has another Argo CD, which must not be sent the shared token. */
-export function argocdOf(own: ArgoCdSettings | undefined, shared: ArgoCdSettings): ArgoCdSettings {
+function argocdOf(own: ArgoCdSettings | undefined, shared: ArgoCdSettings): ArgoCdSettings {
   const isOther = (['url', 'apiUrl'] as const).some((key) => own?.[key] !== undefined && own[key] !== shared[key]);
   return isOther ? { ...own } : { ...shared, ...own };
 }

@@ -6,6 +6,7 @@ import {
   globOver,
   interval,
   listOf,
+  listOrNone,
   mapping,
   optionalKeys,
   orEmpty,
@@ -51,8 +52,7 @@ const QuietHours = mapping({
 
 export const RouteSchema = mapping({
   match: orEmpty(MatchSchema, {}),
-  // An empty list sends to no one. A key with no value is still a mistake.
-  to: z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(text)),
+  to: listOrNone(text),
   continue: flag.default(false),
   mention: listOf(mention).optional(),
   remindEvery: interval.optional(),

@@ -9,6 +9,7 @@ import {
   interval,
   listenAddress,
   listOf,
+  listOrNone,
   mapping,
   name as nameSchema,
   namespace,
@@ -43,7 +44,7 @@ const Cluster = mapping({
     .transform((names) => [...new Set(names)])
     .optional(),
   revokedKinds: listOf(oneOf('kind', WATCHED_KINDS)).optional(),
-  destinations: z.preprocess((value) => (typeof value === 'string' ? [value] : (value ?? [])), z.array(text)),
+  destinations: orEmpty(listOrNone(text), []),
   argocd: orEmpty(ArgoCdSection, {}).optional(),
 });
 

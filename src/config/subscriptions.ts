@@ -1,21 +1,16 @@
 import { z } from 'zod';
 import { CHANNELS } from '../channels/registry.ts';
-import { glob, listOf, mapping, oneOf, text } from '../lib/schema.ts';
+import { glob, listOf, listOrNone, mapping, oneOf, text } from '../lib/schema.ts';
 import type { Settings, Subscription } from '../model/settings.ts';
 import { PROBLEM_TRIGGERS, TRIGGER_NAMES } from '../model/triggers.ts';
 import { keysFor, receiverOf } from './channels.ts';
 
 const SUBSCRIBABLE = CHANNELS.filter((channel) => channel.subscriber !== undefined);
 
-/** An empty list is allowed here, and means that nothing is told. */
-function triggerList<Name>(trigger: z.ZodType<Name>): z.ZodType<Name[]> {
-  return z.preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(trigger));
-}
-
 const EXACT_KEYS = {
-  defaultTriggers: triggerList(text).optional(),
-  channelDefaultTriggers: mapping(keysFor(SUBSCRIBABLE, () => triggerList(text))).optional(),
-  ownTriggers: z.record(text, triggerList(oneOf('trigger', TRIGGER_NAMES))).optional(),
+  defaultTriggers: listOrNone(text).optional(),
+  channelDefaultTriggers: mapping(keysFor(SUBSCRIBABLE, () => listOrNone(text))).optional(),
+  ownTriggers: z.record(text, listOrNone(oneOf('trigger', TRIGGER_NAMES))).optional(),
 };
 
 export const SubscriptionsSchema = mapping({

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { duration, listOf, mapping, oneOf, orEmpty, text, webUrl } from '../lib/schema.ts';
+import { duration, listOf, listOrNone, mapping, oneOf, orEmpty, text, webUrl } from '../lib/schema.ts';
 import { MINUTE } from '../lib/time.ts';
 
 export const ROLES = ['viewer', 'operator'] as const;
@@ -22,7 +22,7 @@ const Tokens = z.array(Token).superRefine((tokens, context) => {
   }
 });
 
-const Groups = z.preprocess((value) => (typeof value === 'string' ? [value] : (value ?? [])), z.array(text));
+const Groups = orEmpty(listOrNone(text), []);
 
 const Oidc = mapping({
   issuer: webUrl,

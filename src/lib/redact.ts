@@ -1,3 +1,5 @@
+import { escapeRegExp } from './regexp.ts';
+
 const MASK = '[redacted]';
 const SLACK_TOKEN = /\b(?:xox[a-z]|xapp)[-.][\w.-]+/g;
 /** Runs to the authority's last "@", as people leave "@" and "#" unescaped in passwords. */
@@ -10,7 +12,7 @@ export function redactor(secrets: readonly string[]): (text: string) => string {
     .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
     // Longest first, so that a secret which contains another is masked whole.
     .sort((a, b) => b.length - a.length)
-    .map((spelling) => spelling.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+    .map(escapeRegExp);
   const known = spellings.length > 0 ? new RegExp(spellings.join('|'), 'g') : undefined;
   return (text) => (known ? text.replace(known, MASK) : text).replace(SLACK_TOKEN, MASK).replace(URL_CREDENTIALS, MASK);
 }

@@ -2,3 +2,8 @@
 export function anyOf(patterns: (RegExp | string)[], flags = 'g'): RegExp {
   return new RegExp(patterns.map((each) => (typeof each === 'string' ? each : each.source)).join('|'), flags);
 }
+
+/** The source of a pattern that matches just this text. */
+export function escapeRegExp(text: string): string {
+  return text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+}

@@ -54,11 +54,17 @@ export function orEmpty<Output>(schema: z.ZodType<Output>, empty: unknown): z.Zo
 }
 
 /** A lone string stands for a list of one. */
+function asList(value: unknown): unknown {
+  return typeof value === 'string' ? [value] : value;
+}
+
 export function listOf<Output>(item: z.ZodType<Output>): z.ZodType<Output[]> {
-  return z.preprocess(
-    (value) => (typeof value === 'string' ? [value] : value),
-    z.array(item).min(1, 'is an empty list; add an entry or remove the key'),
-  );
+  return z.preprocess(asList, z.array(item).min(1, 'is an empty list; add an entry or remove the key'));
+}
+
+/** For a key to which `[]` means something, such as "no one". A key with no value is still a mistake. */
+export function listOrNone<Output>(item: z.ZodType<Output>): z.ZodType<Output[]> {
+  return z.preprocess(asList, z.array(item));
 }
 
 export const text = z

@@ -2,6 +2,7 @@ import { plainLine } from '../lib/text.ts';
 import type { ArgoCdUrl } from '../model/argocd.ts';
 import { isFluxObjectKind } from '../model/facts.ts';
 import type { Issue, Subject } from '../model/issue.ts';
+import type { Link } from '../model/template.ts';
 
 /** No Kubernetes name or namespace is longer, so a longer one has no page. */
 const LONGEST_PATH = 253 + 1 + 63;
@@ -25,4 +26,9 @@ export function argocdLink(argocdUrl: ArgoCdUrl | undefined, subject?: Subject):
 export function issueLink(argocdUrl: ArgoCdUrl | undefined, { subject, description }: Issue): string | undefined {
   const kind = description.memberKind ?? subject.kind;
   return isFluxObjectKind(kind) || kind.startsWith('Flux ') ? undefined : argocdLink(argocdUrl, subject);
+}
+
+/** The link into Argo CD, if there is one, and then the others, as plain text. */
+export function linkLines(argocd: string | undefined, links: Link[] = []): string[] {
+  return [...(argocd ? [`Argo CD: ${argocd}`] : []), ...links.map(({ text, url }) => `${text}: ${url}`)];
 }

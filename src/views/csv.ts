@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
 import { plainLine } from '../lib/text.ts';
 
-export type Cell = string | number | null | undefined;
+type Cell = string | number | null | undefined;
 
 /** A header and what fills it. */
 export type Columns<Row> = Record<string, (row: Row) => Cell>;

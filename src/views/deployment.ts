@@ -13,7 +13,8 @@ import { failureCategory, type DeploymentEvent, type DeploymentSummary } from '.
 import { issueKey, type Subject } from '../model/issue.ts';
 import { subjectName } from '../model/resource.ts';
 import type { ArgoCdUrl } from '../model/argocd.ts';
-import { argocdLink } from './argocd-link.ts';
+import type { Link } from '../model/template.ts';
+import { argocdLink, linkLines } from './argocd-link.ts';
 import type { Tone } from './issue.ts';
 import { shortRevision } from './origin.ts';
 
@@ -39,7 +40,7 @@ export type DeploymentView = {
   link?: string;
 };
 
-export const APPLICATIONS_NAMED = 10;
+const APPLICATIONS_NAMED = 10;
 const IMAGES_NAMED = 8;
 const DEPLOYMENTS_NAMED = 10;
 
@@ -92,9 +93,18 @@ export function deploymentLink(argocdUrl: ArgoCdUrl | undefined, { applications 
   return first && argocdLink(argocdUrl, applications.length === 1 ? first.subject : { ...first.subject, kind: '' });
 }
 
-function titleOf({ repoURL = '', chart, revision, isRollback }: Deployment): string {
-  const repository = shortLine(repoURL, 500).split(/[/:]/).findLast(Boolean);
-  const name = shortLine(chart ?? repository?.replace(/\.git$/, '') ?? '', 50);
+/** `apps` for `https://git.example.com/org/apps.git`. */
+export function shortRepository(repoURL = ''): string {
+  return (
+    shortLine(repoURL, 500)
+      .split(/[/:]/)
+      .findLast(Boolean)
+      ?.replace(/\.git$/, '') ?? ''
+  );
+}
+
+function titleOf({ repoURL, chart, revision, isRollback }: Deployment): string {
+  const name = shortLine(chart ?? shortRepository(repoURL), 50);
   return [name, isRollback && 'rolled back to', shortLine(shortRevision(revision), 40)].filter(Boolean).join(' ');
 }
 
@@ -208,12 +218,12 @@ export function issueKeysLine({ applications }: DeploymentView): string | undefi
 }
 
 /** All but the headline, as plain text. */
-export function deploymentLines(view: DeploymentView): string[] {
+export function deploymentLines(view: DeploymentView, links?: Link[]): string[] {
   return [
     ...view.facts.map(({ label, value }) => `${label}: ${value}`),
     ...view.images.map((image) => `Image: ${image}`),
     ...applicationLines(view),
-    ...(view.link ? [`Argo CD: ${view.link}`] : []),
+    ...linkLines(view.link, links),
   ];
 }
 

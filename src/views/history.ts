@@ -5,6 +5,7 @@ import type { IssueDestination, Resolution, Severity, Subject } from '../model/i
 import { csvText, type Columns } from './csv.ts';
 import { linkedIssueJson, type CustomSettings } from './custom.ts';
 import { personName } from './issue.ts';
+import { iso } from './json.ts';
 import { causeOf, courseOf, firstAcknowledgement, timelineOf, timeToAcknowledge, timeToFix } from './occurrence.ts';
 
 // The public forms of the history. Tables and CSV are made from the JSON, so they are the same through the API.
@@ -47,10 +48,6 @@ export type HistoryJson = {
   incomplete: GapJson[];
   next: string | null;
 };
-
-function iso(time: number | undefined): string | null {
-  return time === undefined ? null : new Date(time).toJSON();
-}
 
 function seconds(ms: number | undefined): number | null {
   return ms === undefined ? null : Math.round(ms / 1000);

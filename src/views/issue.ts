@@ -5,6 +5,7 @@ import { CUSTOM_CATEGORY } from '../model/custom-rule.ts';
 import type { Issue, Resolution, Severity } from '../model/issue.ts';
 import { subjectName } from '../model/resource.ts';
 import type { Custom, Link } from '../model/template.ts';
+import { linkLines } from './argocd-link.ts';
 import { destinationText, originFields, originLine } from './origin.ts';
 
 export type Tone = Severity | 'good' | 'neutral';
@@ -188,8 +189,7 @@ export function issueLines(view: IssueView, link?: string): string[] {
     ...(view.action ? [`What to do: ${view.action}`] : []),
     ...(view.detailsLead ? [view.detailsLead] : []),
     ...view.details.map((line) => `- ${line}`),
-    ...(link ? [`Argo CD: ${link}`] : []),
-    ...view.links.map(({ text, url }) => `${text}: ${url}`),
+    ...linkLines(link, view.links),
     ...(view.problem ? [view.problem] : []),
     `Key: ${view.key}`,
   ];

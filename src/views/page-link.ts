@@ -2,7 +2,7 @@ import { plainLine } from '../lib/text.ts';
 import { keyOfOccurrence } from '../model/issue.ts';
 
 /** The page of whichever occurrence of a key is the latest. */
-export function keyPath(key: string): string {
+function keyPath(key: string): string {
   return `/issues/${encodeURIComponent(plainLine(key))}`;
 }
 

@@ -74,7 +74,7 @@ export function selected(issues: Issue[], match: Matcher): Issue[] {
  * What a receiver is sent. `isFormer` is set once the issue is no longer its team's, and `isOthers` for a recurrence
  * that never was.
  */
-export type ReceiverView = { issue: Issue; isFormer?: true; isOthers?: true };
+type ReceiverView = { issue: Issue; isFormer?: true; isOthers?: true };
 
 /**
  * People can read that an issue has moved, so their message is closed at once. A program takes any end for "resolved",

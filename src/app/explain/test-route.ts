@@ -10,7 +10,7 @@ import { issueWithKey, snapshot, type App } from '../app.ts';
 import { routeOfIssue, routeReport, type RouteReport } from './route.ts';
 import { overrideLine } from './team.ts';
 
-export type RouteTest = { issue: Matchable; report: RouteReport };
+type RouteTest = { issue: Matchable; report: RouteReport };
 
 export type RouteTestJson = RouteReport & {
   issue: Pick<Matchable, 'severity' | 'reason' | 'category' | 'subject'> & RoutingLabels;

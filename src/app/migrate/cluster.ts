@@ -6,6 +6,7 @@ import { requestJson } from '../../kube/request.ts';
 import { failureOf } from '../../kube/watch.ts';
 import { fields, text, type Fields } from '../../lib/fields.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { cannotReadCluster } from '../unreadable-cluster.ts';
 import type { Notes } from './notes.ts';
 import { addSubscriber, chosenNamespace, CONFIG_MAP, type Layer, type Source } from './source.ts';
 
@@ -75,11 +76,6 @@ async function readSource(api: ApiServer, wanted: string | undefined, notes: Not
 export async function readCluster(cluster: Target, namespace: string | undefined, notes: Notes): Promise<Source> {
   const api = await connect(cluster);
   return readSource(api, namespace, notes).catch((error: unknown) => {
-    if (error instanceof UserError) throw error;
-    const cure =
-      error instanceof ApiError && error.status === 401
-        ? 'Log in to the cluster again'
-        : 'Check the network and --context';
-    throw new UserError(`Cannot read the cluster at ${new URL(api.server).origin}: ${failureOf(error).why}. ${cure}.`);
+    throw error instanceof UserError ? error : new UserError(cannotReadCluster(api, failureOf(error).why));
   });
 }

@@ -1,9 +1,10 @@
 import { embeddedYaml, fields, items, type Fields } from '../../lib/fields.ts';
 import { webUrl } from '../../lib/schema.ts';
 import type { Trigger } from '../../model/triggers.ts';
-import { keyReader, listed, scalar, scalars, shown, type Notes } from './notes.ts';
+import { listed, shown, type Notes } from './notes.ts';
 import { convertService, type Service } from './services.ts';
 import { readTrigger } from './triggers.ts';
+import { keyReader, scalar, scalars } from './values.ts';
 import type { Variables } from './variables.ts';
 
 /** An entry of `subscriptions`. Each recipient is `SERVICE:RECIPIENT`. */

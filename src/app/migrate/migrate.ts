@@ -21,7 +21,7 @@ import type { Variables } from './variables.ts';
 export type MigrateFrom = ({ paths: string[] } | { cluster: Target }) & { namespace?: string };
 
 /** `config` is YAML. No part of a migration holds a credential. */
-export type Migration = { config: string; variables: Variables; notes: Notes };
+type Migration = { config: string; variables: Variables; notes: Notes };
 
 const HEADING = ` Made by "driftbell migrate" from ${CONFIG_MAP}. See docs/migrating.md.`;
 const ABOUT_TIMERS = ' Argo CD Notifications tells at once. Without these, Driftbell tells only of what lasts.';

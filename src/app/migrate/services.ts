@@ -1,6 +1,7 @@
 import { fields, type Fields } from '../../lib/fields.ts';
 import { mailbox } from '../../lib/schema.ts';
-import { keyReader, scalar, scalars, shown, type Notes } from './notes.ts';
+import { shown, type Notes } from './notes.ts';
+import { keyReader, scalar, scalars } from './values.ts';
 import {
   credential,
   inline,
@@ -26,7 +27,7 @@ export type Service = {
 };
 
 /** `requests` are the templates' blocks for this service, such as a webhook's `path` and `body`. */
-export type ServiceInput = { key: string; type: string; name: string; settings: unknown; requests: Fields[] };
+type ServiceInput = { key: string; type: string; name: string; settings: unknown; requests: Fields[] };
 
 type Context = ServiceInput & {
   variables: Variables;

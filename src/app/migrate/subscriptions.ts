@@ -11,7 +11,7 @@ import { destinationOf, type Subscriber } from './source.ts';
 /** That a receiver is to be told of these triggers, for the Applications that match. */
 export type Wanted = { match: Fields; receiver: Receiver; triggers: Trigger[] };
 
-export type Context = { settings: NotificationSettings; receivers: Receivers; notes: Notes };
+type Context = { settings: NotificationSettings; receivers: Receivers; notes: Notes };
 
 /** Names may be listed under both `routes` and `deployments`, and a config has at most 256 KiB. */
 const ROOM_FOR_NAMES = 80_000;

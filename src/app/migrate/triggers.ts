@@ -1,6 +1,7 @@
 import { items } from '../../lib/fields.ts';
 import { isTrigger, type Trigger } from '../../model/triggers.ts';
-import { keyReader, listed, scalar, shown, type Notes } from './notes.ts';
+import { listed, shown, type Notes } from './notes.ts';
+import { keyReader, scalar } from './values.ts';
 
 // A trigger is known by what its `when` tests, since users edit the stock ones and give them other names.
 

@@ -7,6 +7,7 @@ import { failureOf } from '../../kube/watch.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { destinationName, namesOf } from '../../model/destination.ts';
 import { createJq } from '../../watcher/evidence/jq.ts';
+import { cannotReadCluster } from '../unreadable-cluster.ts';
 import { readApplication, type AppSettings } from './application.ts';
 import { checkAll } from './check.ts';
 import type { PreflightResult } from './result.ts';
@@ -41,9 +42,7 @@ async function connectTo(cluster: Config['clusters'][number] | undefined): Promi
     await createDiscovery(api).byKind({ group: '', kind: 'Namespace' });
     return api;
   } catch (error) {
-    const { why } = failureOf(error);
-    const cure = /^HTTP 40[13]/.test(why) ? 'Log in to the cluster again' : 'Check the network and --context';
-    throw new UserError(`Cannot read the cluster at ${new URL(api.server).origin}: ${why}. ${cure}.`);
+    throw new UserError(cannotReadCluster(api, failureOf(error).why));
   }
 }
 

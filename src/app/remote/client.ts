@@ -5,11 +5,12 @@ import { fields, parsedJson, text, type Fields } from '../../lib/fields.ts';
 import { redactor } from '../../lib/redact.ts';
 import { shortLine } from '../../lib/text.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { readText } from '../../net/body.ts';
 
 export type Query = Record<string, string | number | boolean | readonly string[] | undefined>;
 
 /** `has` is a field of the answer, by which it is told from another service's. `path` follows /api/v1. */
-export type ApiRequest = { method?: string; path: string; query?: Query; body?: object; has: string; waitMs?: number };
+type ApiRequest = { method?: string; path: string; query?: Query; body?: object; has: string; waitMs?: number };
 
 export type Client = <Answer>(request: ApiRequest) => Promise<Answer>;
 
@@ -41,15 +42,10 @@ async function exchange(server: string, token: string, request: ApiRequest, sign
     proxy: server.startsWith('https:'),
     signal,
   });
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of answer as AsyncIterable<Buffer>) {
-    bytes += chunk.length;
-    if (bytes > MOST_BYTES) throw new Error(`its answer is over ${MOST_BYTES / 1024 / 1024} MB`);
-    chunks.push(chunk);
-  }
+  const content = await readText(answer, MOST_BYTES);
+  if (content === undefined) throw new Error(`its answer is over ${MOST_BYTES / 1024 / 1024} MB`);
   const { statusCode: status = 0, headers } = answer;
-  return { status, headers, json: fields(parsedJson(Buffer.concat(chunks).toString())) };
+  return { status, headers, json: fields(parsedJson(content)) };
 }
 
 function whyUnreached(server: string, { code = '', message }: NodeJS.ErrnoException): string {

@@ -9,6 +9,7 @@ import { isManagerKind, type Fact, type FactKind } from '../../model/facts.ts';
 import { isVisible, type Watch } from '../../model/watch.ts';
 import { clusterReader } from '../../watcher/evidence/gather.ts';
 import type { IssueList } from '../issue-list.ts';
+import { cannotReadCluster } from '../unreadable-cluster.ts';
 import { evaluateListings, type ClusterListing } from './evaluate.ts';
 
 type OnProgress = (cluster: string, kind: FactKind, read: number) => void;
@@ -95,9 +96,7 @@ async function listCluster(settings: Config['clusters'][number], scan: Configure
   for (const wanted of watchSources(settings)) {
     listings.push(...(await listWhatWeMay({ ...scan, api, cluster }, wanted)));
     if (isVisible({ watched: true, lastEventAt: scan.now, watches: watches() })) continue;
-    const why = watches().at(-1)?.why ?? '';
-    const cure = why.startsWith('HTTP 401') ? 'Log in to the cluster again' : 'Check the network and --context';
-    return unreadable(cluster, `Cannot read the cluster at ${new URL(api.server).origin}: ${why}. ${cure}.`, scan.now);
+    return unreadable(cluster, cannotReadCluster(api, watches().at(-1)?.why ?? ''), scan.now);
   }
   return { cluster, watches: watches(), facts: listings.flatMap(({ facts }) => facts), read: clusterReader(api) };
 }

@@ -3,7 +3,7 @@ import { DAY } from '../../lib/time.ts';
 import type { ArgoCdUrl } from '../../model/argocd.ts';
 import { severityRank, type Issue, type Severity } from '../../model/issue.ts';
 import type { Custom } from '../../model/template.ts';
-import { issueLink } from '../../views/argocd-link.ts';
+import { issueLink, linkLines } from '../../views/argocd-link.ts';
 import { acknowledgementLine, issueView } from '../../views/issue.ts';
 import { destinationText, originFields, sourcesOf } from '../../views/origin.ts';
 
@@ -66,7 +66,7 @@ export function alertsOf(
   const annotations = given({
     summary: view.headline,
     description: view.body ?? [view.action ?? view.status, ...view.details, ...origin].join('\n'),
-    links: view.links.map(({ text, url }) => `${text}: ${url}`).join('\n'),
+    links: linkLines(undefined, view.links).join('\n'),
     template_error: view.problem,
     reason: shortLine(issue.reason, 200),
     destination: destinationText(issue),

@@ -1,6 +1,6 @@
 import type { ArgoCdUrl } from '../../model/argocd.ts';
 import { failed, ok, type Check } from '../../model/check.ts';
-import { attempt, DeliveryError, type Channel, type Message, type MessageRef } from '../channel.ts';
+import { attempt, DeliveryError, sharedLimit, type Channel, type Message, type MessageRef } from '../channel.ts';
 import { postJson } from '../post-json.ts';
 import { alertsOf, raisedFor, type Raised } from './alerts.ts';
 import { peersAt } from './peers.ts';
@@ -52,7 +52,7 @@ export function alertmanagerChannel({
     post: (message) => attempt(() => send(message)),
     update: (ref, message) => attempt(() => send(message, ref, true)),
     followUp: (ref, message) => attempt(() => send(message, ref)),
-    methods: { post: [name], update: [name], followUp: [name], find: [] },
+    ...sharedLimit(name),
     refreshEvery,
     close: () => peers.close(),
   };

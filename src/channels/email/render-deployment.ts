@@ -2,13 +2,9 @@ import type { ArgoCdUrl } from '../../model/argocd.ts';
 import type { Deployment } from '../../model/deployment.ts';
 import type { DeploymentSummary } from '../../model/deployment-route.ts';
 import type { Link } from '../../model/template.ts';
-import { argocdLink } from '../../views/argocd-link.ts';
+import { argocdLink, linkLines } from '../../views/argocd-link.ts';
 import { deploymentLines, deploymentSummaryView, deploymentView, issueKeysLine } from '../../views/deployment.ts';
 import { argocdButton, factTable, linkRow, page, safe, SMALL, type Mail } from './html.ts';
-
-function linkLine({ text, url }: Link): string {
-  return `${text}: ${url}`;
-}
 
 export function renderDeployment(deployment: Deployment, argocdUrl: ArgoCdUrl | undefined, links: Link[] = []): Mail {
   const view = deploymentView(deployment, argocdUrl);
@@ -22,16 +18,7 @@ export function renderDeployment(deployment: Deployment, argocdUrl: ArgoCdUrl | 
 ${view.rest && safe`<p style="${SMALL}">${view.rest}</p>`}${argocdButton(view.link)}${linkRow(links)}${keys && safe`<p style="${SMALL}">${keys}</p>`}`;
   return {
     subject: `[Driftbell] ${view.headline}`,
-    text: [
-      label,
-      '',
-      view.summary,
-      '',
-      ...deploymentLines(view),
-      ...links.map(linkLine),
-      ...(keys ? [keys] : []),
-      '',
-    ].join('\n'),
+    text: [label, '', view.summary, '', ...deploymentLines(view, links), ...(keys ? [keys] : []), ''].join('\n'),
     html: page({ tone: view.tone, label, heading: view.summary, body }),
   };
 }
@@ -46,9 +33,7 @@ export function renderDeploymentSummary(
   const body = safe`${lines.map((line) => safe`<p style="margin:8px 0">${line}</p>`)}${argocdButton(link)}${linkRow(links)}`;
   return {
     subject: `[Driftbell] ${title}`,
-    text: [title, '', summary, '', ...lines, ...(link ? [`Argo CD: ${link}`] : []), ...links.map(linkLine), ''].join(
-      '\n',
-    ),
+    text: [title, '', summary, '', ...lines, ...linkLines(link, links), ''].join('\n'),
     html: page({ tone, label: title, heading: summary, body }),
   };
 }

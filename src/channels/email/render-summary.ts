@@ -2,7 +2,7 @@ import { shortLine } from '../../lib/text.ts';
 import type { ArgoCdUrl } from '../../model/argocd.ts';
 import type { StormSummary } from '../../model/summary.ts';
 import type { Link } from '../../model/template.ts';
-import { argocdLink } from '../../views/argocd-link.ts';
+import { argocdLink, linkLines } from '../../views/argocd-link.ts';
 import { restLine, summaryView, type SummaryView } from '../../views/summary.ts';
 import { argocdButton, COLORS, isSmallEnough, linkRow, page, safe, type Mail } from './html.ts';
 
@@ -19,18 +19,7 @@ function mailOf(view: SummaryView, link: string | undefined, links: Link[]): Mai
   const body = safe`<p style="margin:0 0 12px">${reasons}</p>${argocdButton(link)}${linkRow(links)}${rows}${restLine(view).map((line) => safe`<p>${line}</p>`)}`;
   return {
     subject: `[Driftbell] ${title} (${reasons})`,
-    text: [
-      title,
-      '',
-      summary,
-      reasons,
-      '',
-      ...lines,
-      ...restLine(view),
-      ...(link ? [`Argo CD: ${link}`] : []),
-      ...links.map(({ text, url }) => `${text}: ${url}`),
-      '',
-    ].join('\n'),
+    text: [title, '', summary, reasons, '', ...lines, ...restLine(view), ...linkLines(link, links), ''].join('\n'),
     html: page({ tone, label: title, heading: summary, body }),
   };
 }

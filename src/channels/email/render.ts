@@ -2,7 +2,7 @@ import type { ArgoCdUrl } from '../../model/argocd.ts';
 import type { Digest } from '../../model/digest.ts';
 import type { Issue } from '../../model/issue.ts';
 import type { Custom, Link } from '../../model/template.ts';
-import { argocdLink, issueLink } from '../../views/argocd-link.ts';
+import { argocdLink, issueLink, linkLines } from '../../views/argocd-link.ts';
 import { digestView, type DigestView } from '../../views/digest.ts';
 import { fitDigest } from '../../views/digest-fit.ts';
 import { digestViewText } from '../../views/digest-text.ts';
@@ -46,8 +46,7 @@ export function renderDigest(digest: Digest, argocdUrl: ArgoCdUrl | undefined, l
 }
 
 function digestMail(view: DigestView, argocdUrl: ArgoCdUrl | undefined, links: Link[]): Mail {
-  const link = argocdLink(argocdUrl);
-  const addresses = [...(link ? [`Argo CD: ${link}`] : []), ...links.map(({ text, url }) => `${text}: ${url}`)];
+  const addresses = linkLines(argocdLink(argocdUrl), links);
   return {
     subject: `[Driftbell] Digest: ${view.headline}`,
     text: digestViewText(view) + addresses.map((line) => `\n${line}\n`).join(''),

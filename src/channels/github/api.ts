@@ -5,7 +5,7 @@ import { fingerprint } from '../channel.ts';
 import { gitHostApi, isSuccess, type Answer, type GitHostApi } from '../git-host-api.ts';
 import type { GitHubApp, GitHubReceiver } from './module.ts';
 
-export type GitHubApi = Pick<GitHostApi, 'refusal'> & {
+type GitHubApi = Pick<GitHostApi, 'refusal'> & {
   /** Names the rate limit of its credentials. */
   limit: string;
   /** With the token, or as the App itself. */

@@ -26,6 +26,7 @@ export function servedBy({ apiUrl, repositories }: GitLabReceiver): Served {
 
 export function gitlabChannel(receiver: string, options: GitLabReceiver, argocdUrl?: ArgoCdUrl): Channel {
   const api = apiOf(`GitLab ${receiver}`, options);
+  const served = servedBy(options);
   const headers = { 'private-token': options.token };
   const projectOf = (repository: string): string => `/projects/${encodeURIComponent(repository)}`;
 
@@ -43,7 +44,7 @@ export function gitlabChannel(receiver: string, options: GitLabReceiver, argocdU
   const host: GitHost = {
     states: { waiting: 'pending', deploying: 'running', succeeded: 'success', failed: 'failed', abandoned: 'canceled' },
     rateLimit: { name: limitOf(options), ...PACE },
-    repositoryOf: (repoURL) => repositoryPath(repoURL, servedBy(options)),
+    repositoryOf: (repoURL) => repositoryPath(repoURL, served),
     async read({ repository, sha }) {
       const { visibility } = fields(await get(repository, ''));
       const path = `/repository/commits/${sha}/statuses`;

@@ -1,5 +1,5 @@
 import type { ArgoCdUrl } from '../../model/argocd.ts';
-import { attempt, fingerprint, type Channel, type Message, type MessageRef } from '../channel.ts';
+import { attempt, fingerprint, sharedLimit, type Channel, type Message, type MessageRef } from '../channel.ts';
 import { postJson } from '../post-json.ts';
 import { requestOf } from './card.ts';
 import type { TeamsReceiver } from './module.ts';
@@ -21,7 +21,6 @@ export function msteamsChannel(receiver: string, { url, connection }: TeamsRecei
       if (message.content.kind === 'issue' && message.content.issue.state === 'resolved') await send(message);
     },
     followUp: (_ref, message, note) => send(message, note),
-    methods: { post: [name], update: [name], followUp: [name], find: [] },
-    rateLimits: { post: rateLimit, update: rateLimit, followUp: rateLimit },
+    ...sharedLimit(name, rateLimit),
   };
 }

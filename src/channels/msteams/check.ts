@@ -1,5 +1,5 @@
-import { failed, ok, warning, type Check } from '../../model/check.ts';
-import { httpRequest } from '../http.ts';
+import { ok, warning, type Check } from '../../model/check.ts';
+import { checkServer } from '../check-server.ts';
 
 const RETIRED_HOST = /\.(webhook\.office|logic\.azure)\.com$/;
 const COPY_AGAIN = 'Copy the whole URL from a workflow that anyone may call.';
@@ -15,14 +15,7 @@ export function checkUrl(name: string, url: string): Check {
   return ok(name, 'its server answers; no card was posted');
 }
 
-/** Any request to the workflow itself could run it, so only its server is asked. */
-export function checkWorkflow(receiver: string, url: string): Promise<Check> {
-  const name = `${receiver}: Microsoft Teams`;
-  return httpRequest(new URL(url).origin, { method: 'HEAD' }).then(
-    (answer) => {
-      answer.destroy();
-      return checkUrl(name, url);
-    },
-    ({ code }: NodeJS.ErrnoException) => failed(name, `cannot connect (${code})`, 'Check its URL and the network.'),
-  );
+export async function checkWorkflow(receiver: string, url: string): Promise<Check> {
+  const server = await checkServer(`${receiver}: Microsoft Teams`, url);
+  return server.status === 'ok' ? checkUrl(server.name, url) : server;
 }

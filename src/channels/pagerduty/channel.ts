@@ -2,7 +2,15 @@ import { randomUUID } from 'node:crypto';
 import type { ArgoCdUrl } from '../../model/argocd.ts';
 import { failed, ok, type Check } from '../../model/check.ts';
 import type { Issue } from '../../model/issue.ts';
-import { attempt, DeliveryError, fingerprint, type Channel, type Message, type MessageRef } from '../channel.ts';
+import {
+  attempt,
+  DeliveryError,
+  fingerprint,
+  sharedLimit,
+  type Channel,
+  type Message,
+  type MessageRef,
+} from '../channel.ts';
 import { postJson } from '../post-json.ts';
 import { changeOf, dedupKeyOf, triggerOf, type ChangeEvent, type PagerDutyEvent } from './events.ts';
 import type { PagerDutyReceiver } from './module.ts';
@@ -53,8 +61,7 @@ export function pagerdutyChannel(receiver: string, options: PagerDutyReceiver, a
     update: (_ref, message) =>
       send(message, (issue) => issue.ack && { event_action: 'acknowledge', dedup_key: dedupKeyOf(issue) }),
     followUp: (_ref, message, note) => send(message, (issue) => triggerOf(issue, message, argocdUrl, note)),
-    methods: { post: [name], update: [name], followUp: [name], find: [] },
-    rateLimits: { post: rateLimit, update: rateLimit, followUp: rateLimit },
+    ...sharedLimit(name, rateLimit),
   };
 }
 

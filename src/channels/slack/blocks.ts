@@ -33,7 +33,6 @@ export function localTime(at: number): string {
   return `<!date^${Math.floor(at / 1000)}^{date_short} {time}|${utcTime(at)}>`;
 }
 
-/** A link and not a URL button, which shows a warning unless something answers its click. */
 /** Rich text, because mrkdwn would read `*` or `_` in a link's text as markup. */
 export function customLinkBlocks(links: Link[]): KnownBlock[] {
   const elements = links.flatMap((link) => [
@@ -45,6 +44,7 @@ export function customLinkBlocks(links: Link[]): KnownBlock[] {
     : [];
 }
 
+/** A link and not a URL button, which shows a warning unless something answers its click. */
 export function linkBlocks(link: string | undefined): KnownBlock[] {
   if (!link) return [];
   return [{ type: 'section', text: markup(`<${escaped(link.replaceAll('|', '%7C'), 2900)}|Open in Argo CD>`) }];

@@ -6,7 +6,7 @@ import { issueLink } from '../../views/argocd-link.ts';
 import { boundedDeploymentJson } from '../../views/deployment-json.ts';
 import { boundedDigestJson } from '../../views/digest-json.ts';
 import { issueJson } from '../../views/json.ts';
-import { attempt, fingerprint, type Channel, type Message, type MessageRef } from '../channel.ts';
+import { attempt, fingerprint, sharedLimit, type Channel, type Message, type MessageRef } from '../channel.ts';
 import { postJson, type Endpoint } from '../post-json.ts';
 
 export type WebhookOptions = Omit<Endpoint, 'name'> & { receiver: string; secret?: string; argocdUrl?: ArgoCdUrl };
@@ -63,12 +63,11 @@ export function webhookChannel({ receiver, secret, argocdUrl, ...rest }: Webhook
     return send(event, [deliveryId, ref?.lastEvent, state], now, { ...about(issue, message), note });
   }
 
-  const limits = [endpoint.name];
   return {
     post: (message) => attempt(() => sendMessage('opened', message)),
     update: (ref, message) => attempt(() => sendMessage('updated', message, ref)),
     followUp: (ref, message, note) => attempt(() => sendMessage('reminder', message, ref, note)),
-    methods: { post: limits, update: limits, followUp: limits, find: [] },
+    ...sharedLimit(endpoint.name),
   };
 }
 

@@ -1,7 +1,5 @@
 import { z } from 'zod';
 import { endpointUrl, mapping, text } from '../../lib/schema.ts';
-import { failed, ok, type Check } from '../../model/check.ts';
-import { httpRequest } from '../http.ts';
 import { headersSchema, PROXY_KEY, proxySchema, secretsOfEndpoint } from '../http-config.ts';
 import type { ChannelModule } from '../module.ts';
 
@@ -16,17 +14,6 @@ const Options = mapping({
   headers: headersSchema.optional(),
   proxy: proxySchema,
 });
-
-/** Any answer will do, since only an event that could page someone would prove more. */
-async function checkWebhook(receiver: string, { url, proxy = false }: z.output<typeof Options>): Promise<Check> {
-  const name = `${receiver}: webhook`;
-  try {
-    (await httpRequest(new URL(url).origin, { method: 'HEAD', proxy })).destroy();
-    return ok(name, 'its server answers; no event was sent');
-  } catch (error) {
-    return failed(name, `cannot connect (${(error as NodeJS.ErrnoException).code})`, 'Check its URL and the network.');
-  }
-}
 
 export const webhookModule: ChannelModule<z.output<typeof Options>> = {
   name: 'webhook',
@@ -43,5 +30,8 @@ export const webhookModule: ChannelModule<z.output<typeof Options>> = {
     const { webhookChannel } = await import('./channel.ts');
     return webhookChannel({ ...options, proxy: options.proxy ?? false, receiver, argocdUrl });
   },
-  check: (receivers) => Promise.all(receivers.map(([receiver, options]) => checkWebhook(receiver, options))),
+  async check(receivers) {
+    const { checkServer } = await import('../check-server.ts');
+    return Promise.all(receivers.map(([name, { url, proxy = false }]) => checkServer(`${name}: webhook`, url, proxy)));
+  },
 };

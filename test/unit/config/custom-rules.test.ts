@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkConfig } from '../../../src/app/check-config.ts';
-import { matcherOf } from '../../../src/cli/flags.ts';
+import { matcherOf } from '../../../src/app/matcher.ts';
 import { loadConfig } from '../../../src/config/load.ts';
 import { fileSaver } from '../../support/scan.ts';
 
