@@ -1,6 +1,7 @@
 import { DAY, HOUR } from '../lib/time.ts';
-import type { Course, Durations, Entry, Figures, Grouping, Period, Range, Report } from '../model/history.ts';
+import type { Course, Entry, Figures, Grouping, Period, Range, Report } from '../model/history.ts';
 import { timeToAcknowledge, timeToFix } from '../views/occurrence.ts';
+import { durationsOf } from './durations.ts';
 
 type Counter = Omit<Figures, 'timeToAcknowledge' | 'timeToFix'> & { toAcknowledge: number[]; toFix: number[] };
 
@@ -38,19 +39,6 @@ function addTo(counter: Counter, entry: Entry, course: Course, until: number): v
   if (toAcknowledge !== undefined) counter.acknowledged = counter.toAcknowledge.push(toAcknowledge);
   const toFix = endedAt <= until ? timeToFix(entry, course) : undefined;
   if (toFix !== undefined) counter.toFix.push(toFix);
-}
-
-function durationsOf(times: number[]): Durations | undefined {
-  const { length: count } = times;
-  if (count === 0) return undefined;
-  const sorted = new Float64Array(times).sort();
-  const at = (rank: number): number => sorted[rank] ?? 0;
-  return {
-    count,
-    median: (at((count - 1) >> 1) + at(count >> 1)) / 2,
-    p90: at(Math.ceil(count * 0.9) - 1),
-    mean: times.reduce((sum, time) => sum + time, 0) / count,
-  };
 }
 
 function figuresOf({ toAcknowledge, toFix, ...counts }: Counter): Figures {

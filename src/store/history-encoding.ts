@@ -89,9 +89,7 @@ type StoredTimes = [
 /** Reason, category, the subject's four parts, project, destination, its namespace and team. */
 type StoredAbout = [string, string, string, string, string, string, ...Maybe<string>[]];
 
-type About = Pick<Entry, 'reason' | 'category' | 'subject' | 'routingLabels'>;
-
-/** How many different subjects and reasons one reading remembers. */
+/** How many different parts of rows one reading remembers. */
 const REMEMBERED = 50_000;
 
 function storedCourse(course: Course, openedAt: number): StoredCourse {
@@ -143,47 +141,103 @@ export function encodeRow(occurrence: Occurrence): string {
   return `${position}${JSON.stringify(times)}\n${JSON.stringify(about)}\n${labels ? JSON.stringify(labels) : ''}`;
 }
 
-function aboutFrom(lines: string): About {
-  const end = lines.indexOf('\n');
-  const stored = JSON.parse(lines.slice(0, end)) as StoredAbout;
+function routingLabelsFrom(stored: Maybe<string>[], labels: string): Entry['routingLabels'] {
   return {
-    reason: stored[0],
-    category: stored[1],
-    subject: { cluster: stored[2], kind: stored[3], namespace: stored[4], name: stored[5] },
-    routingLabels: {
-      project: stored[6] ?? undefined,
-      destination: stored[7] ?? undefined,
-      destinationNamespace: stored[8] ?? undefined,
-      team: stored[9] ?? undefined,
-      labels: end + 1 < lines.length ? (JSON.parse(lines.slice(end + 1)) as Record<string, string>) : undefined,
-    },
+    project: stored[0] ?? undefined,
+    destination: stored[1] ?? undefined,
+    destinationNamespace: stored[2] ?? undefined,
+    team: stored[3] ?? undefined,
+    labels: labels === '' ? undefined : (JSON.parse(labels) as Record<string, string>),
   };
 }
 
-/** The decoder throws for a corrupt row. Most rows are about what another was about, which it parses only once. */
+/** Throws for a corrupt row. */
+export function decodeRow(row: string, withLabels: boolean): Entry {
+  const [timesLine = '', aboutLine = '', labels = ''] = row.slice(POSITION.length).split('\n');
+  const [course, openedAt, firstSeen, isCovered, parts] = JSON.parse(timesLine) as StoredTimes;
+  const [reason, category, cluster, kind, namespace, name, ...rest] = JSON.parse(aboutLine) as StoredAbout;
+  const { outcome, severity, acknowledgedAt, clearedAt, endedAt } = courseFrom(course, openedAt);
+  return {
+    reason,
+    category,
+    subject: { cluster, kind, namespace, name },
+    routingLabels: routingLabelsFrom(rest, withLabels ? labels : ''),
+    firstSeen: openedAt + firstSeen,
+    openedAt,
+    isCovered: isCovered === 1,
+    parts: parts?.map(([team, stored]) => [team, courseFrom(stored, openedAt)]),
+    outcome,
+    severity,
+    acknowledgedAt,
+    clearedAt,
+    endedAt,
+  };
+}
+
+const WHOLE = String.raw`(?:0|-?[1-9]\d{0,14})`;
+const PLAIN = String.raw`"[^"\\\0-\x1f]*"`;
+
+/** A row with whole times, no parts and nothing escaped, as nearly all are. It ends where the subject's name begins. */
+const USUAL_ROW = new RegExp(
+  String.raw`\[\[\d,\d,(?:null|${WHOLE}),${WHOLE},${WHOLE}\],${WHOLE},${WHOLE},[01]\]\n\[(?:${PLAIN},){5}(?=${PLAIN},)`,
+  'y',
+);
+
+const [MINUS, ZERO, NINE] = ['-', '0', '9'].map((sign) => sign.charCodeAt(0)) as [number, number, number];
+
+/**
+ * Answers as `decodeRow` does, several times as fast. It reads a usual row's numbers in place, and parses what comes
+ * before and after the subject's name only once, since many rows share those.
+ */
 export function rowDecoder(withLabels: boolean): (row: string) => Entry {
-  const aboutOf = memoized(aboutFrom, REMEMBERED);
+  const beforeName = memoized((text) => JSON.parse(`${text}""]`) as StoredAbout, REMEMBERED);
+  const afterName = memoized((text) => {
+    const [rest, labels = ''] = text.split('\n');
+    return routingLabelsFrom(JSON.parse(`[${rest}`) as Maybe<string>[], labels);
+  }, REMEMBERED);
+  let at = 0;
+
+  /** Reads the number that starts `skipped` characters after the last one. */
+  function nextNumber(row: string, skipped: number): number {
+    at += skipped;
+    const isNegative = row.charCodeAt(at) === MINUS;
+    if (isNegative) at++;
+    let value = 0;
+    for (let code; (code = row.charCodeAt(at)) >= ZERO && code <= NINE; at++) value = value * 10 + (code - ZERO);
+    return isNegative ? -value : value;
+  }
+
   return (row) => {
-    const end = row.indexOf('\n');
-    const times = JSON.parse(row.slice(POSITION.length, end)) as StoredTimes;
-    const about = aboutOf(row.slice(end + 1, withLabels ? row.length : row.indexOf('\n', end + 1) + 1));
-    const openedAt = times[1];
-    const course = courseFrom(times[0], openedAt);
-    // Spreading would take several times as long.
+    USUAL_ROW.lastIndex = at = POSITION.length;
+    if (!USUAL_ROW.test(row)) return decodeRow(row, withLabels);
+    const nameAt = USUAL_ROW.lastIndex;
+    const outcome = OUTCOMES[nextNumber(row, '[['.length)];
+    const severity = SEVERITIES[nextNumber(row, 1)];
+    const isAcknowledged = row[at + 1] !== 'n';
+    const acknowledged = nextNumber(row, isAcknowledged ? 1 : ',null'.length);
+    const cleared = nextNumber(row, 1);
+    const ended = nextNumber(row, 1);
+    const openedAt = nextNumber(row, '],'.length);
+    const firstSeen = nextNumber(row, 1);
+    const isCovered = nextNumber(row, 1) === 1;
+    if (!outcome || !severity) throw new TypeError('corrupt row');
+    const about = beforeName(row.slice(at + ']\n'.length, nameAt));
+    const nameEnd = row.indexOf('"', nameAt + 1);
+    const lineEnd = withLabels ? -1 : row.indexOf('\n', nameEnd);
     return {
-      reason: about.reason,
-      category: about.category,
-      subject: about.subject,
-      routingLabels: about.routingLabels,
-      firstSeen: openedAt + times[2],
+      reason: about[0],
+      category: about[1],
+      subject: { cluster: about[2], kind: about[3], namespace: about[4], name: row.slice(nameAt + 1, nameEnd) },
+      routingLabels: afterName(row.slice(nameEnd + '",'.length, lineEnd < 0 ? row.length : lineEnd)),
+      firstSeen: openedAt + firstSeen,
       openedAt,
-      isCovered: times[3] === 1,
-      parts: times[4]?.map(([team, stored]) => [team, courseFrom(stored, openedAt)]),
-      outcome: course.outcome,
-      severity: course.severity,
-      acknowledgedAt: course.acknowledgedAt,
-      clearedAt: course.clearedAt,
-      endedAt: course.endedAt,
+      isCovered,
+      parts: undefined,
+      outcome,
+      severity,
+      acknowledgedAt: isAcknowledged ? openedAt + acknowledged : undefined,
+      clearedAt: openedAt + cleared,
+      endedAt: openedAt + ended,
     };
   };
 }

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import type { Occurrence } from '../model/history.ts';
 import type { Issue } from '../model/issue.ts';
@@ -7,9 +8,10 @@ import { ISSUES_TABLE, keys } from './keys.ts';
 import { readable } from './readable.ts';
 import { script } from './script.ts';
 
-/** An alert makes a dozen calls to Redis, and each may wait for one such read to be worked through. */
-const ROWS_PER_READ = 250;
-const ISSUES_PER_READ = 50;
+const ROWS_PER_READ = 800;
+const ISSUES_PER_READ = 160;
+/** A read is worked through in this many turns of the event loop. An alert needs a score of turns, and waits in each. */
+const TURNS_PER_READ = 8;
 export const RECORDS_PER_READ = 200;
 const RECORDS_PER_WRITE = 50;
 
@@ -85,7 +87,8 @@ async function* batches(
   for (let asked: ReturnType<typeof read> | undefined = ask(first); asked;) {
     const [next, batch]: Awaited<ReturnType<typeof read>> = await asked;
     asked = next === undefined ? undefined : ask(next);
-    yield batch;
+    const size = Math.ceil(batch.length / TURNS_PER_READ);
+    for (let start = 0; start < batch.length; start += size) yield await nextTurn(batch.slice(start, start + size));
   }
 }
 
@@ -136,12 +139,10 @@ export function readableIssue(json: string | null | undefined): Issue | undefine
 export async function* readOpenIssues(redis: Redis): AsyncGenerator<Issue[]> {
   const scanned = batches(redis, '0', async (cursor) => {
     const [next, pairs] = await redis.hscan(keys.table(ISSUES_TABLE), cursor, 'COUNT', ISSUES_PER_READ);
-    return [next === '0' ? undefined : next, pairs];
+    return [next === '0' ? undefined : next, pairs.filter((_, index) => index % 2 === 1)];
   });
-  for await (const pairs of scanned) {
-    const issues = pairs.flatMap((json, index) => (index % 2 === 1 ? (readableIssue(json) ?? []) : []));
-    yield issues.filter(({ state }) => state === 'open');
-  }
+  for await (const rows of scanned)
+    yield rows.flatMap((json) => readableIssue(json) ?? []).filter(({ state }) => state === 'open');
 }
 
 /** What ended before `cutAt` was dropped for room, before `lostAt` may be lost, and before `beganAt` was never kept. */
