@@ -1,9 +1,10 @@
 import { z } from 'zod';
-import { ISSUE_STATES, SEVERITIES, type Issue } from '../model/issue.ts';
+import { ISSUE_STATES, SEVERITIES } from '../model/issue.ts';
 import { readListing, saveListing } from '../store/listings.ts';
 import type { App } from './app.ts';
 import { readCursor, writeCursor, type Paging } from './cursors.ts';
 import { listOrder } from './issue-list.ts';
+import type { Listed } from './issue-order.ts';
 
 const Cursor = z.object({
   listing: z.string().optional(),
@@ -17,16 +18,12 @@ const Cursor = z.object({
   }),
 });
 
-/** The first `most` of these IDs that are still among the issues. */
-function inOrderOf(ids: string[], issues: Issue[], most: number): Issue[] {
-  const byId = new Map<string, Issue>();
-  for (const issue of issues) byId.set(issue.id, issue);
-  const found: Issue[] = [];
-  for (const id of ids) {
-    const issue = byId.get(id);
-    if (issue && found.push(issue) === most) break;
-  }
-  return found;
+/** The first `most` of these IDs that are still in the list. Usually they are among the very first. */
+function inOrderOf(ids: string[], list: readonly Listed[], most: number, tried = 2 * most): Listed[] {
+  const byId = new Map<string, Listed | undefined>(ids.slice(0, tried).map((id) => [id, undefined]));
+  for (const each of list) if (byId.has(each.id)) byId.set(each.id, each);
+  const found = [...byId.values()].filter((each) => each !== undefined);
+  return found.length >= most || tried >= ids.length ? found.slice(0, most) : inOrderOf(ids, list, most, ids.length);
 }
 
 /**
@@ -35,18 +32,18 @@ function inOrderOf(ids: string[], issues: Issue[], most: number): Issue[] {
  */
 export async function pageOf(
   { redis }: App,
-  sorted: Issue[],
+  sorted: readonly Listed[],
   { limit, cursor }: Paging,
-): Promise<{ issues: Issue[]; next?: string }> {
+): Promise<{ page: Listed[]; next?: string }> {
   const from = readCursor(Cursor, cursor);
   const saved = from?.listing ? await readListing(redis, from.listing).catch(() => undefined) : undefined;
   const rest = saved
     ? inOrderOf(saved.slice(from?.offset), sorted, limit + 1)
-    : sorted.filter((issue) => !from || listOrder(issue, from.last) > 0);
+    : sorted.filter((each) => !from || listOrder(each, from.last) > 0);
   const ids = saved ?? rest.map(({ id }) => id);
-  const issues = rest.slice(0, limit);
-  const last = issues.at(-1);
-  if (!last || rest.length <= limit) return { issues };
+  const page = rest.slice(0, limit);
+  const last = page.at(-1);
+  if (!last || rest.length <= limit) return { page };
   const listing = saved ? from?.listing : await saveListing(redis, ids).catch(() => undefined);
-  return { issues, next: writeCursor(Cursor, { listing, offset: ids.indexOf(last.id) + 1, last }) };
+  return { page, next: writeCursor(Cursor, { listing, offset: ids.indexOf(last.id) + 1, last }) };
 }

@@ -1,12 +1,13 @@
 import { notCheckedBy } from '../engine/engine.ts';
 import { perObject } from '../lib/memo.ts';
-import { causesAmong, type Issue } from '../model/issue.ts';
+import { causesAmong, type Issue, type NotChecked } from '../model/issue.ts';
 import type { Matcher } from '../model/settings.ts';
 import { showable } from '../views/showable.ts';
 import { selected } from '../views/team.ts';
 import { endedIssues, snapshot, type App } from './app.ts';
 import type { Paging } from './cursors.ts';
 import { inNamespace, listOrder, type IssueList } from './issue-list.ts';
+import { issuesOf, listed, liveInOrder, type Listed } from './issue-order.ts';
 import { pageOf } from './issue-pages.ts';
 
 export type IssueQuery = {
@@ -39,35 +40,46 @@ export function withWords(issues: Issue[], q: string): Issue[] {
   return issues.filter((issue) => words.every((word) => searchText(issue).includes(word)));
 }
 
-/** A field of a decoded issue is slow to read, and a sort reads each many times. */
-const placeOf = perObject((issue: Issue) => {
-  const { id, key, state, severity, firstSeen } = issue;
-  return { id, key, state, severity, firstSeen, issue };
-});
+function withEnded(live: readonly Listed[], ended: Issue[]): Listed[] {
+  const endedIds = new Set(ended.map(({ id }) => id));
+  return [...live.filter(({ id }) => !endedIds.has(id)), ...ended.map(listed)].sort(listOrder);
+}
 
-/** Every issue that the query takes, worst first and the ended ones last. */
-export async function listIssues(app: App, query: IssueQuery): Promise<IssueList> {
-  const { match = {}, namespace, state = ['pending', 'open'], q = '', coveredBy, onlyCauses } = query;
+/** What `listIssues` lists. Each step keeps the order, and reads whole issues only if the query needs them. */
+export async function findIssues(
+  app: App,
+  query: IssueQuery,
+): Promise<{ list: readonly Listed[]; notChecked: NotChecked[] }> {
+  const { match = {}, namespace, state = ['pending', 'open'], q, coveredBy, onlyCauses } = query;
   const engine = await snapshot(app);
   const notChecked = notCheckedBy(engine);
   // Taken before the ended ones, so that one that ends meanwhile is not missed.
-  const live = [...engine.issueIndex.byKey.values()];
-  const ended = state.includes('resolved') ? await endedIssues(app) : [];
-  const endedIds = new Set(ended.map(({ id }) => id));
-  const all = inNamespace([...live.filter(({ id }) => !endedIds.has(id)), ...ended], namespace, engine.cache);
-  const wanted = all.filter(
-    (issue) => state.includes(issue.state) && (coveredBy === undefined || issue.coveredBy === coveredBy),
+  const live = liveInOrder(engine.issueIndex);
+  const all = state.includes('resolved') ? withEnded(live, await endedIssues(app)) : live;
+  const local = namespace === undefined ? all : inNamespace(issuesOf(all), namespace, engine.cache).map(listed);
+  let list = local.filter(
+    (each) => state.includes(each.state) && (coveredBy === undefined || each.coveredBy === coveredBy),
   );
-  const found = withWords(selected(wanted, match), q);
-  const places = (onlyCauses ? causesAmong(found) : found).map(placeOf).sort(listOrder);
-  return { issues: places.map(({ issue }) => issue), notChecked, now: Date.now() };
+  if (q || Object.values(match).some((globs) => globs !== undefined)) {
+    // A team's part of a rollup has its own severity and start.
+    list = withWords(selected(issuesOf(list), match), q ?? '')
+      .map(listed)
+      .sort(listOrder);
+  }
+  return { list: onlyCauses ? causesAmong(list) : list, notChecked };
+}
+
+/** Every issue that the query takes, worst first and the ended ones last. */
+export async function listIssues(app: App, query: IssueQuery): Promise<IssueList> {
+  const { list, notChecked } = await findIssues(app, query);
+  return { issues: issuesOf(list), notChecked, now: Date.now() };
 }
 
 /** One page of that list. An issue that cannot be shown becomes a note. */
 export async function pageOfIssues(app: App, query: IssueQuery & Paging): Promise<IssuePage> {
-  const list = await listIssues(app, query);
-  const { issues, next } = await pageOf(app, list.issues, query);
-  const shown = showable(issues, list.now);
-  const notChecked = [...shown.notChecked, ...list.notChecked];
-  return { issues: shown.issues, notChecked, now: list.now, total: list.issues.length, next };
+  const { list, notChecked } = await findIssues(app, query);
+  const now = Date.now();
+  const { page, next } = await pageOf(app, list, query);
+  const shown = showable(issuesOf(page), now);
+  return { issues: shown.issues, notChecked: [...shown.notChecked, ...notChecked], now, total: list.length, next };
 }

@@ -2,7 +2,13 @@ import { addTo, removeFrom, type MultiMap } from '../lib/multimap.ts';
 import type { Issue, Subject } from '../model/issue.ts';
 
 /** The pending and open issues, by key, by scope, by each key that could cover them, and by their `application`. */
-export type IssueIndex = { byKey: Map<string, Issue> } & Record<IndexName, MultiMap<string>>;
+export type IssueIndex = Record<IndexName, MultiMap<string>> & {
+  byKey: Map<string, Issue>;
+  /** Once it is set, what each changed key held before. It is dropped when too many have changed to follow one by one. */
+  replaced?: Map<string, Issue | undefined>;
+};
+
+const MOST_REPLACED = 500;
 
 type IndexName = 'byScope' | 'byCause' | 'byApplication';
 
@@ -21,6 +27,9 @@ export function possibleCauses({ causeKeys, frozenBy }: Issue): string[] {
 /** Stores an issue, or removes it when `issue` is undefined. */
 export function setIssue(issueIndex: IssueIndex, key: string, issue: Issue | undefined): void {
   const previous = issueIndex.byKey.get(key);
+  const { replaced } = issueIndex;
+  if (replaced && !replaced.has(key) && replaced.set(key, previous).size > MOST_REPLACED)
+    issueIndex.replaced = undefined;
   if (previous) {
     removeFrom(issueIndex.byScope, previous.scope, key);
     if (previous.application) removeFrom(issueIndex.byApplication, applicationId(previous.application), key);

@@ -17,7 +17,8 @@ export function memoized<Answer extends object>(
 export function perObject<Key extends object, Answer>(answerFor: (key: Key) => Answer): (key: Key) => Answer {
   const answers = new WeakMap<Key, Answer>();
   return (key) => {
-    if (!answers.has(key)) answers.set(key, answerFor(key));
-    return answers.get(key) as Answer;
+    let answer = answers.get(key);
+    if (answer === undefined && !answers.has(key)) answers.set(key, (answer = answerFor(key)));
+    return answer as Answer;
   };
 }

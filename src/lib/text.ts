@@ -3,9 +3,12 @@ import { stripVTControlCharacters } from 'node:util';
 const BREAKS = /[\t\n\v\f\r\u0085\u2028\u2029]+/g;
 /** Controls, bidi marks and overrides, and halves of surrogate pairs, which no encoder accepts. */
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Cs}]/gu;
+/** Most text has nothing but printable ASCII and the dot that our own titles use. */
+const UNUSUAL = /[^ -~·]/;
 
 /** One line that cannot move a cursor, start a header or reorder what is around it. */
 export function plainLine(text: string): string {
+  if (!UNUSUAL.test(text)) return text.trim();
   return stripVTControlCharacters(text).replace(BREAKS, ' ').replace(UNPRINTABLE, '\ufffd').trim();
 }
 

@@ -226,9 +226,11 @@ export function withEntry(issue: Issue, entry: TimelineEntry): Issue {
 }
 
 /** Those of the issues that none of the others covers. Every count of issues for people is of these. */
-export function causesAmong<Item extends Pick<Issue, 'key' | 'coveredBy'>>(issues: Item[]): Item[] {
+export function causesAmong<Item extends Pick<Issue, 'key' | 'coveredBy'>>(issues: readonly Item[]): Item[] {
   // Few issues cover others, and a set of every key would be most of the work.
-  const causes = new Set(issues.map(({ coveredBy }) => coveredBy));
+  const causes = new Set<string>();
+  for (const { coveredBy } of issues) if (coveredBy !== undefined) causes.add(coveredBy);
+  if (causes.size === 0) return [...issues];
   const keys = new Set(issues.filter(({ key }) => causes.has(key)).map(({ key }) => key));
   return issues.filter(({ coveredBy }) => coveredBy === undefined || !keys.has(coveredBy));
 }

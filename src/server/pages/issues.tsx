@@ -1,5 +1,6 @@
 import type { FC } from 'hono/jsx';
-import { listIssues } from '../../app/issues.ts';
+import type { Listed } from '../../app/issue-order.ts';
+import { findIssues } from '../../app/issues.ts';
 import { fitsAny } from '../../lib/glob.ts';
 import { memoized, perObject } from '../../lib/memo.ts';
 import { oneOf } from '../../lib/schema.ts';
@@ -36,7 +37,7 @@ type Counted = Pick<Issue, 'key' | 'coveredBy' | 'state' | 'severity'> & {
 const sharedValues = memoized((json) => JSON.parse(json) as Values, 10_000);
 
 /** Remembered, because every refresh goes through all the issues several times. */
-const countedOf = perObject((issue: Issue): Counted => {
+const countedOf = perObject(({ issue }: Listed): Counted => {
   const { key, coveredBy, state, severity, reason, subject, routingLabels } = issue;
   const own: Values = {
     reason: [reason],
@@ -148,8 +149,9 @@ export async function issuesPage(visit: Visit): Promise<Page> {
   // The tiles count every severity, whichever of them is chosen.
   const { severity: wanted = ['*'], ...match } = search.match;
   const severities = SEVERITIES.filter((severity) => fitsAny(wanted, severity));
-  const chosen = (issues: Counted[]): Counted[] => issues.filter(({ severity }) => severities.includes(severity));
-  const issues = (await listIssues(app, { match, q: search.q })).issues.map(countedOf);
+  const chosen = (issues: Counted[]): Counted[] =>
+    severities.length === SEVERITIES.length ? issues : issues.filter(({ severity }) => severities.includes(severity));
+  const issues = (await findIssues(app, { match, q: search.q })).list.map(countedOf);
   const causes = causesByTab(issues);
   const rows = chosen(causes[tab]);
   const tabs = TAB_NAMES.map((name) => ({
