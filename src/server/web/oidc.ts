@@ -5,6 +5,7 @@ import type { OidcSettings } from '../../config/web.ts';
 import { fields, text, texts, type Fields } from '../../lib/fields.ts';
 import { shortLine } from '../../lib/text.ts';
 import { MINUTE } from '../../lib/time.ts';
+import { readText } from '../../net/body.ts';
 
 /** What ties the provider's answer to the browser that asked for it. */
 export type Attempt = { state: string; nonce: string; verifier: string };
@@ -17,14 +18,10 @@ const MOST_BYTES = 1024 * 1024;
 const providerFetch: client.CustomFetch = async (url, { method, headers, body, signal }) => {
   const form = body instanceof URLSearchParams ? body.toString() : undefined;
   const answer = await httpRequest(url, { method, headers, body: form, signal });
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of answer as AsyncIterable<Buffer>) {
-    if ((size += chunk.length) > MOST_BYTES) throw new Error(`its answer is over ${MOST_BYTES} bytes`);
-    chunks.push(chunk);
-  }
+  const content = await readText(answer, MOST_BYTES);
+  if (content === undefined) throw new Error(`its answer is over ${MOST_BYTES} bytes`);
   const received = Object.entries(answer.headers).map(([name, value]): [string, string] => [name, String(value)]);
-  return new Response(size > 0 ? Buffer.concat(chunks) : null, { status: answer.statusCode, headers: received });
+  return new Response(content || null, { status: answer.statusCode, headers: received });
 };
 
 /** Basic is the default of the standard, and so of a client that was registered with no choice made. */
