@@ -5,7 +5,7 @@ import type { DeployedApplication, Deployment } from './deployment.ts';
 export const RECORDS_KEPT_FOR = DAY;
 
 /** For how long a health must last to count. A new version can read Healthy, or Degraded, for a moment. */
-export const HEALTH_COUNTS_AFTER = { Healthy: 5000, Degraded: 20_000 };
+const HEALTH_COUNTS_AFTER = { Healthy: 5000, Degraded: 20_000 };
 
 /** One object's part in one deployment, as the watcher saw it. Workers join these into deployments. */
 export type DeploymentRecord = Pick<Deployment, 'repoURL' | 'chart' | 'isRollback'> &

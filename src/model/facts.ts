@@ -363,7 +363,7 @@ export function isFlux(fact: Fact): fact is FluxFact {
   return fact.kind === 'Kustomization' || fact.kind === 'HelmRelease';
 }
 
-export function isFluxSourceKind(kind: string): kind is FluxSourceKind {
+function isFluxSourceKind(kind: string): kind is FluxSourceKind {
   return (FLUX_SOURCE_KINDS as readonly string[]).includes(kind);
 }
 

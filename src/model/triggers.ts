@@ -5,7 +5,7 @@ import type { Reason } from './issue.ts';
 export type Told = { reasons: Reason[]; deployments: DeploymentEvent[] };
 
 /** Argo CD's stock triggers, and `on-out-of-sync`, which many have written for themselves. */
-export const TRIGGERS = {
+const TRIGGERS = {
   'on-created': { reasons: [], deployments: [] },
   'on-deleted': { reasons: [], deployments: [] },
   'on-sync-running': { reasons: [], deployments: ['started'] },

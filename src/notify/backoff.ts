@@ -14,7 +14,7 @@ const LONGEST_BACKOFF = 30_000;
 const PERMANENT_RETRY = 60_000;
 export const LONGEST_RETRY_GAP = 10_000;
 /** After this many failures in a row the receiver is probably down, and gets one untried message a second. */
-export const DOWN_AFTER = 20;
+const DOWN_AFTER = 20;
 const UNTRIED_GAP = 1000;
 
 function doubling(failures: number, most: number): number {

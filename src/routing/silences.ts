@@ -24,7 +24,7 @@ function reaches({ addresses, isRouted }: Silence, issue: Matchable): boolean {
   return !addresses || (isRouted?.(issue) ?? false);
 }
 
-export function hasBegun({ start = 0 }: Silence, now: number): boolean {
+function hasBegun({ start = 0 }: Silence, now: number): boolean {
   return start <= now;
 }
 

@@ -20,7 +20,7 @@ export type Instance = InstanceStatus & {
   stop(): Promise<void>;
 };
 
-export async function clickRoute(runtime: Runtime): Promise<Handler> {
+async function clickRoute(runtime: Runtime): Promise<Handler> {
   const signingSecret = sectionOf(runtime.config, slackModule)?.signingSecret;
   if (!signingSecret) return () => ({ status: 401 });
   const { readSignedClick } = await import('../server/slack/signed-request.ts');

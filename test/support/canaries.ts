@@ -10,7 +10,7 @@ export function seeded(seed: number): Random {
   return (below) => (state = (state * 48271) % 2147483647) % below;
 }
 
-export const pick = <Item>(random: Random, list: readonly Item[]): Item => list[random(list.length)];
+const pick = <Item>(random: Random, list: readonly Item[]): Item => list[random(list.length)];
 
 const letters = (random: Random, alphabet: string, length: number) =>
   Array.from({ length }, () => alphabet[random(alphabet.length)]).join('');
@@ -18,7 +18,7 @@ const letters = (random: Random, alphabet: string, length: number) =>
 /** `marks` are its parts, none of which may be found anywhere. */
 export type Canary = { secret: string; marks: string[] };
 
-export function canary(random: Random): Canary {
+function canary(random: Random): Canary {
   const part = pick(random, [
     () =>
       `${letters(random, 'BCDFGHJK', 2)}${letters(random, 'qwxz', 2)}${letters(random, '23456789', 1)}${letters(random, 'kvjq', 3)}`,
@@ -32,7 +32,7 @@ export function canary(random: Random): Canary {
 }
 
 /** The ways in which a tool repeats a value. */
-export const QUOTINGS: ((canary: Canary) => string)[] = [
+const QUOTINGS: ((canary: Canary) => string)[] = [
   ({ secret }) => secret,
   ({ secret }) => JSON.stringify(secret),
   ({ secret }) => JSON.stringify(JSON.stringify(secret)),

@@ -4,7 +4,7 @@ import { progressOf, type Deployment } from '../../src/model/deployment.ts';
 import { application, timestamp } from './objects.ts';
 import { SECOND, START, timeline } from './timeline.ts';
 
-export const sha = (letter: string) => letter.repeat(40);
+const sha = (letter: string) => letter.repeat(40);
 export const [A, B, C, D] = ['a', 'b', 'c', 'd'].map(sha);
 export const REPO = 'https://git.example.com/acme/apps.git';
 

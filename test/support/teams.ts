@@ -24,7 +24,7 @@ export const teamApp = (name, labels = {}, options = {}) =>
 
 export const withTeams = (objects, config = {}) => timeline({ ...TEAMS, ...config }, objects, { step: MINUTE });
 
-export const failing = (message) => ({
+const failing = (message) => ({
   sync: { status: 'Unknown' },
   conditions: [{ type: 'ComparisonError', message }],
 });

@@ -104,7 +104,7 @@ export function explainAnswer(
   return { response_type: 'ephemeral', text, blocks: [...blocks, { type: 'divider' }, ...more] };
 }
 
-export function silenceLine(silence: Silence): string {
+function silenceLine(silence: Silence): string {
   const { id, match, start, until, comment } = silence;
   const from = start === undefined ? '' : ` from ${utcTime(start)}`;
   const matched = shortLine(matcherText(match) || 'everything', 200);
