@@ -12,6 +12,8 @@ const LARGE_RESOURCES = 2100;
 const HISTORY = 10;
 export const PROJECTS = 50;
 export const TEAMS = 200;
+/** Argo CD's default period, with all of its default jitter. */
+export const COMPARED_EVERY_MS = 180_000;
 
 export type Sync = 'Synced' | 'OutOfSync';
 

@@ -6,7 +6,7 @@ import { ensureToolIn } from '../scripts/setup/tools.mjs';
 import { ARGOCD_VERSIONS, peerPrefix } from './products/peers.ts';
 
 export function installPeers() {
-  for (const version of ARGOCD_VERSIONS) {
+  for (const version of Object.values(ARGOCD_VERSIONS)) {
     ensureToolIn(peerPrefix(`argocd-${version}`), { name: 'argocd-cli', version, program: 'argocd' });
   }
   ensureDebianProgram(ALERTMANAGER);

@@ -2,7 +2,11 @@ import { cpus, loadavg, totalmem } from 'node:os';
 import { closeEveryProcess } from '../scripts/rig/process.ts';
 import { readOptions, REAL_CLUSTER_ROWS, type Options, type RowName } from './options.ts';
 import { figure, markdown, type Line } from './report.ts';
+import { brokenCluster } from './rows/broken-cluster.ts';
+import { quietClusters } from './rows/clusters.ts';
 import { issueEvents } from './rows/issues.ts';
+import { failureInOneInstant } from './rows/mass-failure.ts';
+import { outage } from './rows/outage.ts';
 import { realCluster } from './rows/real-cluster.ts';
 import { reconciledEvents } from './rows/reconciled.ts';
 import { scaling } from './rows/scaling.ts';
@@ -13,9 +17,13 @@ import { webRequests } from './rows/web.ts';
 const options = readOptions();
 const PARTS: [rows: readonly RowName[], measure: (options: Options) => AsyncIterable<Line>][] = [
   [REAL_CLUSTER_ROWS, realCluster],
+  [['mass-failure'], failureInOneInstant],
   [['reconciled'], reconciledEvents],
   [['issues'], issueEvents],
   [['timers'], timerLateness],
+  [['outage'], outage],
+  [['broken-cluster'], brokenCluster],
+  [['clusters'], quietClusters],
   [['scaling'], scaling],
   [['teams'], teamsAndRules],
   [['web'], webRequests],

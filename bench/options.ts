@@ -1,8 +1,20 @@
 import { Argument, Command, InvalidArgumentError } from 'commander';
 
-export const REAL_CLUSTER_ROWS = ['latency', 'memory', 'start', 'idle'] as const;
-const ROWS = [...REAL_CLUSTER_ROWS, 'reconciled', 'issues', 'timers', 'scaling', 'teams', 'web'] as const;
+export const REAL_CLUSTER_ROWS = ['latency', 'memory', 'start', 'idle', 'mass-failure'] as const;
+const ROWS = [
+  ...REAL_CLUSTER_ROWS,
+  'reconciled',
+  'issues',
+  'timers',
+  'outage',
+  'broken-cluster',
+  'clusters',
+  'scaling',
+  'teams',
+  'web',
+] as const;
 export type RowName = (typeof ROWS)[number];
+const ROWS_WITH_PEERS: RowName[] = ['latency', 'memory', 'mass-failure', 'outage'];
 
 export type Options = { rows: RowName[]; apps?: number; peers: boolean; nodeFlags: string[] };
 
@@ -15,7 +27,7 @@ function between(least: number, most: number): (text: string) => number {
 }
 
 export function needsPeers({ peers, rows }: Options): boolean {
-  return peers && (rows.includes('latency') || rows.includes('memory'));
+  return peers && rows.some((row) => ROWS_WITH_PEERS.includes(row));
 }
 
 export function readOptions(): Options {

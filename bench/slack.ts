@@ -18,7 +18,7 @@ export function driftToSlack({ token, apiUrl }: FakeSlack): object {
 }
 
 /** Driftbell's settings for posting each drift at once and singly, to the channel in the Application's label. */
-export function eachDriftToSlack({ token, apiUrl }: FakeSlack): object {
+export function eachDriftToSlack({ token, apiUrl }: FakeSlack) {
   return {
     slack: { token, apiUrl },
     rules: { OutOfSync: { for: '0s' } },

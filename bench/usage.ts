@@ -23,6 +23,12 @@ export function cpuSeconds(processes: Processes, since: Amounts = {}): Amounts {
   return each(processes, (pid, name) => cpuSecondsOf(pid) - (since[name] ?? 0));
 }
 
+/** The function that it returns gives the percent of a core that each has used since this call. */
+export function coreShare(processes: Processes): () => Amounts {
+  const [from, before] = [performance.now(), cpuSeconds(processes)];
+  return () => each(cpuSeconds(processes, before), (seconds) => (seconds * 100_000) / (performance.now() - from));
+}
+
 export function peakMegabytes(processes: Processes): Amounts {
   return each(processes, (pid) => {
     const [, kibibytes] = /VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))!;

@@ -1,8 +1,8 @@
 import type { KubeClient } from '../../scripts/rig/kube-client.ts';
 import { sleep } from '../../scripts/rig/wait.ts';
 import type { FakeSlack } from '../../test/support/fake-slack.ts';
+import type { Delay } from '../delays.ts';
 import { applicationRef, indicesBelow, isDegraded, isLarge, nameOf } from '../fleet.ts';
-import { duration } from '../report.ts';
 
 const WARM_UPS = 10;
 const FLIPS = 100;
@@ -11,9 +11,6 @@ const EVERY_MS = 260;
 const LAST_POST_PATIENCE_MS = 5000;
 /** Spreads the flips over the fleet, and takes the channels in turn. */
 const STRIDE = 101;
-
-/** Without a post, `ms` is how long we waited for one. */
-export type Delay = { ms: number; posted: boolean };
 
 function chosen(apps: number): number[] {
   const order = new Set([...indicesBelow(apps).map((turn) => (turn * STRIDE) % apps), ...indicesBelow(apps)]);
@@ -60,11 +57,4 @@ export async function timeFlips(api: KubeClient, slack: FakeSlack, apps: number)
 export async function undoFlips(api: KubeClient, apps: number): Promise<void> {
   const patch = { metadata: { annotations: null }, status: { sync: { status: 'Synced' } } };
   await Promise.all(chosen(apps).map((index) => api.patch(applicationRef(index), patch)));
-}
-
-/** By nearest rank. It is only a lower bound if a flip at or below that rank had no post. */
-export function delayAt(delays: Delay[], share: number): { ms: number; text: string } {
-  const upTo = delays.toSorted((a, b) => a.ms - b.ms).slice(0, Math.ceil(delays.length * share));
-  const { ms } = upTo.at(-1)!;
-  return { ms, text: `${upTo.every(({ posted }) => posted) ? '' : '>'}${duration(ms)}` };
 }

@@ -1,12 +1,13 @@
+import { delayAt, type Delay } from '../delays.ts';
 import { duration, figure, type Line } from '../report.ts';
 import { itemised, total, type Amounts } from '../usage.ts';
-import { delayAt, type Delay } from './flips.ts';
 import type { ApiRequest } from './start.ts';
 
-export type Idle = { ms: number; cpu: Amounts; requests: ApiRequest[]; readyAt: number };
+export type Idle = { cpu: Amounts; requests: ApiRequest[]; readyAt: number };
 export type Run = { name: string; readyMs: number; delays: Delay[]; memory: Amounts; idle?: Idle };
 
 const READS = ['get', 'list', 'watch'];
+const MOST_MEGABYTES: Record<number, number> = { 1000: 230, 10_000: 300 };
 
 function leastBy(runs: Run[], amount: (run: Run) => number): Run | undefined {
   return runs.toSorted((a, b) => amount(a) - amount(b))[0];
@@ -48,17 +49,16 @@ export function* latencyLines(apps: number, ours: Run, bare: Run, peers: Run[]):
   };
 }
 
-export function* memoryLines(apps: number, ours: Run, notifiers: Run[], others: Run[]): Generator<Line> {
-  const measure = `Peak memory, ${figure(apps)} Applications`;
-  const best = leastBy(notifiers, ({ memory }) => total(memory));
-  if (!best) return yield { measure, ours: itemised(ours.memory, ' MB') };
-  const most = apps < 10_000 ? 1 : 0.25;
-  for (const peer of [best, ...notifiers.filter((notifier) => notifier !== best), ...others]) {
-    const ratio = total(ours.memory) / total(peer.memory);
-    const compared = { beside: `${peer.name} ${itemised(peer.memory, ' MB')}`, ratio };
-    yield peer === best
-      ? { measure, ours: itemised(ours.memory, ' MB'), ...compared, target: `at most ${most}`, met: ratio <= most }
-      : { measure: '… beside another peer', ours: `${figure(total(ours.memory))} MB`, ...compared };
+export function* memoryLines(apps: number, ours: Run, peers: Run[]): Generator<Line> {
+  const [used, most] = [total(ours.memory), MOST_MEGABYTES[apps]];
+  yield {
+    measure: `Peak memory, ${figure(apps)} Applications`,
+    ours: itemised(ours.memory, ' MB'),
+    ...(most && { ratio: used / most, target: `at most ${most} MB`, met: used <= most }),
+  };
+  for (const { name, memory } of peers) {
+    const beside = `${name} ${itemised(memory, ' MB')}`;
+    yield { measure: '… beside a peer', ours: `${figure(used)} MB`, beside, ratio: used / total(memory) };
   }
 }
 
@@ -74,15 +74,15 @@ export function startLine(apps: number, ours: Run, bare: Run): Line {
   };
 }
 
-export function* idleLines(apps: number, { ms, cpu, requests, readyAt }: Idle, bare: Idle): Generator<Line> {
-  const toPercent = 100_000 / ms;
+export function* idleLines(apps: number, { cpu, requests, readyAt }: Idle, bare: Idle): Generator<Line> {
+  const ratio = total(cpu) / total(bare.cpu);
   yield {
     measure: `Idle, ${figure(apps)} Applications, share of a core`,
-    ours: itemised(cpu, '%', toPercent),
-    beside: `bare watcher ${itemised(bare.cpu, '%', 100_000 / bare.ms)}`,
-    ratio: total(cpu) / ms / (total(bare.cpu) / bare.ms),
-    target: 'under 5%',
-    met: total(cpu) * toPercent < 5,
+    ours: itemised(cpu, '%'),
+    beside: `bare watcher ${itemised(bare.cpu, '%')}`,
+    ratio,
+    target: 'at most 1',
+    met: ratio <= 1,
   };
 
   const isList = ({ verb, code }: ApiRequest): boolean => verb === 'list' && code === 200;

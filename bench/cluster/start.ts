@@ -5,12 +5,11 @@ import type { KubeClient } from '../../scripts/rig/kube-client.ts';
 import { appProject, argocdConfigMap, argocdSecret } from '../../scripts/rig/manifests.ts';
 import { flags } from '../../scripts/rig/process.ts';
 import { scratchFolder } from '../../scripts/rig/scratch.ts';
-import { indicesBelow, mixedApplication, NAMESPACE, PROJECTS } from '../fleet.ts';
+import { COMPARED_EVERY_MS, indicesBelow, mixedApplication, NAMESPACE, PROJECTS } from '../fleet.ts';
 import { CHANNELS } from '../slack.ts';
 import { startTypeScript } from '../typescript-process.ts';
+import { waveOf } from './waves.ts';
 
-/** Argo CD's default period, with all of its default jitter. */
-export const CHURN_PERIOD_MS = 180_000;
 const LOADERS = 4;
 const USERS = { driftbell: 'alice', others: 'bob' } satisfies Record<string, User>;
 
@@ -59,7 +58,7 @@ export async function startCluster(): Promise<Cluster> {
     while (size < apps) {
       const index = size++;
       const app = mixedApplication(index, Date.now(), 'Synced');
-      Object.assign(app.metadata.labels, { channel: CHANNELS[index % CHANNELS.length] });
+      Object.assign(app.metadata.labels, { channel: CHANNELS[index % CHANNELS.length], wave: waveOf(index) });
       await api.create(app);
     }
   }
@@ -72,7 +71,7 @@ export async function startCluster(): Promise<Cluster> {
     },
     startChurn() {
       const from = performance.now();
-      const args = [plane.kubeconfig, size, CHURN_PERIOD_MS];
+      const args = [plane.kubeconfig, size, COMPARED_EVERY_MS];
       const churn = startTypeScript(new URL('churn.ts', import.meta.url), args, home);
       return async () => {
         if (!churn.running()) throw new Error(`The churn ended early:\n${churn.stderr()}`);

@@ -33,12 +33,19 @@ function post(name, channel) {
 function see({ metadata: { name, labels }, status }) {
   const sync = status.sync.status;
   if (flags.slack && sync === 'OutOfSync' && apps.get(name)?.sync === 'Synced') post(name, labels.channel);
-  apps.set(name, { sync, health: status.health.status, channel: labels.channel });
+  apps.set(name, { sync, health: status.health.status, labels });
 }
 
 function metrics() {
-  const sample = ([name, { sync, health, channel }]) =>
-    `argocd_app_info{name="${name}",channel="${channel}",sync_status="${sync}",health_status="${health}"} 1\n`;
+  const sample = ([
+    name,
+    {
+      sync,
+      health,
+      labels: { channel = '', team, wave = '' },
+    },
+  ]) =>
+    `argocd_app_info{name="${name}",channel="${channel}",team="${team}",wave="${wave}",sync_status="${sync}",health_status="${health}"} 1\n`;
   return [...apps].map(sample).join('');
 }
 

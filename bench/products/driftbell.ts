@@ -81,12 +81,10 @@ export async function startDriftbell(setup: Setup): Promise<Driftbell> {
     readyMs,
     processes,
     until: (what, look) => until(what, children, look),
-    untilStored: ({ index, reconciledAt }) =>
+    untilStored: ({ cluster = 'default', index, reconciledAt }) =>
       until('the last event is stored', children, async () => {
         const read = (table: string) => redis.hget(keys.table(table), `${NAMESPACE}/${nameOf(index)}`);
-        const [fact, alone] = await Promise.all(
-          [factsTable('default', 'Application'), comparedTable('default')].map(read),
-        );
+        const [fact, alone] = await Promise.all([factsTable(cluster, 'Application'), comparedTable(cluster)].map(read));
         return [JSON.parse(fact!).reconciledAt, Number(alone)].includes(reconciledAt);
       }),
     untilIssues: (count) =>

@@ -12,9 +12,17 @@ import { startBare } from './bare.ts';
 import { peerPrefix } from './peers.ts';
 import type { Product } from './product.ts';
 
-const RULES = {
-  groups: [{ name: 'drift', rules: [{ alert: 'OutOfSync', expr: 'argocd_app_info{sync_status="OutOfSync"} == 1' }] }],
-};
+/** Drift goes to `slack`, and Degraded Applications to a webhook: those of one `wave`, or else all. */
+type Alerts = { slack?: FakeSlack; failures?: { url: string; wave?: string; groupBy: 'channel' | 'team' } };
+
+function rules({ slack, failures }: Alerts): object {
+  const drift = slack && { alert: 'OutOfSync', expr: 'argocd_app_info{sync_status="OutOfSync"} == 1' };
+  const degraded = failures && {
+    alert: 'Degraded',
+    expr: `argocd_app_info{health_status="Degraded",wave="${failures.wave ?? ''}"} == 1`,
+  };
+  return { groups: [{ name: 'argocd', rules: [drift, degraded].filter(Boolean) }] };
+}
 
 function prometheusConfig(exporter: string, alertmanager: string): object {
   return {
@@ -25,29 +33,41 @@ function prometheusConfig(exporter: string, alertmanager: string): object {
   };
 }
 
-function alertmanagerConfig({ token, apiUrl }: FakeSlack): object {
-  const slack = {
+function slackConfig({ token, apiUrl }: FakeSlack): object {
+  return {
     api_url: `${apiUrl}chat.postMessage`,
     http_config: { authorization: { credentials: token } },
     channel: '{{ .CommonLabels.channel }}',
     text: '{{ .CommonLabels.name }} is out of sync',
   };
+}
+
+function alertmanagerConfig({ slack, failures }: Alerts): object {
+  const grouped = failures && {
+    matchers: ['alertname=Degraded'],
+    receiver: 'webhook',
+    group_by: [failures.groupBy],
+    group_interval: '1s',
+  };
   return {
-    route: { receiver: 'slack', group_by: ['name'], group_wait: '0s' },
-    receivers: [{ name: 'slack', slack_configs: [slack] }],
+    route: { receiver: 'slack', group_by: ['name'], group_wait: '0s', routes: grouped ? [grouped] : [] },
+    receivers: [
+      { name: 'slack', slack_configs: slack ? [slackConfig(slack)] : [] },
+      { name: 'webhook', webhook_configs: failures ? [{ url: failures.url }] : [] },
+    ],
   };
 }
 
 /** The exporter stands for Argo CD's controller, which runs anyway, so it is not among the processes. */
-export async function startPrometheus(kubeconfig: string, slack: FakeSlack): Promise<Product> {
+export async function startPrometheus(kubeconfig: string, alerts: Alerts): Promise<Product> {
   const home = scratchFolder('prometheus');
   const exporterPort = await freePort();
   const exporter = await startBare(kubeconfig, { 'metrics-port': exporterPort });
   const [prometheusAt, alertmanagerAt] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
   const files = {
-    'rules.yaml': RULES,
+    'rules.yaml': rules(alerts),
     'prometheus.yaml': prometheusConfig(`127.0.0.1:${exporterPort}`, alertmanagerAt),
-    'alertmanager.yaml': alertmanagerConfig(slack),
+    'alertmanager.yaml': alertmanagerConfig(alerts),
   };
   for (const [name, content] of Object.entries(files)) writeFileSync(join(home, name), stringify(content));
 

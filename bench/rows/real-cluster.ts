@@ -3,8 +3,10 @@ import { sleep } from '../../scripts/rig/wait.ts';
 import type { FakeSlack } from '../../test/support/fake-slack.ts';
 import { timeFlips, undoFlips } from '../cluster/flips.ts';
 import { idleLines, latencyLines, memoryLines, startLine, type Idle, type Run } from '../cluster/lines.ts';
-import { CHURN_PERIOD_MS, startCluster, type Cluster } from '../cluster/start.ts';
-import { needsPeers, type Options } from '../options.ts';
+import { startCluster, type Cluster } from '../cluster/start.ts';
+import { timeWave, waveLines, WAVES, waveToWebhooks, type Wave, type WaveRun } from '../cluster/waves.ts';
+import { COMPARED_EVERY_MS } from '../fleet.ts';
+import type { Options } from '../options.ts';
 import { startNotifications } from '../products/argocd-notifications.ts';
 import { startBare } from '../products/bare.ts';
 import { startDriftbell } from '../products/driftbell.ts';
@@ -14,7 +16,8 @@ import { startPrometheus } from '../products/prometheus.ts';
 import { duration, figure, type Line } from '../report.ts';
 import { eachDriftToSlack, startSlack } from '../slack.ts';
 import { timed } from '../until.ts';
-import { cpuSeconds, peakMegabytes } from '../usage.ts';
+import { coreShare, peakMegabytes } from '../usage.ts';
+import { startRecipient } from '../webhooks.ts';
 
 const SIZES = [1000, 10_000];
 const SETTLE_MS = 3000;
@@ -23,25 +26,47 @@ const IDLE_MS = 30_000;
 
 async function watchIdle(cluster: Cluster, { processes }: Product, readyAt: number): Promise<Idle> {
   await sleep(SETTLE_MS);
-  const before = cpuSeconds(processes);
-  const ms = await timed(() => sleep(IDLE_MS));
-  return { ms, cpu: cpuSeconds(processes, before), requests: cluster.requestsOfDriftbell(), readyAt };
+  const used = coreShare(processes);
+  await sleep(IDLE_MS);
+  return { cpu: used(), requests: cluster.requestsOfDriftbell(), readyAt };
+}
+
+function settings(slack: FakeSlack, failures?: Wave): object {
+  const drift = eachDriftToSlack(slack);
+  if (!failures) return drift;
+  const { rules, receivers, routes } = waveToWebhooks(failures);
+  return {
+    ...drift,
+    rules: { ...drift.rules, ...rules },
+    receivers: { ...drift.receivers, ...receivers },
+    routes: [...drift.routes, ...routes],
+  };
 }
 
 async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, options: Options): AsyncGenerator<Line> {
-  const { rows, nodeFlags } = options;
+  const { rows, nodeFlags, peers: hasPeers } = options;
   const { api, kubeconfigs } = cluster;
   const flips = rows.includes('latency') || rows.includes('memory');
+  const idles = isLargest && rows.includes('idle');
+  const fails = isLargest && rows.includes('mass-failure');
+  const waves: WaveRun[] = [];
 
   /** One product at a time, so that none takes the processor from another. */
-  async function run(name: string, start: (slack: FakeSlack) => Promise<Product>, idles = false): Promise<Run> {
+  async function run(
+    name: string,
+    start: (slack: FakeSlack, failures?: Wave) => Promise<Product>,
+    { wave, isIdleTimed }: { wave?: string; isIdleTimed?: boolean } = {},
+  ): Promise<Run> {
     const from = performance.now();
     const slack = await startSlack();
-    const product = await start(slack);
+    const recipient = await startRecipient();
+    const failures = fails && wave ? { url: recipient.url, wave } : undefined;
+    const product = await start(slack, failures);
     const readyAt = Date.now();
     const delays = flips ? await timeFlips(api, slack, apps) : [];
-    const idle = idles ? await watchIdle(cluster, product, readyAt) : undefined;
+    const idle = idles && isIdleTimed ? await watchIdle(cluster, product, readyAt) : undefined;
     const memory = peakMegabytes(product.processes);
+    if (failures) waves.push({ name, ...(await timeWave(api, recipient, apps, failures.wave)) });
     await product.stop();
     await slack.stop();
     if (flips) await undoFlips(api, apps);
@@ -53,31 +78,41 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
 
   const stopChurn = cluster.startChurn();
   await sleep(SETTLE_MS);
-  const idles = isLargest && rows.includes('idle');
   const startsBare = ({ apiUrl, token }: FakeSlack) => startBare(kubeconfigs.others, { slack: apiUrl, token });
-  const bare = await run('bare watcher', startsBare, idles);
+  const needsBare = rows.includes('latency') || (isLargest && rows.includes('start')) || idles;
+  const bare = needsBare ? await run('bare watcher', startsBare, { isIdleTimed: true }) : undefined;
   const setup = { label: `real-${apps}`, kubeconfig: kubeconfigs.driftbell, nodeFlags };
-  const ours = await run('Driftbell', (slack) => startDriftbell({ ...setup, config: eachDriftToSlack(slack) }), idles);
-  const notifiers: Run[] = [];
-  const others: Run[] = [];
-  if (needsPeers(options)) {
-    for (const version of ARGOCD_VERSIONS) {
-      notifiers.push(
-        await run(`argocd-notifications ${version}`, (slack) => startNotifications(version, cluster, slack)),
+  const ours = await run(
+    'Driftbell',
+    (slack, failures) => startDriftbell({ ...setup, config: settings(slack, failures) }),
+    { wave: WAVES.driftbell, isIdleTimed: true },
+  );
+  const peers: Run[] = [];
+  if (hasPeers && (flips || fails)) {
+    const notifications = (version: string, wave?: string): Promise<Run> =>
+      run(
+        `argocd-notifications ${version}`,
+        (slack, failures) => startNotifications(version, cluster, slack, failures),
+        { wave },
       );
-    }
-    others.push(await run('Prometheus with Alertmanager', (slack) => startPrometheus(kubeconfigs.others, slack)));
+    const startsPrometheus = (slack: FakeSlack, failures?: Wave) =>
+      startPrometheus(kubeconfigs.others, { slack, failures: failures && { ...failures, groupBy: 'channel' } });
+    peers.push(await notifications(ARGOCD_VERSIONS.faster, WAVES.notifications));
+    // It takes minutes over its first pass of the larger fleet.
+    if (flips && apps <= SIZES[0]!) peers.push(await notifications(ARGOCD_VERSIONS.newer));
+    peers.push(await run('Prometheus with Alertmanager', startsPrometheus, { wave: WAVES.prometheus }));
   }
   const churn = await stopChurn();
 
-  if (rows.includes('latency')) yield* latencyLines(apps, ours, bare, [...notifiers, ...others]);
-  if (rows.includes('memory')) yield* memoryLines(apps, ours, notifiers, others);
-  if (rows.includes('start') && isLargest) yield startLine(apps, ours, bare);
-  if (ours.idle && bare.idle) yield* idleLines(apps, ours.idle, bare.idle);
+  if (bare && rows.includes('latency')) yield* latencyLines(apps, ours, bare, peers);
+  if (rows.includes('memory')) yield* memoryLines(apps, ours, peers);
+  if (bare && rows.includes('start') && isLargest) yield startLine(apps, ours, bare);
+  if (ours.idle && bare?.idle) yield* idleLines(apps, ours.idle, bare.idle);
+  if (fails) yield* waveLines(waves);
   yield {
     measure: `Churn during the runs at ${figure(apps)}`,
     ours: `${figure(churn)} writes/s`,
-    beside: `${figure((apps / CHURN_PERIOD_MS) * 1000)} asked for`,
+    beside: `${figure((apps / COMPARED_EVERY_MS) * 1000)} asked for`,
   };
 }
 

@@ -45,8 +45,8 @@ export async function* reconciledEvents({ apps = 10_000, nodeFlags }: Options): 
     ours: `${figure((events / ms) * 1000)}/s`,
     beside: `bare watcher ${figure((events / bareMs) * 1000)}/s`,
     ratio: bareMs / ms,
-    target: 'at least 0.5',
-    met: bareMs / ms >= 0.5,
+    target: 'at least 1',
+    met: bareMs / ms >= 1,
   };
   yield {
     measure: '… CPU for each',
