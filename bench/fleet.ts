@@ -14,6 +14,10 @@ export const PROJECTS = 50;
 export const TEAMS = 200;
 /** Argo CD's default period, with all of its default jitter. */
 export const COMPARED_EVERY_MS = 180_000;
+/** So few that an API server that cannot keep up slows the churn, and gets no backlog. */
+export const CHURN_WRITERS = 4;
+/** Driftbell parses an Application's first comparisons in full, so a row that measures a quiet fleet waits them out. */
+export const WARM_UP_COMPARISONS = 2;
 
 export type Sync = 'Synced' | 'OutOfSync';
 

@@ -9,7 +9,7 @@ import { failureInOneInstant } from './rows/mass-failure.ts';
 import { outage } from './rows/outage.ts';
 import { realCluster } from './rows/real-cluster.ts';
 import { reconciledEvents } from './rows/reconciled.ts';
-import { scaling } from './rows/scaling.ts';
+import { scaling, scalingWithPods } from './rows/scaling.ts';
 import { teamsAndRules } from './rows/teams.ts';
 import { timerLateness } from './rows/timers.ts';
 import { webRequests } from './rows/web.ts';
@@ -25,6 +25,7 @@ const PARTS: [rows: readonly RowName[], measure: (options: Options) => AsyncIter
   [['broken-cluster'], brokenCluster],
   [['clusters'], quietClusters],
   [['scaling'], scaling],
+  [['scaling-pods'], scalingWithPods],
   [['teams'], teamsAndRules],
   [['web'], webRequests],
 ];

@@ -10,6 +10,7 @@ const ROWS = [
   'broken-cluster',
   'clusters',
   'scaling',
+  'scaling-pods',
   'teams',
   'web',
 ] as const;

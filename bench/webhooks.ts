@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { freePort } from '../scripts/rig/ports.ts';
 import { sleep } from '../scripts/rig/wait.ts';
+import { someOf } from '../src/lib/text.ts';
 import type { Delay } from './delays.ts';
 import { until } from './until.ts';
 
@@ -52,7 +53,10 @@ export async function startRecipient(): Promise<Recipient> {
       return { ms: (told ?? performance.now()) - at, posted: told !== undefined };
     });
   }
-  const untilTold = (apps: { name: string }[]): Promise<void> =>
-    until('every webhook has come', [], () => apps.every(({ name }) => toldAt.has(name)));
+  function untilTold(apps: { name: string }[]): Promise<void> {
+    const untold = (): string[] => apps.map(({ name }) => name).filter((name) => !toldAt.has(name));
+    const seen = (): string => `none has named ${someOf(untold(), 3)}`;
+    return until('every webhook has come', [], () => apps.every(({ name }) => toldAt.has(name)), seen);
+  }
   return { url, untilTold, delays };
 }

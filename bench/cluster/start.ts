@@ -5,15 +5,33 @@ import type { KubeClient } from '../../scripts/rig/kube-client.ts';
 import { appProject, argocdConfigMap, argocdSecret } from '../../scripts/rig/manifests.ts';
 import { flags } from '../../scripts/rig/process.ts';
 import { scratchFolder } from '../../scripts/rig/scratch.ts';
-import { COMPARED_EVERY_MS, indicesBelow, mixedApplication, NAMESPACE, PROJECTS } from '../fleet.ts';
+import {
+  CHURN_WRITERS,
+  COMPARED_EVERY_MS,
+  indicesBelow,
+  mixedApplication,
+  NAMESPACE,
+  PROJECTS,
+  WARM_UP_COMPARISONS,
+} from '../fleet.ts';
 import { CHANNELS } from '../slack.ts';
 import { startTypeScript } from '../typescript-process.ts';
+import { until } from '../until.ts';
 import { waveOf } from './waves.ts';
 
 const LOADERS = 4;
+/** Warming up the whole fleet would take six minutes for each product. */
+const SAMPLE_SHARE = 1 / 20;
 const USERS = { driftbell: 'alice', others: 'bob' } satisfies Record<string, User>;
 
 export type ApiRequest = { verb: string; code: number; at: number };
+
+export type Churn = {
+  /** Meanwhile the writes go, at the same rate, to a sample of the fleet that has had its warm-up. */
+  whenWarm: <Result>(measure: () => Promise<Result>) => Promise<Result>;
+  /** Gives the writes a second that it reached. */
+  stop: () => Promise<number>;
+};
 
 export type Cluster = {
   api: KubeClient;
@@ -21,8 +39,7 @@ export type Cluster = {
   kubeconfigs: Record<keyof typeof USERS, string>;
   /** Every Application starts in sync, so that no product begins with a backlog of posts. */
   growTo: (apps: number) => Promise<void>;
-  /** The function that it returns stops the churn, and gives the writes a second that it reached. */
-  startChurn: () => () => Promise<number>;
+  startChurn: () => Churn;
   /** From the API server's audit log. */
   requestsOfDriftbell: () => ApiRequest[];
 };
@@ -31,6 +48,38 @@ function auditFlags(home: string): string[] {
   const rules = [{ level: 'Metadata', users: [USERS.driftbell], omitStages: ['RequestReceived'] }];
   writeFileSync(join(home, 'audit.json'), JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', rules }));
   return flags({ 'audit-policy-file': join(home, 'audit.json'), 'audit-log-path': join(home, 'audit.log') });
+}
+
+function startChurn(kubeconfig: string, apps: number, home: string): Churn {
+  const from = performance.now();
+  const sample = Math.ceil(apps * SAMPLE_SHARE);
+  const churn = startTypeScript(
+    new URL('churn.ts', import.meta.url),
+    [kubeconfig, apps, COMPARED_EVERY_MS, sample],
+    home,
+  );
+  const writes = (): number => churn.stdout().length;
+  const untilWrites = (count: number): Promise<void> =>
+    until(
+      `the churn has made ${count} writes`,
+      [churn],
+      () => writes() >= count,
+      () => `it has made ${writes()}`,
+    );
+  return {
+    async whenWarm(measure) {
+      // Before it listens for the signal, that would end it.
+      await untilWrites(1);
+      churn.signal('SIGUSR2');
+      await untilWrites(writes() + CHURN_WRITERS + WARM_UP_COMPARISONS * sample);
+      return measure().finally(() => churn.signal('SIGUSR2'));
+    },
+    async stop() {
+      if (!churn.running()) throw new Error(`The churn ended early:\n${churn.stderr()}`);
+      await churn.close();
+      return (writes() / (performance.now() - from)) * 1000;
+    },
+  };
 }
 
 /** A real API server and etcd, with what Argo CD's install would have put there. No controller runs. */
@@ -69,16 +118,7 @@ export async function startCluster(): Promise<Cluster> {
     async growTo(apps) {
       await Promise.all(indicesBelow(LOADERS).map(() => load(apps)));
     },
-    startChurn() {
-      const from = performance.now();
-      const args = [plane.kubeconfig, size, COMPARED_EVERY_MS];
-      const churn = startTypeScript(new URL('churn.ts', import.meta.url), args, home);
-      return async () => {
-        if (!churn.running()) throw new Error(`The churn ended early:\n${churn.stderr()}`);
-        await churn.close();
-        return (churn.stdout().length / (performance.now() - from)) * 1000;
-      };
-    },
+    startChurn: () => startChurn(plane.kubeconfig, size, home),
     requestsOfDriftbell: () =>
       (readFileSync(join(home, 'audit.log'), 'utf8').match(/.+(?=\n)/g) ?? [])
         .map((line) => JSON.parse(line))

@@ -97,7 +97,7 @@ const TEMPLATES = [
 
 function* celCases(effort: Effort): Generator<Case> {
   const compile = expressionCompiler(cel);
-  const sample = SAMPLES.get('Application');
+  const sample = SAMPLES.get('Application')!;
   const compileAndTest = (source: string): unknown => {
     const expression = compile(source);
     return 'test' in expression && expression.test(sample);

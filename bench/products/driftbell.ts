@@ -10,10 +10,11 @@ import { answersOk } from '../../scripts/rig/server.ts';
 import { sleep } from '../../scripts/rig/wait.ts';
 import type { Issue } from '../../src/model/issue.ts';
 import type { Role } from '../../src/service/instance.ts';
+import { storedIssue } from '../../src/store/encoding.ts';
 import { comparedTable, factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { nameOf, NAMESPACE } from '../fleet.ts';
 import type { LastEvent } from '../replay/start.ts';
-import { timed, until } from '../until.ts';
+import { timed, until, type Seen } from '../until.ts';
 import type { Product } from './product.ts';
 
 const PROFILES = fileURLToPath(new URL('../../data/profiles', import.meta.url));
@@ -33,7 +34,7 @@ export type Driftbell = Product & {
   /** Of its first process. */
   url: string;
   redis: Redis;
-  until: (what: string, look: () => unknown) => Promise<void>;
+  until: (what: string, look: () => unknown, seen?: Seen) => Promise<void>;
   untilStored: (event: LastEvent) => Promise<void>;
   /** Pending and open. */
   untilIssues: (count: number) => Promise<void>;
@@ -47,6 +48,13 @@ function withProfileFolder({ nodeFlags, label }: Setup, name: string): string[] 
   mkdirSync(folder, { recursive: true });
   console.error(`  Profiles go to ${folder}`);
   return [`--diagnostic-dir=${folder}`, ...nodeFlags];
+}
+
+/** "4 HealthDegraded, 10 OutOfSync" */
+function byReason(issues: Issue[]): string {
+  const counts = new Map<string, number>();
+  for (const { reason } of issues) counts.set(reason, (counts.get(reason) ?? 0) + 1);
+  return [...counts].map(([reason, count]) => `${count} ${reason}`).join(', ') || 'none';
 }
 
 /** The built program with its embedded Redis, on default settings but for evidence and `config`. */
@@ -68,29 +76,47 @@ export async function startDriftbell(setup: Setup): Promise<Driftbell> {
     processes[name] = child.pid;
     urls.push(`http://${listen}`);
   }
+  const log = (): string => children.map((child) => child.stderr()).join('');
+  const endOfLog = (): string => `its log ends with\n${log().slice(-1000)}`;
   const readyMs = await timed(async () => {
-    for (const url of urls)
-      await until('Driftbell is ready', children, () => answersOk(`${url}/readyz`).catch(() => false));
+    for (const probe of urls.map((url) => `${url}/readyz`)) {
+      const whyNot = (): Promise<string> => fetch(probe).then((response) => response.text(), endOfLog);
+      await until('Driftbell is ready', children, () => answersOk(probe).catch(() => false), whyNot);
+    }
   });
 
   const redis = new Redis({ path: join(home, 'data', 'redis.sock'), retryStrategy: () => null });
   processes.Redis = Number(/process_id:(\d+)/.exec(await redis.info('server'))![1]);
+  const issues = async (): Promise<Issue[]> =>
+    (await redis.hvals(ISSUES)).flatMap((json) => storedIssue.decode(json) ?? []);
   return {
     url: urls[0]!,
     redis,
     readyMs,
     processes,
-    until: (what, look) => until(what, children, look),
+    until: (what, look, seen) => until(what, children, look, seen),
     untilStored: ({ cluster = 'default', index, reconciledAt }) =>
-      until('the last event is stored', children, async () => {
-        const read = (table: string) => redis.hget(keys.table(table), `${NAMESPACE}/${nameOf(index)}`);
-        const [fact, alone] = await Promise.all([factsTable(cluster, 'Application'), comparedTable(cluster)].map(read));
-        return [JSON.parse(fact!).reconciledAt, Number(alone)].includes(reconciledAt);
-      }),
+      until(
+        'the last event is stored',
+        children,
+        async () => {
+          const read = (table: string) => redis.hget(keys.table(table), `${NAMESPACE}/${nameOf(index)}`);
+          const [fact, alone] = await Promise.all(
+            [factsTable(cluster, 'Application'), comparedTable(cluster)].map(read),
+          );
+          return [JSON.parse(fact!).reconciledAt, Number(alone)].includes(reconciledAt);
+        },
+        endOfLog,
+      ),
     untilIssues: (count) =>
-      until(`there are ${count} issues`, children, async () => (await redis.hlen(ISSUES)) === count),
-    issues: async () => (await redis.hvals(ISSUES)).map((json) => JSON.parse(json)),
-    log: () => children.map((child) => child.stderr()).join(''),
+      until(
+        `there are ${count} issues`,
+        children,
+        async () => (await redis.hlen(ISSUES)) === count,
+        async () => byReason(await issues()),
+      ),
+    issues,
+    log,
     async stop() {
       redis.disconnect();
       // Node writes its profiles only on a clean exit.

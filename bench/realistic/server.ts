@@ -1,7 +1,8 @@
 // Serves the realistic fleet. Argument: its shape, as JSON.
 import { COMPARED_EVERY_MS, indicesBelow, NAMESPACE, timestamp } from '../fleet.ts';
-import { serveClusters, TYPES } from '../replay/api.ts';
+import { serveClusters } from '../replay/api.ts';
 import { collectionOf, type Named, type Type } from '../replay/collection.ts';
+import { TYPES } from '../replay/kinds.ts';
 import { paced } from '../replay/pace.ts';
 import type { LastEvent } from '../replay/start.ts';
 import { templateOf, type Template } from '../replay/template.ts';
@@ -43,7 +44,7 @@ function collection(type: Type, states: State[]) {
   });
 }
 
-function applicationState({ index, name, namespace, team, resources, isDegraded, isOutOfSync }: App): State {
+function applicationState({ name, namespace, team, resources, isDegraded, isOutOfSync }: App): State {
   return {
     name,
     namespace: NAMESPACE,
@@ -53,7 +54,7 @@ function applicationState({ index, name, namespace, team, resources, isDegraded,
     sync: isOutOfSync ? 'OutOfSync' : 'Synced',
     health: isDegraded ? 'Degraded' : 'Healthy',
     generation: 14_400,
-    reconciledAt: timestamp(startedAt - COMPARED_EVERY_MS * (1 - index / fleet.length)),
+    reconciledAt: timestamp(startedAt - COMPARED_EVERY_MS),
   };
 }
 

@@ -1,3 +1,4 @@
+import { indicesBelow, WARM_UP_COMPARISONS } from '../fleet.ts';
 import { startDriftbell, type Driftbell } from '../products/driftbell.ts';
 import type { Fault } from '../replay/api.ts';
 import { startReplayServer, type LastEvent, type ReplayServer } from '../replay/start.ts';
@@ -32,15 +33,11 @@ export async function startFleet(shape: Shape): Promise<Fleet> {
   };
 }
 
-export function sizeOf({ apps }: Fleet): { apps: number; pods: number } {
-  return { apps: apps.length, pods: apps.reduce((sum, { pods }) => sum + pods, 0) };
-}
-
 type Setup = { label: string; nodeFlags: string[]; recipient: Recipient; config?: { teams?: object } };
 
 /**
- * Each team has a webhook, and hears of a Degraded Application at once. It returns when the issues that the fleet
- * starts with are stored and sent, and `readyMs` runs until then.
+ * Each team has a webhook, and hears of a Degraded Application at once. `readyMs` runs until the issues that the fleet
+ * starts with are stored and sent. The warm-up follows.
  */
 export async function watchFleet(fleet: Fleet, { recipient, config, ...setup }: Setup): Promise<Driftbell> {
   const teams = TEAM_NAMES.map((team) => [team, { chat: { webhook: { url: `${recipient.url}/${team}` } } }]);
@@ -56,9 +53,15 @@ export async function watchFleet(fleet: Fleet, { recipient, config, ...setup }: 
     },
   });
   const degraded = fleet.apps.filter(({ isDegraded }) => isDegraded);
+  const drifted = fleet.apps.filter(({ isOutOfSync }) => isOutOfSync);
+  // No Application manages a cluster's Argo CD controller, so that is a PlatformWorkload.
+  const issues = degraded.length + drifted.length + fleet.kubeconfigs.length;
   const settledMs = await timed(async () => {
-    await driftbell.untilIssues(degraded.length + fleet.apps.filter(({ isOutOfSync }) => isOutOfSync).length);
+    await driftbell.untilIssues(issues);
     await recipient.untilTold(degraded);
   });
+  for (const _ of indicesBelow(WARM_UP_COMPARISONS)) {
+    for (const last of await fleet.compareAll()) await driftbell.untilStored(last);
+  }
   return { ...driftbell, readyMs: driftbell.readyMs + settledMs };
 }

@@ -4,25 +4,13 @@ import { readFileSync } from 'node:fs';
 import { createSecureServer, type Http2ServerRequest, type Http2ServerResponse } from 'node:http2';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
-import { collectionOf, type Collection, type Selection, type Type } from './collection.ts';
+import { collectionOf, type Collection, type Selection } from './collection.ts';
+import { DISCOVERY, TYPES } from './kinds.ts';
 
 /** What a cluster answers with a 500. */
 export type Fault = 'watches' | 'everything';
 /** `lists` are those of Applications. */
 export type Counts = { lists: number; refused: number };
-
-/** The kinds that a cluster with only Argo CD has. */
-export const TYPES = {
-  applications: { apiVersion: 'argoproj.io/v1alpha1', kind: 'Application' },
-  appprojects: { apiVersion: 'argoproj.io/v1alpha1', kind: 'AppProject' },
-  configmaps: { apiVersion: 'v1', kind: 'ConfigMap' },
-  namespaces: { apiVersion: 'v1', kind: 'Namespace' },
-  pods: { apiVersion: 'v1', kind: 'Pod' },
-  deployments: { apiVersion: 'apps/v1', kind: 'Deployment' },
-  statefulsets: { apiVersion: 'apps/v1', kind: 'StatefulSet' },
-  daemonsets: { apiVersion: 'apps/v1', kind: 'DaemonSet' },
-  cronjobs: { apiVersion: 'batch/v1', kind: 'CronJob' },
-} satisfies Record<string, Type>;
 
 /** A kind that is left out has no objects. */
 export type Collections = Partial<Record<keyof typeof TYPES, Collection>>;
@@ -81,6 +69,7 @@ export async function serveClusters(
       counts.refused++;
       return response.writeHead(500).end(JSON.stringify(INTERNAL_ERROR));
     }
+    if (DISCOVERY.has(pathname)) return response.end(JSON.stringify(DISCOVERY.get(pathname)));
     const [, apiVersion, namespace, plural = ''] = PATH.exec(pathname) ?? [];
     const collection = clusters[cluster]![plural as keyof Collections] ?? EMPTY.get(plural);
     if (!collection || collection.apiVersion !== apiVersion) {

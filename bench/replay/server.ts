@@ -1,8 +1,9 @@
 // Serves the plain fleet: one cluster with nothing but Applications. Argument: the fleet's size.
 import { randomUUID } from 'node:crypto';
 import { indicesBelow, mixedApplication, nameOf, NAMESPACE, syncOf, timestamp, type Sync } from '../fleet.ts';
-import { serveClusters, TYPES } from './api.ts';
+import { serveClusters } from './api.ts';
 import { collectionOf } from './collection.ts';
+import { TYPES } from './kinds.ts';
 import { paced } from './pace.ts';
 import type { LastEvent } from './start.ts';
 

@@ -9,10 +9,10 @@ import { figure, type Line } from '../report.ts';
 import { coreShare, itemised, total } from '../usage.ts';
 import { startRecipient } from '../webhooks.ts';
 
-const CLUSTERS = 40;
-const BROKEN = CLUSTERS - 1;
-/** Each phase lasts 30 s, which is one round of every watch. */
-const CRITICALS = { count: 100, everyMs: 300, warmUps: 40 };
+const CLUSTERS = { most: 40, leastAppsEach: 50 };
+const BROKEN = 0;
+/** A phase of `most` lasts 30 s, which is one round of every watch. A small fleet has fewer to spare. */
+const CRITICALS = { most: 100, shareOfFleet: 0.1, everyMs: 300, warmUps: 40 };
 const SETTLE_MS = 5000;
 const TARGET = 1.2;
 const FAULTS: [Fault, string][] = [
@@ -21,17 +21,19 @@ const FAULTS: [Fault, string][] = [
 ];
 const SHARES = { median: 0.5, p95: 0.95, worst: 1 };
 
-export async function* brokenCluster({ apps = CLUSTERS * 500, nodeFlags }: Options): AsyncGenerator<Line> {
-  const appsEach = Math.max(10, Math.round(apps / CLUSTERS));
-  const [fleet, recipient] = await Promise.all([startFleet({ clusters: CLUSTERS, appsEach }), startRecipient()]);
+export async function* brokenCluster({ apps = CLUSTERS.most * 500, nodeFlags }: Options): AsyncGenerator<Line> {
+  const clusters = Math.min(CLUSTERS.most, Math.floor(apps / CLUSTERS.leastAppsEach));
+  const appsEach = Math.round(apps / clusters);
+  const [fleet, recipient] = await Promise.all([startFleet({ clusters, appsEach }), startRecipient()]);
   const driftbell = await watchFleet(fleet, { label: 'broken-cluster', nodeFlags, recipient });
   const spare = soundApps(fleet.apps).filter(({ cluster }) => cluster !== BROKEN);
+  const count = Math.min(CRITICALS.most, Math.round(fleet.apps.length * CRITICALS.shareOfFleet));
   await fleet.keepComparing();
   await timeCriticals(fleet, recipient, spare.splice(0, CRITICALS.warmUps), SETTLE_MS / CRITICALS.warmUps);
 
   async function phase() {
     const used = coreShare(driftbell.processes);
-    const delays = await timeCriticals(fleet, recipient, spare.splice(0, CRITICALS.count), CRITICALS.everyMs);
+    const delays = await timeCriticals(fleet, recipient, spare.splice(0, count), CRITICALS.everyMs);
     return { delays, cpu: used() };
   }
 
@@ -47,7 +49,7 @@ export async function* brokenCluster({ apps = CLUSTERS * 500, nodeFlags }: Optio
     }
     const ratio = total(cpu) / total(calm.cpu);
     yield {
-      measure: `One of ${CLUSTERS} clusters of ${figure(appsEach)} Applications answers 500 ${words}, share of a core`,
+      measure: `One of ${clusters} clusters of ${figure(appsEach)} Applications answers 500 ${words}, share of a core`,
       ours: `${itemised(cpu, '%')}, with ${refused} requests refused`,
       beside: `calm ${itemised(calm.cpu, '%')}`,
       ratio,

@@ -1,5 +1,6 @@
 import { sleep } from '../../scripts/rig/wait.ts';
 import { issueKey, type Issue } from '../../src/model/issue.ts';
+import { storedIssue } from '../../src/store/encoding.ts';
 import { ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { allPosted, delayAt, delaysAt, type Delay } from '../delays.ts';
 import { indicesBelow, NAMESPACE } from '../fleet.ts';
@@ -18,7 +19,9 @@ import { startRecipient, type Recipient } from '../webhooks.ts';
 
 /** One outage is over too soon for a p99, so this many namespaces fail in turn. */
 const OUTAGES = 3;
-const CRITICALS = { everyMs: 50, warmUps: 20, leastEach: 100, mostEach: 400 };
+const CRITICALS = { everyMs: 50, warmUps: 20, leastEach: 100 };
+/** In each cluster, for each Application of an outage. At full size that leaves 20 s of criticals for each outage. */
+const OTHER_APPS = 1.4;
 const TARGET_MS = 500;
 const LOOK_EVERY_MS = 500;
 const SHARES = { median: 0.5, p99: 0.99, worst: 1 };
@@ -27,27 +30,34 @@ const CAUSE = new RegExp(`${POD_PROBLEM} in pods .* and ${MONOLITH.podsEach - 3}
 
 /** Until each has an open issue that counts every one of its pods. */
 function untilExplained(driftbell: Driftbell, apps: App[]): Promise<void> {
-  async function areExplained(some: App[]): Promise<boolean> {
+  async function unexplained(some: App[]): Promise<(Issue | undefined)[]> {
     const subject = { cluster: clusterName(0), kind: 'Application', namespace: NAMESPACE } as const;
     const fields = some.map(({ name }) => issueKey('health', { ...subject, name }));
-    const issues = (await driftbell.redis.hmget(keys.table(ISSUES_TABLE), ...fields)).map((json): Issue | null =>
-      JSON.parse(json ?? 'null'),
+    const issues = (await driftbell.redis.hmget(keys.table(ISSUES_TABLE), ...fields)).map((json) =>
+      storedIssue.decode(json),
     );
-    return issues.every((issue) => issue?.state === 'open' && CAUSE.test(issue.description.why ?? ''));
+    return issues.filter((issue) => issue?.state !== 'open' || !CAUSE.test(issue.description.why ?? ''));
   }
-  return driftbell.until('every failure is an issue that names its pods', async () => {
+  async function look(): Promise<boolean> {
     await sleep(LOOK_EVERY_MS);
     // Reading them all each time would add to the delays.
-    return (await areExplained(apps.slice(-1))) && areExplained(apps);
-  });
+    return (await unexplained(apps.slice(-1))).length === 0 && (await unexplained(apps)).length === 0;
+  }
+  async function seen(): Promise<string> {
+    const left = await unexplained(apps);
+    const first = left[0] ? `is ${left[0].state} and says "${left[0].description.why}"` : 'has no issue';
+    return `${left.length} are not, and the first ${first}`;
+  }
+  return driftbell.until('every failure is an issue that names its pods', look, seen);
 }
 
 /** The criticals are in the cluster that has the outage, so their events come down the same watches. */
 async function timeOutages(fleet: Fleet, recipient: Recipient, untilOver: (apps: App[]) => Promise<unknown>) {
-  const { everyMs, warmUps, leastEach, mostEach } = CRITICALS;
+  const { everyMs, warmUps, leastEach } = CRITICALS;
   const spare = soundApps(fleet.apps).filter(({ cluster }) => cluster === 0);
   await fleet.keepComparing();
   await timeCriticals(fleet, recipient, spare.splice(0, warmUps), everyMs);
+  const mostEach = Math.floor(spare.length / OUTAGES);
   const delays: Delay[] = [];
   const lastedMs: number[] = [];
   for (const outage of indicesBelow(OUTAGES)) {
@@ -95,7 +105,11 @@ async function withPrometheus(shape: Shape): Promise<Delay[]> {
 }
 
 export async function* outage({ apps = 1000, nodeFlags, peers }: Options): AsyncGenerator<Line> {
-  const shape = { clusters: 3, appsEach: 1400, monoliths: indicesBelow(OUTAGES).map(() => apps) };
+  const shape = {
+    clusters: 3,
+    appsEach: Math.round(apps * OTHER_APPS),
+    monoliths: indicesBelow(OUTAGES).map(() => apps),
+  };
   const { delays, lastedMs, cpu, lost, relists } = await withDriftbell(shape, nodeFlags);
   const p99 = delayAt(delays, 0.99).ms;
   yield {

@@ -25,7 +25,6 @@ const SETTLE_MS = 3000;
 const IDLE_MS = 30_000;
 
 async function watchIdle(cluster: Cluster, { processes }: Product, readyAt: number): Promise<Idle> {
-  await sleep(SETTLE_MS);
   const used = coreShare(processes);
   await sleep(IDLE_MS);
   return { cpu: used(), requests: cluster.requestsOfDriftbell(), readyAt };
@@ -50,6 +49,7 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
   const idles = isLargest && rows.includes('idle');
   const fails = isLargest && rows.includes('mass-failure');
   const waves: WaveRun[] = [];
+  const churn = cluster.startChurn();
 
   /** One product at a time, so that none takes the processor from another. */
   async function run(
@@ -64,7 +64,7 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
     const product = await start(slack, failures);
     const readyAt = Date.now();
     const delays = flips ? await timeFlips(api, slack, apps) : [];
-    const idle = idles && isIdleTimed ? await watchIdle(cluster, product, readyAt) : undefined;
+    const idle = idles && isIdleTimed ? await churn.whenWarm(() => watchIdle(cluster, product, readyAt)) : undefined;
     const memory = peakMegabytes(product.processes);
     if (failures) waves.push({ name, ...(await timeWave(api, recipient, apps, failures.wave)) });
     await product.stop();
@@ -76,7 +76,6 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
     return { name, readyMs: product.readyMs, delays, memory, idle };
   }
 
-  const stopChurn = cluster.startChurn();
   await sleep(SETTLE_MS);
   const startsBare = ({ apiUrl, token }: FakeSlack) => startBare(kubeconfigs.others, { slack: apiUrl, token });
   const needsBare = rows.includes('latency') || (isLargest && rows.includes('start')) || idles;
@@ -98,11 +97,11 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
     const startsPrometheus = (slack: FakeSlack, failures?: Wave) =>
       startPrometheus(kubeconfigs.others, { slack, failures: failures && { ...failures, groupBy: 'channel' } });
     peers.push(await notifications(ARGOCD_VERSIONS.faster, WAVES.notifications));
-    // It takes minutes over its first pass of the larger fleet.
+    // Only the faster version counts, so the newer runs at the smaller size alone.
     if (flips && apps <= SIZES[0]!) peers.push(await notifications(ARGOCD_VERSIONS.newer));
     peers.push(await run('Prometheus with Alertmanager', startsPrometheus, { wave: WAVES.prometheus }));
   }
-  const churn = await stopChurn();
+  const rate = await churn.stop();
 
   if (bare && rows.includes('latency')) yield* latencyLines(apps, ours, bare, peers);
   if (rows.includes('memory')) yield* memoryLines(apps, ours, peers);
@@ -111,7 +110,7 @@ async function* atSize(cluster: Cluster, apps: number, isLargest: boolean, optio
   if (fails) yield* waveLines(waves);
   yield {
     measure: `Churn during the runs at ${figure(apps)}`,
-    ours: `${figure(churn)} writes/s`,
+    ours: `${figure(rate)} writes/s`,
     beside: `${figure((apps / COMPARED_EVERY_MS) * 1000)} asked for`,
   };
 }

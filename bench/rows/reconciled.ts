@@ -1,5 +1,5 @@
 import { sleep } from '../../scripts/rig/wait.ts';
-import { indicesBelow, isDegraded, syncOf } from '../fleet.ts';
+import { indicesBelow, isDegraded, syncOf, WARM_UP_COMPARISONS } from '../fleet.ts';
 import type { Options } from '../options.ts';
 import { startBare } from '../products/bare.ts';
 import { startDriftbell } from '../products/driftbell.ts';
@@ -22,16 +22,18 @@ export async function* reconciledEvents({ apps = 10_000, nodeFlags }: Options): 
   const server = { 'replay server': replay.pid };
 
   const bare = await startBare(replay.kubeconfig);
-  await replay.publish({});
-  await bare.untilPass(1);
+  await replay.publish({ passes: WARM_UP_COMPARISONS });
+  await bare.untilPass(WARM_UP_COMPARISONS);
   const before = cpuSeconds({ ...bare.processes, ...server });
-  const bareMs = await timed(() => replay.publish({ passes: PASSES }).then(() => bare.untilPass(1 + PASSES)));
+  const bareMs = await timed(() =>
+    replay.publish({ passes: PASSES }).then(() => bare.untilPass(WARM_UP_COMPARISONS + PASSES)),
+  );
   const [bareCpu, serverCpu] = [cpuSeconds(bare.processes, before), cpuSeconds(server, before)];
   await bare.stop();
 
   const driftbell = await startDriftbell({ label: 'reconciled', kubeconfig: replay.kubeconfig, nodeFlags });
   await driftbell.untilIssues(issuesInFleet(apps));
-  await driftbell.untilStored(await replay.publish({}));
+  await driftbell.untilStored(await replay.publish({ passes: WARM_UP_COMPARISONS }));
   await sleep(SWEEP_MS);
   const warm = cpuSeconds(driftbell.processes);
   const ms = await timed(() => replay.publish({ passes: PASSES }).then(driftbell.untilStored));
