@@ -51,6 +51,8 @@ export type Mirror = {
   /** The tables that the log has named, and when their rows were last counted. */
   tables: Set<string>;
   countedAt?: number;
+  /** By cluster, its watches as they were last read. The engine takes a new array for a change. */
+  watchesJson: Map<string, string | null | undefined>;
   /** The latest pipeline check in the log. */
   check?: PipelineCheck;
 };
@@ -107,7 +109,16 @@ export function createMirror(settings: Settings, since: number): Mirror {
     selfStatus: { since, receiverFailures: new Map() },
   };
   const trustFrom = performance.now() - (Date.now() - since);
-  return { engine, position: 0, trustFrom, isDamaged: false, corruptRows: [], tables: new Set(), countedAt: undefined };
+  return {
+    engine,
+    position: 0,
+    trustFrom,
+    isDamaged: false,
+    corruptRows: [],
+    tables: new Set(),
+    countedAt: undefined,
+    watchesJson: new Map(),
+  };
 }
 
 /** Throws unless the row is an object that has the field, or has been removed. */
@@ -186,7 +197,8 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
     Object.assign(mirror.engine.selfStatus ?? {}, loss);
     for (const [index, cluster] of [...mirror.engine.cache.values()].entries()) {
       const [json, leaseAge = -1, lease = []] = statuses[index] ?? [];
-      const watches = watchesIn(json);
+      const watches = json === mirror.watchesJson.get(cluster.name) ? cluster.watchStatus.watches : watchesIn(json);
+      mirror.watchesJson.set(cluster.name, json);
       const watched = leaseAge >= 0 && askedAt - leaseAge > mirror.trustFrom && watches.length > 0;
       cluster.watchStatus = { watched, lastEventAt: Number(lease[0]), clockAheadMs: Number(lease[1]), watches };
     }

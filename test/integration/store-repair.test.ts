@@ -48,6 +48,20 @@ async function mirrorOf({ redis, config }: any) {
   return mirror;
 }
 
+test.concurrent("a mirror keeps a cluster's watches as one array until they change", async (context) => {
+  const { runtime } = (await setUpNotifier(context)).receiver;
+  const name = runtime.config.clusters[0]!.name;
+  await watch(runtime.redis, name);
+  const mirror = await mirrorOf(runtime);
+  const watches = () => mirror.engine.cache.get(name)!.watchStatus.watches;
+  const first = watches();
+  await catchUp(runtime.redis, mirror);
+  context.expect(watches()).toBe(first);
+  await runtime.redis.hset(keys.watches, name, JSON.stringify([{ ...first[0], state: 'blind' }]));
+  await catchUp(runtime.redis, mirror);
+  context.expect([first, watches()]).toMatchObject([[{ state: 'live' }], [{ state: 'blind' }]]);
+});
+
 test.concurrent('after a throw, the evaluate job goes on with a new mirror', async (context) => {
   const { receiver } = await setUpNotifier(context);
   const engines: Engine[] = [];
