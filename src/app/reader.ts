@@ -43,8 +43,8 @@ function updateNotes(engine: Engine): void {
     for (const [key, issue] of engine.issueIndex.byKey) setIssue(issueIndex, key, issue);
   }
   const scratch = { ...engine, issueIndex, recoveries: new Map(), evidenceRequests: undefined };
-  evaluate(scratch, Date.now(), [groupUnderCause], SCOPES_PER_TURN);
-  engine.globalInputs = scratch.globalInputs;
+  evaluate(scratch, Date.now(), [groupUnderCause], { scopes: SCOPES_PER_TURN });
+  engine.sharedInputs = scratch.sharedInputs;
   // The evaluator logs these.
   engine.failures.unlogged.length = 0;
 }

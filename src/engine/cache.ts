@@ -1,7 +1,8 @@
 import { errorSignatures, KINDS } from '../kinds/index.ts';
-import { by, type Cache, type Cluster, type FactIndex } from '../model/cluster.ts';
-import { aliasesOf } from '../model/destination.ts';
-import type { Fact, FactKind } from '../model/facts.ts';
+import { addTo, removeFrom } from '../lib/multimap.ts';
+import { by, type Cache, type Cluster, type ClusterLinks, type FactIndex } from '../model/cluster.ts';
+import { aliasesOf, listedOn } from '../model/destination.ts';
+import { isManager, type Fact, type FactKind } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
 import { NOT_WATCHED } from '../model/watch.ts';
 import { parentIndexKeys } from './teams.ts';
@@ -15,6 +16,8 @@ function indexKeysOf(fact: Fact): string[] {
 }
 
 export function createCache(clusters: ClusterSettings[]): Cache {
+  const links: ClusterLinks = { named: new Map(), deploying: new Map() };
+  for (const settings of clusters) for (const alias of aliasesOf(settings)) addTo(links.named, alias, settings.name);
   return new Map(
     clusters.map((settings) => [
       settings.name,
@@ -24,6 +27,7 @@ export function createCache(clusters: ClusterSettings[]): Cache {
         watchStatus: NOT_WATCHED,
         facts: new Map(),
         index: new Map(),
+        links,
         evidence: new Map(),
         unreadable: new Map(),
         unindexed: new Map(),
@@ -46,7 +50,13 @@ export function setFact(cluster: Cluster, kind: FactKind, ref: string, fact: Fac
   }
   if (previous && previous !== fact)
     for (const indexKey of indexKeysOf(previous)) removeFromIndex(cluster.index, indexKey, previous);
+  for (const each of [previous, fact]) if (each && isManager(each)) updateLink(cluster, listedOn(each));
   return previous;
+}
+
+function updateLink({ name, index, links }: Cluster, destination: string): void {
+  if (!links.named.has(destination)) return;
+  (index.has(by.destination(destination)) ? addTo : removeFrom)(links.deploying, destination, name);
 }
 
 /** `replaced` is the previous version of the fact. */

@@ -1,3 +1,4 @@
+import { KINDS } from '../kinds/index.ts';
 import { MINUTE } from '../lib/time.ts';
 import { isFiring, wasRouted, worseOf, type Issue, type Staged } from '../model/issue.ts';
 import { definitionOf } from '../rules/registry.ts';
@@ -43,6 +44,15 @@ function parentOf(issue: Issue, issueIndex: IssueIndex): Issue | undefined {
 function causesOf(issue: Issue, issueIndex: IssueIndex): Issue[] {
   const cause = parentOf(issue, issueIndex);
   return cause ? [cause, ...causesOf(cause, issueIndex)] : [];
+}
+
+/** Whether the issue of another object would cover this one, if it existed. Rollups are evaluated first, so they do not count. */
+export function mayGainCause({ key, causeKeys }: Issue, { byKey }: IssueIndex): boolean {
+  return causeKeys.some((cause) => {
+    if (byKey.has(cause)) return false;
+    const [, , ...subject] = cause.split('/');
+    return Object.hasOwn(KINDS, subject[0] ?? '') && !key.endsWith(`/${subject.join('/')}`);
+  });
 }
 
 /** Every issue that this one covers, at any depth. */

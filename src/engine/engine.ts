@@ -22,9 +22,10 @@ import {
   type IssueIndex,
 } from './issue-index.ts';
 import { missingDiffs, stageFailureOf, unreadableObjects, unreadKinds } from './not-checked.ts';
+import { forgetAll, noteChange, type SharedInputs } from './shared-inputs.ts';
 import { objectsUnder } from './teams.ts';
 import { refreshUnreadable, setFactIfReadable } from './unreadable.ts';
-import { createWorkQueue, enqueue, scopeOf, type WorkQueue } from './work-queue.ts';
+import { createWorkQueue, enqueue, markUrgent, scopeOf, type WorkQueue } from './work-queue.ts';
 
 /**
  * Facts, issues, and the queue of scopes to evaluate. All of it can be rebuilt from the stored facts and issues.
@@ -37,8 +38,8 @@ export type Engine = {
   /** By key, the issues that recovered so lately that they could recur. */
   recoveries: Map<string, Recovery>;
   workQueue: WorkQueue;
-  /** What all scopes depend on, as of the last evaluation. Undefined means that all are to be evaluated anyway. */
-  globalInputs?: string;
+  /** As of the last evaluation. Undefined means that every scope is to be evaluated anyway. */
+  sharedInputs?: SharedInputs;
   notes: Map<string, NotChecked[]>;
   failures: Failures;
   /** The facts for which a rule could not say what to evaluate, by step, and when it was last asked. */
@@ -65,26 +66,31 @@ export function createEngine(settings: Settings): Engine {
   };
 }
 
-/** `previous` is the fact that this one replaces. */
-export function enqueueScopesOf(engine: Engine, fact: Fact, previous?: Fact): void {
+/** `previous` is the fact that this one replaces. If it `isNews`, the object's own scopes go before any backlog. */
+export function enqueueScopesOf(engine: Engine, fact: Fact, previous?: Fact, isNews = false): void {
   const { cache, workQueue, issueIndex } = engine;
   const cluster = cache.get(fact.cluster);
   if (!cluster) return;
   // The rollup of an error must see what became of a member before that member's issue ends.
   const hadError = errorSignatures(previous ?? fact).length > 0;
+  // A parent keeps its place behind the children whose issues may cover its own.
+  const urgentRef = isNews && !('children' in fact && fact.children) ? refOf(fact) : undefined;
   const failed: NotChecked[] = [];
   for (const rule of RULES) {
     let targets: Target[];
     try {
       targets =
         (previous && rule.targetsOfChange?.(previous, fact, cluster, cache)) ??
-        (previous ? [previous, fact] : [fact]).flatMap((each) => rule.targets(each, cluster, cache));
+        (previous
+          ? rule.targets(previous, cluster, cache).concat(rule.targets(fact, cluster, cache))
+          : rule.targets(fact, cluster, cache));
     } catch {
       targets = targetsAfterFailure(engine, rule, fact, cluster, failed);
     }
     for (const [name, target] of targets) {
       const scope = scopeOf(rule, name, target);
       enqueue(workQueue, scope);
+      if (urgentRef && rule.order !== 'last' && target.endsWith(urgentRef)) markUrgent(workQueue, scope);
       if (hadError) for (const issue of issuesUnder(issueIndex, 'byScope', scope)) enqueueCauses(engine, issue);
     }
   }
@@ -122,7 +128,7 @@ export function applyUnreadable(engine: Engine, cluster: Cluster): void {
     const fact = cluster.facts.get(kind as FactKind)?.get(ref.join('/'));
     if (fact) enqueueScopesOf(engine, fact);
     // An object that was deleted while unreadable has no fact to say what depends on it.
-    else if (!cluster.unreadable.has(id)) engine.globalInputs = undefined;
+    else if (!cluster.unreadable.has(id) && engine.sharedInputs) forgetAll(engine.sharedInputs, engine.cache);
   }
 }
 
@@ -146,6 +152,7 @@ function enqueueUnder(engine: Engine, fact: Fact): void {
 export function applyFact(engine: Engine, clusterName: string, kind: FactKind, ref: string, fact?: Fact): void {
   const cluster = engine.cache.get(clusterName);
   if (!cluster) return;
+  const unindexed = cluster.unindexed.size;
   const { previous, current } = setFactIfReadable(cluster, kind, ref, fact);
   if (current?.pastLimits ?? previous?.pastLimits) {
     const notes = current?.pastLimits?.map((why) => noteAbout(current, why));
@@ -153,8 +160,10 @@ export function applyFact(engine: Engine, clusterName: string, kind: FactKind, r
   }
   const changed = current ?? previous;
   if (changed) engine.onFact?.(changed);
-  if (changed && engine.globalInputs !== undefined) {
-    enqueueScopesOf(engine, changed, current && previous);
+  if (cluster.unindexed.size !== unindexed) engine.sharedInputs?.toCheck.add(cluster);
+  if (changed && engine.sharedInputs) {
+    noteChange(engine.sharedInputs, cluster, engine.cache, previous, current);
+    enqueueScopesOf(engine, changed, current && previous, true);
     const isRelabelled = teamLabelOf(previous, engine.settings) !== teamLabelOf(current, engine.settings);
     // Everything is evaluated anyway once the cluster can be seen.
     if (isRelabelled && isVisible(cluster.watchStatus)) enqueueUnder(engine, changed);
@@ -174,7 +183,7 @@ export function applyEvidence(engine: Engine, clusterName: string, app: string, 
   if (answer) cluster?.evidence.set(app, answer);
   else cluster?.evidence.delete(app);
   const fact = cluster?.facts.get('Application')?.get(app);
-  if (fact && engine.globalInputs !== undefined) enqueueScopesOf(engine, fact, fact);
+  if (fact && engine.sharedInputs) enqueueScopesOf(engine, fact, fact, true);
 }
 
 function causeState(issue: Issue | undefined): string | undefined {

@@ -1,25 +1,26 @@
 import { whyItFailed } from '../lib/failure.ts';
-import { removeFrom } from '../lib/multimap.ts';
-import { isUnreadable, type Cluster } from '../model/cluster.ts';
-import { noteAbout, type Change, type Issue, type NotChecked, type Staged } from '../model/issue.ts';
+import { isUnreadable } from '../model/cluster.ts';
+import { noteAbout, wasRouted, type Change, type Issue, type NotChecked, type Staged } from '../model/issue.ts';
 import { EXCLUDED, type Evaluation, type Result } from '../model/result.ts';
 import type { Silence } from '../model/settings.ts';
 import { isVisible } from '../model/watch.ts';
 import { loweredMembers } from '../rules/member-overrides.ts';
-import { isRollup, RULES } from '../rules/registry.ts';
+import { isRollup } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
 import { FEWEST_IN_ROLLUP } from '../rules/stale/rollup.ts';
-import { membersOf } from './causes.ts';
-import { applyIssue, applyRecovery, applyUnreadable, enqueueScopesOf, putIssue, type Engine } from './engine.ts';
+import { mayGainCause, membersOf } from './causes.ts';
+import { applyIssue, applyRecovery, putIssue, type Engine } from './engine.ts';
 import { advanceWithEvidence } from './evidence-requests.ts';
-import { RETRY_FAILED_AFTER, setFailures } from './failures.ts';
+import { RETRY_FAILED_AFTER, ruleFailure, setFailures } from './failures.ts';
 import { flappingOfMembers } from './flapping.ts';
-import { issuesUnder } from './issue-index.ts';
+import { firstUnder, issuesUnder } from './issue-index.ts';
 import { advance } from './lifecycle.ts';
 import { stageFailureOf } from './not-checked.ts';
+import { enqueueOutdated } from './outdated.ts';
 import { recoveryOf, withRecurrence } from './recurrence.ts';
+import { hasQueued, turnsWithin, type Budget } from './schedule.ts';
 import { silencesOf } from './silences.ts';
-import { enqueue, enqueueDue, partsOf, scopeOf, setTimer } from './work-queue.ts';
+import { partsOf, setTimer } from './work-queue.ts';
 
 /** `members` are the issues that this one covers, at any depth. */
 type StageContext = Pick<Engine, 'cache' | 'settings' | 'issueIndex' | 'recoveries'> & {
@@ -32,50 +33,15 @@ type StageContext = Pick<Engine, 'cache' | 'settings' | 'issueIndex' | 'recoveri
 export type Stage = (issue: Issue, context: StageContext) => Staged;
 
 /** One evaluation in progress. `changes` holds the net change of each key. */
-type Run = { engine: Engine; now: number; stages: Stage[]; silences: Silence[]; changes: Map<string, Change> };
-
-function ruleFailure({ name }: Rule, cluster: string, target: string, error: unknown): NotChecked {
-  return { what: `The ${name} rule${target && ` for ${target}`} in ${cluster}`, why: whyItFailed(error) };
-}
-
-function globalInputsOf({ cache, failures }: Engine): string {
-  const failed: NotChecked[] = [];
-  function inputsOf(rule: Rule, cluster: Cluster): string | undefined {
-    try {
-      return rule.globalInputs?.(cluster, cache);
-    } catch (error) {
-      failed.push(ruleFailure(rule, cluster.name, '', error));
-      return undefined;
-    }
-  }
-  const inputs = JSON.stringify(
-    [...cache.values()].map((cluster) => [
-      cluster.watchStatus.watched,
-      cluster.watchStatus.watches.map(({ state }) => state),
-      RULES.map((rule) => inputsOf(rule, cluster)),
-    ]),
-  );
-  setFailures(failures, 'global inputs', failed);
-  return inputs;
-}
-
-function retryUntargeted(engine: Engine, now: number): void {
-  const { untargeted } = engine;
-  if (untargeted.facts.size === 0 || Math.abs(now - untargeted.triedAt) < RETRY_FAILED_AFTER) return;
-  untargeted.triedAt = now;
-  for (const fact of untargeted.facts.values()) enqueueScopesOf(engine, fact);
-}
-
-function enqueueEverything(engine: Engine): void {
-  for (const cluster of engine.cache.values()) {
-    for (const rule of RULES) {
-      for (const target of rule.fixedTargets ?? []) enqueue(engine.workQueue, scopeOf(rule, cluster.name, target));
-    }
-    if (!isVisible(cluster.watchStatus)) continue;
-    for (const facts of cluster.facts.values()) for (const fact of facts.values()) enqueueScopesOf(engine, fact);
-  }
-  for (const scope of engine.issueIndex.byScope.keys()) enqueue(engine.workQueue, scope);
-}
+type Run = {
+  engine: Engine;
+  now: number;
+  stages: Stage[];
+  silences: Silence[];
+  changes: Map<string, Change>;
+  /** An issue is about to be sent whose cause may still be queued. How fast the machine is must not decide whether it is. */
+  ignoresTime: boolean;
+};
 
 /** Whether two issues would be stored alike. Most fields are shared between versions, so few are serialised. */
 function isSame(a: Issue | undefined, b: Issue | undefined): boolean {
@@ -88,7 +54,8 @@ function isSame(a: Issue | undefined, b: Issue | undefined): boolean {
   );
 }
 
-function record({ engine, changes, now }: Run, key: string, live: Issue | undefined, ended?: Issue): void {
+function record(run: Run, key: string, live: Issue | undefined, ended?: Issue): void {
+  const { engine, changes, now } = run;
   const current = engine.issueIndex.byKey.get(key);
   if (isSame(current, live)) return;
   const change = changes.get(key) ?? { key, before: current };
@@ -102,6 +69,8 @@ function record({ engine, changes, now }: Run, key: string, live: Issue | undefi
   const next = isNew ? withRecurrence(live, engine.recoveries.get(key), now) : live;
   change.live = next && { ...next, version };
   changes.set(key, change);
+  if (next && wasRouted(next) && (isNew || !current || !wasRouted(current)))
+    run.ignoresTime ||= mayGainCause(next, engine.issueIndex);
   putIssue(engine, key, change.live);
 }
 
@@ -125,6 +94,7 @@ function evaluationOf({ engine, now }: Run, rule: Rule, scope: string): Evaluati
       issueAt,
       issuesInScope,
       issuesCoveredBy,
+      firstCoveredBy: (key) => firstUnder(issueIndex, 'byCause', key),
     });
   } catch (error) {
     return { results: [], failures: [ruleFailure(rule, name, target, error)] };
@@ -219,38 +189,30 @@ function evaluateScope(run: Run, rule: Rule, scope: string): void {
 }
 
 export function hasWork({ workQueue }: Engine): boolean {
-  return RULES.some(({ name }) => workQueue.queued.has(name));
+  return hasQueued(workQueue);
 }
 
 /**
- * Evaluates what is queued or due, up to `budget` scopes, and returns the changes to store.
+ * Evaluates what is queued or due, as far as the budget goes, and returns the changes to store.
  * They are already in the engine: call `rollBack` if the store refuses them.
  */
-export function evaluate(engine: Engine, now: number, stages: Stage[], budget = Infinity): Change[] {
-  for (const cluster of engine.cache.values()) applyUnreadable(engine, cluster);
-  retryUntargeted(engine, now);
-  const globalInputs = globalInputsOf(engine);
-  if (globalInputs !== engine.globalInputs) enqueueEverything(engine);
-  engine.globalInputs = globalInputs;
-  enqueueDue(engine.workQueue, now);
-
-  const silences = silencesOf(engine, now);
-  const current: Run = { engine, now, stages, silences, changes: new Map() };
-  let left = budget;
-  while (left > 0 && hasWork(engine)) {
-    for (const rule of RULES) {
-      // A scope that is enqueued again meanwhile waits for the next round, so a rollup is evaluated once per round.
-      const scopes: string[] = [];
-      for (const scope of engine.workQueue.queued.get(rule.name) ?? []) {
-        if (left-- <= 0) break;
-        scopes.push(scope);
-      }
-      for (const scope of scopes) {
-        removeFrom(engine.workQueue.queued, rule.name, scope);
-        evaluateScope(current, rule, scope);
-      }
-    }
-  }
+export function evaluate(
+  engine: Engine,
+  now: number,
+  stages: Stage[],
+  budget: Budget = { scopes: Infinity },
+): Change[] {
+  enqueueOutdated(engine, now);
+  const current: Run = {
+    engine,
+    now,
+    stages,
+    silences: silencesOf(engine, now),
+    changes: new Map(),
+    ignoresTime: false,
+  };
+  for (const [rule, scope] of turnsWithin(engine.workQueue, now, budget, () => current.ignoresTime))
+    evaluateScope(current, rule, scope);
   return [...current.changes.values()].filter(({ before, live }) => before ?? live);
 }
 

@@ -1,4 +1,6 @@
+import { whyItFailed } from '../lib/failure.ts';
 import type { NotChecked } from '../model/issue.ts';
+import type { Rule } from '../rules/rule.ts';
 
 /** What is not checked because something threw or was past a limit, by the step that met it. */
 export type Failures = { byStep: Map<string, NotChecked[]>; unlogged: NotChecked[] };
@@ -8,6 +10,10 @@ export const RETRY_FAILED_AFTER = 30_000;
 
 export function createFailures(): Failures {
   return { byStep: new Map(), unlogged: [] };
+}
+
+export function ruleFailure({ name }: Rule, cluster: string, target: string, error: unknown): NotChecked {
+  return { what: `The ${name} rule${target && ` for ${target}`} in ${cluster}`, why: whyItFailed(error) };
 }
 
 /** Replaces the failures of one step. With none, the step has healed. */

@@ -48,3 +48,8 @@ export function setIssue(issueIndex: IssueIndex, key: string, issue: Issue | und
 export function issuesUnder(issueIndex: IssueIndex, index: IndexName, name: string): Issue[] {
   return [...(issueIndex[index].get(name) ?? [])].flatMap((key) => issueIndex.byKey.get(key) ?? []);
 }
+
+export function firstUnder(issueIndex: IssueIndex, index: IndexName, name: string): Issue | undefined {
+  const [key] = issueIndex[index].get(name) ?? [];
+  return key === undefined ? undefined : issueIndex.byKey.get(key);
+}

@@ -1,5 +1,5 @@
 import { fitsAny } from '../lib/glob.ts';
-import { by, lookUp } from '../model/cluster.ts';
+import { by, lookUp, remoteHubsOf } from '../model/cluster.ts';
 import type { Fact } from '../model/facts.ts';
 import { withEntry, type Issue } from '../model/issue.ts';
 import type { Settings } from '../model/settings.ts';
@@ -56,7 +56,7 @@ export function objectsUnder({ kind, name, cluster: home }: Fact, { cache }: Tea
   if (kind === 'ApplicationSet') return lookUp(cluster, by.applicationSet(name));
   if (kind === 'AppProject') return [...lookUp(cluster, by.project(name)), ...lookUp(cluster, by.setsOfProject(name))];
   if (kind !== 'Namespace') return [];
-  const deployed = [...cache.values()].flatMap((hub) => lookUp(hub, by.deployingTo(name)));
+  const deployed = [cluster, ...remoteHubsOf(cluster, cache)].flatMap((hub) => lookUp(hub, by.deployingTo(name)));
   return [...deployed, ...lookUp(cluster, by.namespace(name))];
 }
 

@@ -1,24 +1,42 @@
 import { addTo, type MultiMap } from '../lib/multimap.ts';
 import type { Rule } from '../rules/rule.ts';
 
-/** `queued` holds the scopes to evaluate now, by rule name. `timers` holds when to evaluate the others. */
-export type WorkQueue = { queued: MultiMap<string>; timers: Map<string, number>; earliest: number };
+export type WorkQueue = {
+  /** The scopes to evaluate now, by rule name, oldest first. */
+  queued: MultiMap<string>;
+  /** Those of them whose own object has changed or whose timer has ended, oldest first. Some may be done already. */
+  urgent: string[];
+  /** By rule name, since when an evaluation has left some of its scopes queued. */
+  behindSince: Map<string, number>;
+  /** When to evaluate the others. */
+  timers: Map<string, number>;
+  earliest: number;
+};
 
 export function createWorkQueue(): WorkQueue {
-  return { queued: new Map(), timers: new Map(), earliest: Infinity };
+  return { queued: new Map(), urgent: [], behindSince: new Map(), timers: new Map(), earliest: Infinity };
 }
 
 export function scopeOf(rule: Rule, cluster: string, target: string): string {
   return `${rule.name}|${cluster}|${target}`;
 }
 
+export function ruleNameOf(scope: string): string {
+  return scope.slice(0, scope.indexOf('|'));
+}
+
 export function partsOf(scope: string): { cluster: string; target: string } {
-  const [, cluster = '', ...target] = scope.split('|');
-  return { cluster, target: target.join('|') };
+  const from = scope.indexOf('|') + 1;
+  const to = scope.indexOf('|', from);
+  return { cluster: scope.slice(from, to), target: scope.slice(to + 1) };
 }
 
 export function enqueue(workQueue: WorkQueue, scope: string): void {
-  addTo(workQueue.queued, scope.slice(0, scope.indexOf('|')), scope);
+  addTo(workQueue.queued, ruleNameOf(scope), scope);
+}
+
+export function markUrgent({ urgent }: WorkQueue, scope: string): void {
+  if (urgent.at(-1) !== scope) urgent.push(scope);
 }
 
 export function setTimer(workQueue: WorkQueue, scope: string, at: number): void {
@@ -37,6 +55,7 @@ export function enqueueDue(workQueue: WorkQueue, now: number): void {
     } else {
       workQueue.timers.delete(scope);
       enqueue(workQueue, scope);
+      markUrgent(workQueue, scope);
     }
   }
 }

@@ -1,3 +1,4 @@
+import { by } from '../model/cluster.ts';
 import type { NamespaceFact } from '../model/facts.ts';
 import type { KindModule } from './kind.ts';
 
@@ -8,4 +9,5 @@ export const namespaceKind: KindModule<NamespaceFact> = {
   purpose: 'The annotation that opts a whole namespace out',
   clusterScoped: true,
   toFact: (metadata) => ({ ...metadata, kind: 'Namespace' }),
+  indexKeys: ({ optedOut }) => (optedOut ? [by.optedOutNamespace] : []),
 };

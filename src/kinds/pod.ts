@@ -71,6 +71,7 @@ export const podKind: KindModule<PodFact> = {
   toFact: podFact,
   indexKeys: (pod) => [
     ...(pod.controller ? [by.controller] : []),
-    ...(pod.problem ? [by.failingPodsIn(pod.namespace)] : []),
+    ...(pod.problem && pod.workload ? [by.failingPodsOf(pod.workload.replace('/', `/${pod.namespace}/`))] : []),
+    ...(pod.problem && pod.instance ? [by.failingPodsLabelled(pod.namespace, pod.instance)] : []),
   ],
 };

@@ -1,3 +1,4 @@
+import type { MultiMap } from '../lib/multimap.ts';
 import type { InstanceName } from './claims.ts';
 import { LOCAL_DESTINATION } from './destination.ts';
 import type { EvidenceAnswer } from './evidence.ts';
@@ -12,6 +13,8 @@ export type Cluster = ClusterSettings & {
   watchStatus: WatchStatus;
   facts: Map<FactKind, Map<string, Fact>>;
   index: FactIndex;
+  /** One object, which all the clusters of a cache share. */
+  links: ClusterLinks;
   /** By the `namespace/name` of the Application. */
   evidence: Map<string, EvidenceAnswer>;
   /** Why each object, by `objectId`, cannot be read. Any fact that it has is an old one. */
@@ -21,6 +24,9 @@ export type Cluster = ClusterSettings & {
 };
 
 export type Cache = Map<string, Cluster>;
+
+/** By destination, the names of the clusters that go by it, and of those whose managers deploy to it. */
+export type ClusterLinks = { named: MultiMap<string>; deploying: MultiMap<string> };
 
 /** Most keys have only one fact. It is stored without a Set, which would cost more memory than the fact's own entry. */
 export type FactIndex = Map<string, Fact | Set<Fact>>;
@@ -53,8 +59,12 @@ export const by = {
   error: (signature: string): string => `error ${signature}`,
   repoHost: (host: string): string => `host ${host}`,
   warning: (id: string): string => `warning ${id}`,
-  unhealthyIn: (namespace: string): string => `unhealthy ${namespace}`,
-  failingPodsIn: (namespace: string): string => `pods ${namespace}`,
+  /** An unhealthy Application, under each value by which a pod's instance label may name it. */
+  unhealthy: (instance: string): string => `unhealthy ${instance}`,
+  /** `workload` is `Kind/namespace/name`. */
+  failingPodsOf: (workload: string): string => `pods of ${workload}`,
+  failingPodsLabelled: (namespace: string, instance: string): string => `pods labelled ${namespace} ${instance}`,
+  optedOutNamespace: 'opted out',
   workloadsIn: (namespace: string): string => `workloads ${namespace}`,
 };
 
@@ -102,10 +112,28 @@ export function namesFrom(hub: Cluster, cluster: Cluster): string[] {
   return hub === cluster ? [LOCAL_DESTINATION, ...cluster.aliases] : cluster.aliases;
 }
 
+function clustersNamed(names: Iterable<string> = [], cache: Cache): Cluster[] {
+  return [...names].map((name) => cache.get(name)).filter((cluster) => cluster !== undefined);
+}
+
 /** The watched clusters that a manager in `hub` means by a destination. */
 export function clustersAt(destination: string, hub: Cluster, cache: Cache): Cluster[] {
-  if (destination === LOCAL_DESTINATION) return [hub];
-  return [...cache.values()].filter(({ aliases }) => aliases.includes(destination));
+  return destination === LOCAL_DESTINATION ? [hub] : clustersNamed(hub.links.named.get(destination), cache);
+}
+
+/** The other clusters whose managers deploy to this one, by name. */
+export function remoteHubsOf({ name, aliases, links }: Cluster, cache: Cache): Cluster[] {
+  if (aliases.length === 0) return [];
+  const names = new Set<string>();
+  for (const alias of aliases) for (const hub of links.deploying.get(alias) ?? []) if (hub !== name) names.add(hub);
+  return clustersNamed([...names].sort(), cache);
+}
+
+/** The managers in other clusters that deploy to this one. */
+export function remoteManagersOf(cluster: Cluster, cache: Cache): ManagerFact[] {
+  return remoteHubsOf(cluster, cache).flatMap((hub) =>
+    cluster.aliases.flatMap((alias) => lookUp<ManagerFact>(hub, by.destination(alias))),
+  );
 }
 
 export function factsUnder(index: FactIndex, indexKey: string): Iterable<Fact> {

@@ -387,3 +387,8 @@ export function isManager(fact: Fact): fact is ManagerFact {
 export function namespacesOf({ destination, workloads = [] }: ApplicationFact): string[] {
   return [...new Set([destination.namespace ?? '', ...workloads.map((workload) => workload.split('/')[1] ?? '')])];
 }
+
+/** The values by which a pod's instance label may name an Application. */
+export function instanceLabelsOf({ namespace, name }: ApplicationFact): string[] {
+  return [name, `${namespace}_${name}`];
+}

@@ -1,4 +1,4 @@
-import { by, factsUnder, namesFrom, type Cache, type Cluster } from '../model/cluster.ts';
+import { by, factsUnder, namesFrom, remoteHubsOf, type Cache, type Cluster } from '../model/cluster.ts';
 import { MANAGER_KINDS, type ManagerFact } from '../model/facts.ts';
 import { subjectName } from '../model/resource.ts';
 import { canRead, isVisible } from '../model/watch.ts';
@@ -15,8 +15,6 @@ export type Deployers = {
   lost?: string;
   /** Kinds of manager that could not be read. */
   unread: { kind: ManagerFact['kind']; why: string }[];
-  /** Describes an unreadable cluster that is not a known hub, but may hold the Application that an object names. */
-  doubt?: string;
 };
 
 export function deploysTo(hub: Cluster, cluster: Cluster): boolean {
@@ -34,18 +32,33 @@ function unreadIn({ name, watchStatus }: Cluster, kinds: readonly ManagerFact['k
   });
 }
 
-/** A cluster that others deploy to is assumed to be a spoke, so that one unreadable spoke does not block the rest. */
-function mayHideHub(other: Cluster, clusters: Cluster[]): boolean {
-  if (isVisible(other.watchStatus) && unreadIn(other, ['Application']).length === 0) return false;
-  return !clusters.some((hub) => hub !== other && deploysTo(hub, other));
+function isSpoke({ name, aliases, links }: Cluster): boolean {
+  return aliases.some((alias) => {
+    const hubs = links.deploying.get(alias);
+    return hubs !== undefined && (hubs.size > 1 || !hubs.has(name));
+  });
+}
+
+function canReadApplications(cluster: Cluster): boolean {
+  return isVisible(cluster.watchStatus) && unreadIn(cluster, ['Application']).length === 0;
+}
+
+/**
+ * Describes an unreadable cluster that is not a known hub, but may hold the Application that an object names. One that
+ * others deploy to is assumed to be a spoke, so that one unreadable spoke does not block the rest.
+ */
+export function hiddenHubOf(cluster: Cluster, cache: Cache): string | undefined {
+  if (cluster.aliases.length === 0) return undefined;
+  for (const other of cache.values()) {
+    if (other === cluster || isSpoke(other) || canReadApplications(other)) continue;
+    if (!deploysTo(other, cluster))
+      return `cluster ${other.name} cannot be read, and may run the Argo CD that deploys here`;
+  }
+  return undefined;
 }
 
 export function deployersOf(cluster: Cluster, cache: Cache): Deployers {
-  const clusters = cluster.aliases.length > 0 ? [...cache.values()] : [];
-  const others = clusters.filter((other) => other !== cluster);
-  const remote = others.filter((other) => deploysTo(other, cluster));
-  const hidden = others.find((other) => !remote.includes(other) && mayHideHub(other, clusters));
-  const doubt = hidden && `cluster ${hidden.name} cannot be read, and may run the Argo CD that deploys here`;
+  const remote = remoteHubsOf(cluster, cache);
   const hubs = [cluster, ...remote];
   const blindHub = hubs.find(({ watchStatus }) => !isVisible(watchStatus));
   const hasArgoCd = remote.length > 0 || Boolean(cluster.facts.get('Application')?.size);
@@ -58,9 +71,8 @@ export function deployersOf(cluster: Cluster, cache: Cache): Deployers {
       ? `cluster ${blindHub.name}${blindHub === cluster ? '' : ', whose Applications deploy here,'} cannot be watched`
       : hasArgoCd
         ? undefined
-        : doubt,
+        : hiddenHubOf(cluster, cache),
     unread: [...unreadIn(cluster, MANAGER_KINDS), ...remote.flatMap((hub) => unreadIn(hub, ['Application']))],
-    doubt,
   };
 }
 

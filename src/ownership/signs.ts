@@ -14,7 +14,7 @@ import { listedOn } from '../model/destination.ts';
 import type { ApplicationFact, ManagerFact } from '../model/facts.ts';
 import { objectKey } from '../model/resource.ts';
 import { watchState } from '../model/watch.ts';
-import { deploysTo, isTrusted, managersBy, type Deployers } from './deployers.ts';
+import { deploysTo, hiddenHubOf, isTrusted, managersBy, type Deployers } from './deployers.ts';
 import { managerOf, type Claimant, type Sign } from './sign.ts';
 import { applicationsCalled, labelValuesOf, trackingIn, trackingOf, type Tracking } from './tracking.ts';
 
@@ -77,7 +77,9 @@ function checkAbsentApplication(instance: InstanceName, deployers: Deployers): C
   const detail =
     deployers.lost ??
     deployers.unread.find(({ kind }) => kind === 'Application')?.why ??
-    (partlyWatched ? `its namespace is not watched in ${partlyWatched.name}` : deployers.doubt);
+    (partlyWatched
+      ? `its namespace is not watched in ${partlyWatched.name}`
+      : hiddenHubOf(deployers.cluster, deployers.cache));
   return detail ? { check: 'unreadable', detail } : { check: 'missing' };
 }
 

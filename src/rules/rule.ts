@@ -18,6 +18,7 @@ export type Context = {
   /** The pending and open issues of the scope that is being evaluated. */
   issuesInScope: () => Issue[];
   issuesCoveredBy: (key: string) => Issue[];
+  firstCoveredBy: (key: string) => Issue | undefined;
 };
 
 /** All that the rest of Driftbell knows about a reason. No code outside its rule tests for its name. */
@@ -50,6 +51,9 @@ export type Reasons<R extends Reason = Reason> = Record<R, ReasonDefinition>;
 /** What a rule evaluates at one time, named as the rule likes: an Application, a Git host, a whole cluster. */
 export type Target = [cluster: string, target: string];
 
+/** When `summary` changes, the targets of the facts in `affects` are evaluated again. By default, the whole cluster is. */
+export type SharedInput = { summary: string; affects?: () => Iterable<Fact> };
+
 /** A rollup must exist before the issues that it covers. What is `last` can wait while a backlog is worked off. */
 export const RULE_ORDER = ['first', 'rollup', 'normal', 'last'] as const;
 
@@ -68,8 +72,11 @@ export type Rule<R extends Reason = Reason> = {
   fixedTargets?: string[];
   /** It also runs while the cluster's watches are down. */
   runsWhileBlind?: true;
-  /** A summary of what all targets depend on. When it changes, everything is evaluated again. */
-  globalInputs?(cluster: Cluster, cache: Cache): string;
+  /**
+   * What many targets in a cluster depend on. These may read the state of the watches, Namespaces, argocd-cm, the
+   * controllers, and which managers exist and where they deploy. They are asked for only when one of those changes.
+   */
+  sharedInputs?(cluster: Cluster, cache: Cache): SharedInput[];
   evaluate(target: string, context: Context): Evaluation<R>;
 };
 

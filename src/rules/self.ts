@@ -151,7 +151,8 @@ function evaluateSelf(_target: string, context: Context): Evaluation<SelfReason>
     resultFor(cluster, 'Cluster', cluster.name, (subject) => evaluateWatches(subject, selfStatus, context)),
   ];
   // Issues that are not about any cluster are filed under the first one.
-  if (cache.keys().next().value === cluster.name) {
+  const isFirst = cache.keys().next().value === cluster.name;
+  if (isFirst) {
     results.push(resultFor(cluster, 'Store', 'redis', (subject) => evaluateLoss(subject, selfStatus, now)));
     const failing = context.issuesInScope().filter(({ reason }) => reason === 'DeliveryFailing');
     for (const name of new Set([
@@ -165,7 +166,9 @@ function evaluateSelf(_target: string, context: Context): Evaluation<SelfReason>
       );
     }
   }
-  return { results, otherwise: EXCLUDED, evaluateAt: nextTick(now, EVALUATE_EVERY) };
+  // A change of its watches has a cluster evaluated, but nothing says that the store or a receiver has changed.
+  const isPeriodic = isFirst || (!cluster.watchStatus.watched && now < selfStatus.since + TAKEOVER_MS);
+  return { results, otherwise: EXCLUDED, evaluateAt: isPeriodic ? nextTick(now, EVALUATE_EVERY) : undefined };
 }
 
 /** Driftbell's own faults. */

@@ -2,6 +2,7 @@ import { expireAcknowledgements } from '../engine/acknowledgements.ts';
 import { groupUnderCause } from '../engine/causes.ts';
 import { evaluate, type Stage } from '../engine/evaluate.ts';
 import { dropFutureTimes } from '../engine/future-times.ts';
+import type { Budget } from '../engine/schedule.ts';
 import type { ApiServer } from '../kube/connect.ts';
 import { runJob } from '../notify/job.ts';
 import { loadDue } from '../notify/load.ts';
@@ -31,8 +32,8 @@ export function startWatchers(runtime: Runtime, apis: Map<string, ApiServer>): W
   });
 }
 
-/** Bounds one evaluation to some tens of milliseconds, so that leases and job locks are renewed in time. */
-const SCOPES_PER_EVALUATION = 1000;
+/** A change waits for the evaluation that is under way, and so do the renewals of leases and job locks. */
+const EVALUATION_BUDGET: Budget = { scopes: 1000, time: { ms: 25, clock: () => performance.now() } };
 
 export const ISSUE_STAGES: Stage[] = [
   dropFutureTimes, // A timer never counts from a time that a fast clock recorded.
@@ -47,7 +48,7 @@ export const ISSUE_STAGES: Stage[] = [
 export async function evaluateIssues(runtime: Runtime, mirror: Mirror, now: number): Promise<boolean> {
   await catchUp(runtime.redis, mirror);
   if (mirror.isDamaged) return false;
-  const changes = evaluate(mirror.engine, now, ISSUE_STAGES, SCOPES_PER_EVALUATION); // 3. Evaluate, then 4 to 6.
+  const changes = evaluate(mirror.engine, now, ISSUE_STAGES, EVALUATION_BUDGET); // 3. Evaluate, then 4 to 6.
   logFailures(runtime.log, mirror.engine);
   return commit(runtime, mirror.engine, changes); // Stores the issues with the notifications that they make due.
 }

@@ -175,7 +175,7 @@ export function troubledFleet(clusters = CLUSTERS) {
   );
   const failure = { since: START, failures: 9, retryAt: START, error: 'refused', permanent: true } as const;
   t.engine().selfStatus = { since: START, receiverFailures: new Map([['console', failure]]) };
-  t.engine().globalInputs = undefined;
+  t.engine().sharedInputs = undefined;
   if (clusters.includes('busy')) for (const name of three('warned')) probe(t.engine(), name);
   t.freeze('forgotten', 'paused', 'stranded', ...three('unread'));
   t.wait(45 * MINUTE);

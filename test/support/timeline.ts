@@ -2,7 +2,8 @@ import { parse, stringify } from 'yaml';
 import { ConfigFile } from '../../src/config/schema.ts';
 import { applyAction } from '../../src/engine/acknowledgements.ts';
 import { applyFact, applyIssue, createEngine, notCheckedBy } from '../../src/engine/engine.ts';
-import { evaluate } from '../../src/engine/evaluate.ts';
+import { evaluate, hasWork } from '../../src/engine/evaluate.ts';
+import type { Budget } from '../../src/engine/schedule.ts';
 import { WATCHED_KINDS } from '../../src/kinds/index.ts';
 import { createTracker } from '../../src/kinds/tracker.ts';
 import { notifyOptionsFor } from '../../src/model/acknowledgement.ts';
@@ -22,7 +23,11 @@ const ROUND = 3 * MINUTE;
  * The pure core on simulated time, fed with Kubernetes objects. `told` is everything that a receiver would get.
  * A working Argo CD compares each Application every three minutes, unless it is frozen.
  */
-export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND } = {}) {
+export function timeline(
+  config = {},
+  objects: any[] = [],
+  { step = 20 * SECOND, budget }: { step?: number; budget?: Budget } = {},
+) {
   // The config loader reads every scalar as text.
   const load = (typed) => ConfigFile.parse(parse(stringify(typed), { schema: 'failsafe' }));
   let settings = load(config);
@@ -38,6 +43,7 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
   const facts = new Map<string, [string, any, string, any]>();
   const frozen = new Set<string>();
   const watchStates = new Map<string, string>();
+  const watchesJson = new WeakMap<object, string>();
   const lastSent = new Map<string, any>();
   const waiting = new Map<string, any>();
   const resolved: any[] = [];
@@ -89,12 +95,19 @@ export function timeline(config = {}, objects: any[] = [], { step = 20 * SECOND 
         since: Number(watchStates.get(`${cluster.name} ${kind} since`) ?? START),
         unreadable: trackers.get(`${cluster.name} ${kind}`)!.unreadable(),
       }));
-      cluster.watchStatus = { watched: watching, lastEventAt: now, watches: watches as any };
+      // As in the mirror, watches that have not changed stay the same array.
+      const json = JSON.stringify(watches);
+      const kept =
+        watchesJson.get(cluster.watchStatus.watches) === json ? cluster.watchStatus.watches : JSON.parse(json);
+      watchesJson.set(kept, json);
+      cluster.watchStatus = { watched: watching, lastEventAt: now, watches: kept };
     }
-    for (const { live: issue, ended } of evaluate(engine, now, ISSUE_STAGES)) {
-      if (ended) resolved.push(ended);
-      for (const each of [ended, issue]) if (each) deliver(each);
-    }
+    do {
+      for (const { live: issue, ended } of evaluate(engine, now, ISSUE_STAGES, budget)) {
+        if (ended) resolved.push(ended);
+        for (const each of [ended, issue]) if (each) deliver(each);
+      }
+    } while (hasWork(engine));
     for (const issue of Array.from(waiting.values())) deliver(issue);
   }
 

@@ -8,7 +8,7 @@ import { duration, fields, flag, items, nonEmpty, text, texts, time, type Fields
 import { by } from '../../model/cluster.ts';
 import { destinationName, listedOn } from '../../model/destination.ts';
 import {
-  namespacesOf,
+  instanceLabelsOf,
   type ApplicationFact,
   type Condition,
   type Destination,
@@ -195,7 +195,7 @@ export const applicationKind: KindModule<ApplicationFact> = {
   indexKeys: (app) => [
     by.project(app.project),
     ...(app.outage ? [by.outage(app.outage)] : []),
-    ...(app.health === 'Degraded' || app.health === 'Progressing' ? namespacesOf(app).map(by.unhealthyIn) : []),
+    ...(app.health === 'Degraded' || app.health === 'Progressing' ? instanceLabelsOf(app).map(by.unhealthy) : []),
     ...(mayGoByBareName(app) ? [by.bareName(app.name), by.installHome(app.namespace)] : []),
     ...managerIndexKeys(app),
     ...(app.children ?? []).map((child) => by.listing(listedOn(app), child)),

@@ -1,6 +1,6 @@
 import { ignoreRulesFor, ignoreSummaryFor } from '../../argocd/ignore-rules.ts';
-import type { Cache, Cluster } from '../../model/cluster.ts';
-import { destinationName, namesOf } from '../../model/destination.ts';
+import { clustersAt, type Cache, type Cluster } from '../../model/cluster.ts';
+import { destinationName } from '../../model/destination.ts';
 import { NOT_ASKED, type Evidence, type EvidenceRequest, type Inspection } from '../../model/evidence.ts';
 import { refOf, type ApplicationFact, type ResourceRef } from '../../model/facts.ts';
 import { appliesTo } from '../../model/ignore-rule.ts';
@@ -15,7 +15,7 @@ type Drifted = NonNullable<ApplicationFact['drifted']>['first'][number];
 
 function destinationOf(app: ApplicationFact, cluster: Cluster, cache: Cache): Cluster | undefined {
   const name = destinationName(app.destination);
-  return namesOf(cluster).includes(name) ? cluster : [...cache.values()].find((each) => namesOf(each).includes(name));
+  return cluster.aliases.includes(name) ? cluster : clustersAt(name, cluster, cache)[0];
 }
 
 /** What to report for a resource that will not be read. Undefined means that it should be read. */

@@ -78,10 +78,10 @@ export const applicationRule: Rule<ApplicationReason> = {
     before.kind === 'Application' && after.kind === 'Application' && before.health === after.health
       ? [[after.cluster, refOf(after)]]
       : undefined,
-  globalInputs(cluster) {
-    const optedOut = [...factsOf(cluster, 'Namespace')].filter((namespace) => namespace.optedOut);
+  sharedInputs(cluster) {
+    const optedOut = lookUp(cluster, by.optedOutNamespace).map(({ name }) => name);
     const configs = [...factsOf(cluster, 'ConfigMap')];
-    return JSON.stringify([[...installNamespaces(cluster)].sort(), optedOut.map(({ name }) => name), configs]);
+    return [{ summary: JSON.stringify([[...installNamespaces(cluster)].sort(), optedOut.sort(), configs]) }];
   },
   evaluate: (ref, context) => evaluateObject('Application', ref, context, evaluateApplication),
 };

@@ -1,19 +1,30 @@
 import { explained } from '../../argocd/error-text.ts';
 import { groupBy } from '../../lib/multimap.ts';
 import { someOf } from '../../lib/text.ts';
-import { by, clustersAt, liveFactAt, lookUp, namesFrom, type Cache, type Cluster } from '../../model/cluster.ts';
+import {
+  by,
+  clustersAt,
+  factsUnder,
+  objectId,
+  liveFactAt,
+  lookUp,
+  namesFrom,
+  remoteHubsOf,
+  type Cache,
+  type Cluster,
+} from '../../model/cluster.ts';
 import { listedOn } from '../../model/destination.ts';
 import {
+  instanceLabelsOf,
   isWorkloadKind,
   namespacesOf,
   refOf,
   type ApplicationFact,
   type Condition,
-  type Fact,
   type PodFact,
   type WorkloadFact,
 } from '../../model/facts.ts';
-import { issueKey } from '../../model/issue.ts';
+import { issueKey, type Subject } from '../../model/issue.ts';
 import { objectAt, subjectName } from '../../model/resource.ts';
 import { canRead, isVisible } from '../../model/watch.ts';
 import { subjectOf, type Context } from '../rule.ts';
@@ -21,30 +32,33 @@ import { subjectOf, type Context } from '../rule.ts';
 export const ABORTED_ACTION =
   'The old version still serves. Fix the new one and commit, or retry the Rollout if its analysis was wrong.';
 
-function belongsTo(app: ApplicationFact, { workload, namespace, instance }: PodFact): boolean {
-  const isListed = workload !== undefined && app.workloads?.includes(workload.replace('/', `/${namespace}/`));
-  return isListed === true || instance === app.name || instance === `${app.namespace}_${app.name}`;
-}
-
 /** Only pods on the destination cluster: a workload of the same name elsewhere says nothing about this Application. */
 function failingPods(app: ApplicationFact, context: Context): PodFact[] {
-  return destinationsOf(app, context)
-    .flatMap((cluster) =>
-      namespacesOf(app)
-        .filter((namespace) => canRead(cluster.watchStatus, 'Pod', namespace))
-        .flatMap((namespace) => lookUp<PodFact>(cluster, by.failingPodsIn(namespace))),
-    )
-    .filter((pod) => belongsTo(app, pod))
-    .sort((a, b) => (a.name < b.name ? -1 : 1));
+  const pods = new Set<PodFact>();
+  for (const cluster of destinationsOf(app, context)) {
+    if (!cluster.facts.get('Pod')?.size) continue;
+    const labelled = namespacesOf(app).flatMap((namespace) =>
+      instanceLabelsOf(app).map((instance) => by.failingPodsLabelled(namespace, instance)),
+    );
+    for (const indexKey of labelled.concat(app.workloads?.map(by.failingPodsOf) ?? []))
+      for (const pod of lookUp<PodFact>(cluster, indexKey))
+        if (canRead(cluster.watchStatus, 'Pod', pod.namespace)) pods.add(pod);
+  }
+  return [...pods].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** The unhealthy Applications, in any cluster, that a pod may explain. */
+/** The unhealthy Applications, in any cluster, that a pod may explain: they list its workload, or its label names them. */
 export function explainedBy(pod: PodFact, cluster: Cluster, cache: Cache): ApplicationFact[] {
-  return (cluster.aliases.length > 0 ? [...cache.values()] : [cluster]).flatMap((hub) =>
-    lookUp<ApplicationFact>(hub, by.unhealthyIn(pod.namespace)).filter(
-      (app) => belongsTo(app, pod) && clustersAt(listedOn(app), hub, cache).includes(cluster),
-    ),
-  );
+  const { namespace, workload, instance } = pod;
+  const [kind = '', name = ''] = workload?.split('/') ?? [];
+  const listers = workload ? listersOf({ kind, namespace, name }, cluster, cache) : [];
+  const apps = listers.filter(({ health }) => health === 'Degraded' || health === 'Progressing');
+  for (const hub of instance ? [cluster, ...remoteHubsOf(cluster, cache)] : [])
+    for (const app of lookUp<ApplicationFact>(hub, by.unhealthy(instance ?? ''))) {
+      if (apps.includes(app) || !namespacesOf(app).includes(namespace)) continue;
+      if (clustersAt(listedOn(app), hub, cache).includes(cluster)) apps.push(app);
+    }
+  return apps;
 }
 
 /** One line for each problem, the commonest first. */
@@ -66,12 +80,14 @@ export function destinationsOf(
 }
 
 /** The Applications, in any cluster, that list an object of this cluster. */
-export function listersOf(fact: Fact, cluster: Cluster, cache: Cache): ApplicationFact[] {
-  const key = `${fact.kind}/${refOf(fact)}`;
-  const managers = (cluster.aliases.length > 0 ? [...cache.values()] : [cluster]).flatMap((hub) =>
-    namesFrom(hub, cluster).flatMap((destination) => lookUp(hub, by.listing(destination, key))),
-  );
-  return managers.filter((manager) => manager.kind === 'Application');
+export function listersOf(object: Omit<Subject, 'cluster'>, cluster: Cluster, cache: Cache): ApplicationFact[] {
+  const key = objectId(object.kind, refOf(object));
+  const listers: ApplicationFact[] = [];
+  for (const hub of [cluster, ...remoteHubsOf(cluster, cache)])
+    for (const destination of namesFrom(hub, cluster))
+      for (const manager of factsUnder(hub.index, by.listing(destination, key)))
+        if (manager.kind === 'Application') listers.push(manager);
+  return listers;
 }
 
 export function failingWorkloads(app: ApplicationFact, context: Pick<Context, 'cluster' | 'cache'>): WorkloadFact[] {

@@ -1,5 +1,5 @@
-import { installNamespaces, isOptedOut } from '../../argocd/install.ts';
-import { by, factAt, lookUp, type Cache, type Cluster } from '../../model/cluster.ts';
+import { isOptedOut } from '../../argocd/install.ts';
+import { by, factAt, lookUp, type Cluster } from '../../model/cluster.ts';
 import {
   isWorkloadKind,
   type ApplicationFact,
@@ -13,10 +13,10 @@ import { EXCLUDED, UNKNOWN, type Answer, type Evaluation, type Result } from '..
 import { canRead } from '../../model/watch.ts';
 import { ownershipOf, type Ownership } from '../../ownership/answer.ts';
 import { deployersOf, isTrusted, managersBy, type Deployers } from '../../ownership/deployers.ts';
-import { trackingIn } from '../../ownership/tracking.ts';
 import { answerForMissing, subjectOf, type Context, type Rule } from '../rule.ts';
 import { evaluateContest, OWNERSHIP_REASONS, type Contest, type OwnershipReason } from './contested.ts';
 import { isExempt, isExemptByName } from './exempt.ts';
+import { sharedInputs } from './shared-inputs.ts';
 import { ELSEWHERE, targets, targetsOfChange } from './targets.ts';
 import { COVERAGE_REASONS, doubtAbout, evaluateCoverage, isManagedByGitOps, type CoverageReason } from './unmanaged.ts';
 
@@ -53,9 +53,9 @@ function subjectAt({ kind, namespace, name }: ResourceRef, cluster: Cluster): Co
 
 /** On a destination that we do not watch, Argo CD's warnings are all that there is to go by. */
 function evaluateElsewhere(resource: string, elsewhere: string, context: Context): Evaluation<ResourceReason> {
-  const { cluster, cache, settings } = context;
+  const { cluster, settings } = context;
   const ref = objectAt(resource);
-  const isWatchedNow = [...cache.values()].some(({ aliases }) => aliases.includes(elsewhere));
+  const isWatchedNow = cluster.links.named.has(elsewhere);
   if (isWatchedNow || isExemptByName(ref.namespace, settings.coverage)) return { results: [], otherwise: EXCLUDED };
   const warners = lookUp<ApplicationFact>(cluster, by.sharing(elsewhere, resource));
   if (!warners.every((app) => isTrusted(app, cluster))) return { results: [] };
@@ -156,15 +156,6 @@ function evaluateResource(target: string, context: Context): Evaluation<Resource
   };
 }
 
-function globalInputs(cluster: Cluster, cache: Cache): string {
-  const { hubs, isManaged, lost, doubt } = deployersOf(cluster, cache);
-  return JSON.stringify([
-    [hubs.map(({ name }) => name), isManaged, lost, doubt],
-    [...installNamespaces(cluster)].sort().map((namespace) => [namespace, trackingIn(cluster, namespace)]),
-    cluster.namespaces?.some((namespace) => cluster.index.has(by.installHome(namespace))),
-  ]);
-}
-
 /** Evaluates one object for both coverage and ownership, as both depend on who manages it. */
 export const coverageRule: Rule<ResourceReason> = {
   name: 'coverage',
@@ -172,6 +163,6 @@ export const coverageRule: Rule<ResourceReason> = {
   order: 'last',
   targets,
   targetsOfChange,
-  globalInputs,
+  sharedInputs,
   evaluate: evaluateResource,
 };

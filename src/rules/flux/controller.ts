@@ -90,8 +90,8 @@ function onsetOf({ controller, history }: WorkloadFact): Onset | undefined {
 function stallCause({ namespace, name, controller, problem }: WorkloadFact, cluster: Cluster): [string, string] {
   if (controller?.deleted) return ['deleted', 'Install it again.'];
   if (controller?.desired === 0) return ['scaled to 0', 'Scale it back up.'];
-  const pods = lookUp<PodFact>(cluster, by.failingPodsIn(namespace));
-  const [podProblem] = pods.flatMap((pod) => (pod.workload === `Deployment/${name}` && pod.problem) || []).sort();
+  const pods = lookUp<PodFact>(cluster, by.failingPodsOf(`Deployment/${namespace}/${name}`));
+  const [podProblem] = pods.flatMap((pod) => pod.problem ?? []).sort();
   const why = podProblem ?? problem?.message;
   return [why ? `no pod is Ready (${why})` : 'no pod is Ready', 'Read its events and logs.'];
 }

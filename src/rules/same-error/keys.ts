@@ -25,10 +25,10 @@ function rewordedRollup(
   signatures: string[],
   context: Context,
 ): Issue | undefined {
-  const { issueAt, issuesCoveredBy } = context;
+  const { issueAt, firstCoveredBy } = context;
   const among = (member: Issue | undefined): Issue | undefined =>
     member?.causeKeys.map(issueAt).find((cause) => cause?.laterSignatures?.some((each) => signatures.includes(each)));
-  const ofOthers = (key: string): Issue | undefined => (issueAt(key) ? undefined : among(issuesCoveredBy(key)[0]));
+  const ofOthers = (key: string): Issue | undefined => (issueAt(key) ? undefined : among(firstCoveredBy(key)));
   return among(issue) ?? keys.map(ofOthers).find(Boolean);
 }
 

@@ -140,7 +140,7 @@ describe('an object that cannot be read', () => {
   });
 });
 
-test("when a rule's targets or global inputs throw, the rest is evaluated", () => {
+test("when a rule's targets or shared inputs throw, the rest is evaluated", () => {
   const world = timeline({}, [degraded('ledger')]);
   const object = { cluster: 'default', namespace: 'argocd' };
   applyFact(world.engine(), 'default', 'ConfigMap', 'argocd/argocd-cm', {

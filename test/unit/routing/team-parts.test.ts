@@ -142,7 +142,10 @@ test('a stalled controller is told to every team, with the count of its own Appl
 test("a team's failing receiver is not announced to other teams", () => {
   const t = withTeams([], { routes: TEAMS.routes.slice(2, 3) });
   const failure = { since: START, failures: 1, retryAt: 0, error: 'refused', permanent: true } as const;
-  Object.assign(t.engine(), { selfStatus: { receiverFailures: new Map([['pay.chat', failure]]) }, globalInputs: '' });
+  Object.assign(t.engine(), {
+    selfStatus: { receiverFailures: new Map([['pay.chat', failure]]) },
+    sharedInputs: undefined,
+  });
   t.wait(15 * MINUTE);
   expect(told(t)).toEqual(['console', 'pay.pager', 'platform']);
 });

@@ -48,7 +48,7 @@ function frozen(value) {
 function evaluationsOf(rule, { cache, settings, selfStatus, issueIndex }, now) {
   const scopes = new Set<string>();
   for (const cluster of cache.values()) {
-    rule.globalInputs?.(cluster, cache);
+    rule.sharedInputs?.(cluster, cache);
     for (const target of rule.fixedTargets ?? []) scopes.add(scopeOf(rule, cluster.name, target));
     for (const fact of [...cluster.facts.values()].flatMap((facts) => [...facts.values()])) {
       const ofChange = rule.targetsOfChange?.(fact, fact, cluster, cache) ?? [];
@@ -63,6 +63,7 @@ function evaluationsOf(rule, { cache, settings, selfStatus, issueIndex }, now) {
       issueAt: (key) => issueIndex.byKey.get(key),
       issuesInScope: () => issuesUnder(issueIndex, 'byScope', scope),
       issuesCoveredBy: (key) => issuesUnder(issueIndex, 'byCause', key),
+      firstCoveredBy: (key) => issuesUnder(issueIndex, 'byCause', key)[0],
     };
     const context = { cache, cluster: cache.get(cluster), settings, selfStatus, now, ...lookUps };
     return { scope, cluster, ...rule.evaluate(target, context) };
@@ -191,7 +192,7 @@ describe.each(REASONS)('the reason %s', (reason) => {
     const { rules } = ConfigFile.parse({ rules: { [reason]: { enabled: 'false' } } });
     // As after a reload, which evaluates everything again.
     engine.settings = { ...engine.settings, rules: { ...engine.settings.rules, ...rules } };
-    engine.globalInputs = undefined;
+    engine.sharedInputs = undefined;
     const open = t.issues().filter((issue) => issue.reason === reason && issue.state === 'open');
     t.wait(SETTLED);
     expect(t.issue(reason)).toBeUndefined();

@@ -6,7 +6,7 @@ import { HOUR, MINUTE, START, timeline } from '../../support/timeline.ts';
 function service(config = {}) {
   const t = timeline(config, [application('shop', { reconciledAt: START })]);
   t.engine().selfStatus = { since: START, receiverFailures: new Map() };
-  t.engine().globalInputs = undefined;
+  t.engine().sharedInputs = undefined;
   return t;
 }
 

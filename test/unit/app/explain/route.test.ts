@@ -32,7 +32,7 @@ function failing(to: string[]) {
   const receivers = { chat: inChannel('C0ALERTS'), twin: inChannel('C0ALERTS'), other: inChannel('C0OTHER') };
   const t = timeline({ slack: SLACK, receivers, routes: [{ to }] }, [app('shop')]);
   t.engine().selfStatus = { since: START, receiverFailures: new Map() };
-  t.engine().globalInputs = undefined;
+  t.engine().sharedInputs = undefined;
   const failure = { since: START, failures: 1, retryAt: START, error: 'is_archived', permanent: true } as const;
   applyReceiverFailure(t.engine(), 'chat', failure);
   t.wait(HOUR);
