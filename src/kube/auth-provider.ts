@@ -1,17 +1,14 @@
 import { existsSync } from 'node:fs';
-import type { User } from '@kubernetes/client-node';
 import { fields, text } from '../lib/fields.ts';
 import { UserError } from '../lib/user-error.ts';
+import type { User } from './kubeconfig.ts';
 
 const PLUGIN_FOR = new Map([
   ['gcp', 'gke-gcloud-auth-plugin'],
   ['azure', 'kubelogin'],
 ]);
 
-/**
- * Leaves client-node no `auth-provider` but a token's file. For the others it runs a command that stops the whole
- * process, with no time limit, and quotes its arguments in errors.
- */
+/** Leaves no `auth-provider` but a token's file. */
 export function withSupportedProvider(user: User): User {
   if (!user.authProvider) return user;
   const { name, config } = fields(user.authProvider);

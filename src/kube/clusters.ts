@@ -1,29 +1,39 @@
 import { UserError } from '../lib/user-error.ts';
-import { readConnection, type ApiServer, type Target } from './connect.ts';
+import { connectionTo, type ApiServer, type Target } from './connect.ts';
+import { loadKubeconfig, type Kubeconfig } from './kubeconfig.ts';
 import { within } from './timeout.ts';
 
 type Log = Record<'info' | 'error', (fields: object, message: string) => void>;
 type NamedTarget = Target & { name: string };
+type Loader = (file: string | undefined) => Promise<Kubeconfig>;
 
 const READ_TIMEOUT_MS = 5000;
 
+/**
+ * Clusters that name one file share the read that is under way. The file may have hundreds of contexts, and a read that
+ * hangs keeps one of Node's four file threads.
+ */
+function sharedLoader(): Loader {
+  const reads = new Map<string | undefined, Promise<Kubeconfig>>();
+  return (file) => {
+    const read = reads.get(file) ?? loadKubeconfig(file, process.env).finally(() => reads.delete(file));
+    reads.set(file, read);
+    return read;
+  };
+}
+
 /** Reads the kubeconfig when first asked, and again on each request for as long as it cannot be used. */
-function whenUsable(cluster: NamedTarget, log: Log): ApiServer & { read(): Promise<ApiServer> } {
+function whenUsable(cluster: NamedTarget, load: Loader, log: Log): ApiServer & { read(): Promise<ApiServer> } {
   const pluginLog = (line: string): void => log.info({ cluster: cluster.name, line }, 'credential plugin');
   let api: ApiServer | undefined;
-  /** A read that hangs keeps one of Node's four file threads, so no second is started beside it. */
-  let reading: Promise<ApiServer> | undefined;
 
   async function read(): Promise<ApiServer> {
     if (api) return api;
-    reading ??= readConnection(cluster, { env: process.env, log: pluginLog })
-      .then((usable) => (api = usable))
-      .finally(() => (reading = undefined));
-    return within(
-      READ_TIMEOUT_MS,
-      reading,
-      () => new Error(`the kubeconfig was not read in ${READ_TIMEOUT_MS / 1000}s`),
+    const late = (): Error => new Error(`the kubeconfig was not read in ${READ_TIMEOUT_MS / 1000}s`);
+    const reading = load(cluster.kubeconfig).then(
+      (kubeconfig) => (api ??= connectionTo(kubeconfig, cluster.context, { env: process.env, log: pluginLog })),
     );
+    return within(READ_TIMEOUT_MS, reading, late);
   }
 
   return {
@@ -43,9 +53,8 @@ function whenUsable(cluster: NamedTarget, log: Log): ApiServer & { read(): Promi
  * When each is missing or invalid there is nothing to protect and the config is most likely wrong, so that throws.
  */
 export async function connectClusters(clusters: NamedTarget[], log: Log): Promise<Map<string, ApiServer>> {
-  // On a small CPU limit the import is slow, and that must not count as a read that hangs.
-  if (clusters.length > 0) await import('@kubernetes/client-node');
-  const apis = new Map(clusters.map((cluster) => [cluster.name, whenUsable(cluster, log)]));
+  const load = sharedLoader();
+  const apis = new Map(clusters.map((cluster) => [cluster.name, whenUsable(cluster, load, log)]));
   const reads = await Promise.allSettled([...apis.values()].map((api) => api.read()));
   const failures = reads.flatMap((read, index) =>
     read.status === 'rejected' ? [{ cluster: clusters[index]!.name, error: (read.reason as Error).message }] : [],

@@ -1,16 +1,16 @@
 import { existsSync, readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
-import type { Cluster, Context, KubeConfig, User } from '@kubernetes/client-node';
 import { someOf } from '../lib/text.ts';
 import { UserError } from '../lib/user-error.ts';
 import { sharedLookup } from '../net/lookup.ts';
 import { hostOf, parseProxy, proxyFor, type Proxy } from '../net/proxy.ts';
 import { POOL } from '../net/request.ts';
+import { accessFor } from './access.ts';
 import { withSupportedProvider } from './auth-provider.ts';
 import { credentialsFrom, type PluginCaller } from './exec-credentials.ts';
 import { ExecConfig, type Plugin } from './exec-plugin.ts';
-import { loadKubeconfig } from './kubeconfig.ts';
+import { loadKubeconfig, type Cluster, type Context, type Kubeconfig, type User } from './kubeconfig.ts';
 
 export type Target = { kubeconfig?: string; context?: string };
 
@@ -29,24 +29,21 @@ export type ApiServer = {
   requestOptions(): Promise<RequestOptions>;
 };
 
-function chooseContext(kubeconfig: KubeConfig, wanted: string | undefined): Context {
+function chooseContext(kubeconfig: Kubeconfig, wanted: string | undefined): Context {
   const name = wanted ?? kubeconfig.currentContext;
-  const context = kubeconfig.getContextObject(name);
-  if (context) {
-    kubeconfig.setCurrentContext(name);
-    return context;
-  }
+  const context = kubeconfig.contexts.find((each) => each.name === name);
+  if (context) return context;
   const names = kubeconfig.contexts.map((each) => each.name);
   if (names.length === 0) throw new UserError('The kubeconfig has no contexts. Name another with --kubeconfig.');
   const cause = name ? `no context "${name}"` : 'no current context';
   throw new UserError(`The kubeconfig has ${cause}. Choose one with --context: ${someOf(names, 8)}.`);
 }
 
-function checkContext(kubeconfig: KubeConfig, context: Context): Cluster {
+function entriesOf({ clusters, users }: Kubeconfig, context: Context): { cluster: Cluster; user?: User } {
   const broken = (cause: string): UserError =>
     new UserError(`The kubeconfig's context "${context.name}" ${cause}. Mend it, or choose another with --context.`);
-  const cluster = kubeconfig.getCurrentCluster();
-  const user = kubeconfig.getCurrentUser();
+  const cluster = clusters.find(({ name }) => name === context.cluster);
+  const user = users.find(({ name }) => name === context.user);
   if (!cluster) throw broken(`names the cluster "${context.cluster}", which is missing or has no server`);
   if (context.user && !user) throw broken(`names the user "${context.user}", who is missing`);
   if (!/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
@@ -54,7 +51,7 @@ function checkContext(kubeconfig: KubeConfig, context: Context): Cluster {
   }
   const absent = [cluster.caFile, user?.certFile, user?.keyFile].find((file) => file && !existsSync(file));
   if (absent) throw broken(`needs the file ${absent}, which is missing`);
-  return cluster;
+  return { cluster, user };
 }
 
 /** The cluster's own `proxy-url` comes first. A proxy outside could not reach the API server of the pod's own cluster. */
@@ -92,26 +89,21 @@ function pluginOf(user: User, cluster: Cluster, config: unknown): Plugin | undef
   return { ...exec, cluster: info };
 }
 
-/** Reads the kubeconfig and checks it. Nothing is run or sent until `signIn` or the first request. */
-export async function readConnection(
-  target: Target,
+/** Checks one context of a kubeconfig. Nothing is run or sent until `signIn` or the first request. */
+export function connectionTo(
+  kubeconfig: Kubeconfig,
+  contextName: string | undefined,
   caller: PluginCaller,
-): Promise<ApiServer & { signIn(): Promise<unknown> }> {
-  const { kubeconfig, execConfigs } = await loadKubeconfig(target.kubeconfig, caller.env);
-  const context = chooseContext(kubeconfig, target.context);
-  const cluster = checkContext(kubeconfig, context);
+): ApiServer & { signIn(): Promise<unknown> } {
+  const context = chooseContext(kubeconfig, contextName);
+  const { cluster, user: named } = entriesOf(kubeconfig, context);
   const proxy = proxyOf(cluster, caller.env);
   const isPlain = cluster.server.startsWith('http:');
-  // client-node refuses plain HTTP without skipTLSVerify, and applies no TLS settings without a user.
   // As in kubectl, credentials never travel over plain HTTP.
-  const user = withSupportedProvider((isPlain ? undefined : kubeconfig.getCurrentUser()) ?? { name: 'anonymous' });
-  const plugin = pluginOf(user, cluster, execConfigs.get(cluster.name));
+  const user = withSupportedProvider((isPlain ? undefined : named) ?? { name: 'anonymous' });
+  const plugin = pluginOf(user, cluster, kubeconfig.execConfigs.get(cluster.name));
   const credentials = plugin && credentialsFrom(plugin, caller);
-  kubeconfig.loadFromClusterAndUser(
-    { ...cluster, proxyUrl: undefined, skipTLSVerify: isPlain || cluster.skipTLSVerify },
-    { ...user, exec: undefined },
-  );
-  // client-node makes an agent per call, which reuses no connection.
+  const access = accessFor(cluster, user);
   const agent = new (isPlain ? http : https).Agent({ ...POOL, lookup: sharedLookup });
 
   return {
@@ -119,22 +111,16 @@ export async function readConnection(
     namespace: context.namespace?.trim() || 'default',
     signIn: async () => credentials?.current(),
     async requestOptions() {
-      const options: https.RequestOptions & { headers: Record<string, string> } = { headers: {} };
-      await kubeconfig.applyToHTTPSOptions(options);
-      // A token file often ends in a newline.
-      if (options.headers.Authorization) options.headers.Authorization = options.headers.Authorization.trim();
-      if (!credentials) return { ...options, agent, proxy };
+      if (!credentials) return { ...access(), agent, proxy };
       const credential = await credentials.current();
-      const { token, cert, key } = credential;
-      if (token) options.headers.Authorization = `Bearer ${token}`;
-      return { ...options, cert, key, agent, proxy, renew: () => credentials.renew(credential) };
+      return { ...access(credential), agent, proxy, renew: () => credentials.renew(credential) };
     },
   };
 }
 
 /** For commands. Signing in comes first, so that the time a person takes over it counts against no request. */
 export async function connect(target: Target, env: NodeJS.ProcessEnv = process.env): Promise<ApiServer> {
-  const api = await readConnection(target, { env });
+  const api = connectionTo(await loadKubeconfig(target.kubeconfig, env), target.context, { env });
   await api.signIn();
   return api;
 }

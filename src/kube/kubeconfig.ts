@@ -1,25 +1,45 @@
 import { access, readFile } from 'node:fs/promises';
+import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import type { KubeConfig } from '@kubernetes/client-node';
+// The package's main module loads a client for every API, which takes 70 MB.
+import {
+  newClusters,
+  newContexts,
+  newUsers,
+  type Cluster,
+  type Context,
+  type User,
+} from '@kubernetes/client-node/dist/config_types.js';
 import { parse, YAMLError } from 'yaml';
 import { z } from 'zod';
 import { decodeYaml } from '../lib/decode.ts';
-import { fields, items } from '../lib/fields.ts';
+import { fields, items, text } from '../lib/fields.ts';
 import { UserError } from '../lib/user-error.ts';
 
-const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
+export type { Cluster, Context, User };
+
+const POD_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+const POD_TOKEN = `${POD_ACCOUNT}/token`;
+const PLAIN_PORTS = ['80', '8080', '8001'];
 const EXEC_EXTENSION = 'client.authentication.k8s.io/exec';
 
-/** `execConfigs` has what each cluster wants its credential plugin told, by the cluster's name. */
-type Loaded = { kubeconfig: KubeConfig; execConfigs: Map<string, unknown> };
+/** Of two entries with one name, the first counts. */
+export type Kubeconfig = {
+  clusters: Cluster[];
+  users: User[];
+  contexts: Context[];
+  currentContext?: string;
+  /** What each cluster wants its credential plugin told, by the cluster's name. */
+  execConfigs: Map<string, unknown>;
+};
 
 const Exec = z.looseObject({ command: z.string().optional() });
-const User = z.looseObject({ tokenFile: z.string().optional(), exec: Exec.nullish() });
-const KubeconfigFile = z.looseObject({ users: z.array(z.looseObject({ user: User.nullish() })).nullish() });
+const UserEntry = z.looseObject({ tokenFile: z.string().optional(), exec: Exec.nullish() });
+const KubeconfigFile = z.looseObject({ users: z.array(z.looseObject({ user: UserEntry.nullish() })).nullish() });
 
 /** Fills in what kubectl does for a user and client-node does not. */
-function completeUser(user: z.output<typeof User>, folder: string): void {
+function completeUser(user: z.output<typeof UserEntry>, folder: string): void {
   if (user.tokenFile) {
     user['auth-provider'] = { name: 'tokenFile', config: { tokenFile: resolve(folder, user.tokenFile) } };
   }
@@ -42,15 +62,25 @@ function exists(file: string): Promise<boolean> {
   );
 }
 
-async function loadFile(into: KubeConfig, file: string): Promise<Loaded> {
+async function loadFile(file: string): Promise<Kubeconfig> {
   const folder = dirname(resolve(file));
+  const absolute = (path: string | undefined): string | undefined => (path ? resolve(folder, path) : undefined);
   try {
     const content = KubeconfigFile.parse(parse(decodeYaml(await readFile(file)), { logLevel: 'error' }) ?? {});
     for (const { user } of content.users ?? []) if (user) completeUser(user, folder);
     // As in kubectl, one broken entry does not spoil the other contexts.
-    into.loadFromString(JSON.stringify(content), { onInvalidEntry: 'filter' });
-    into.makePathsAbsolute(folder);
-    return { kubeconfig: into, execConfigs: execConfigsIn(content.clusters) };
+    const lenient = { onInvalidEntry: 'filter' } as const;
+    return {
+      clusters: newClusters(content.clusters, lenient).map((each) => ({ ...each, caFile: absolute(each.caFile) })),
+      users: newUsers(content.users, lenient).map((each) => ({
+        ...each,
+        certFile: absolute(each.certFile),
+        keyFile: absolute(each.keyFile),
+      })),
+      contexts: newContexts(content.contexts, lenient),
+      currentContext: text(content['current-context']),
+      execConfigs: execConfigsIn(content.clusters),
+    };
   } catch (error) {
     // Parsers quote the source, which holds credentials.
     const why =
@@ -61,11 +91,24 @@ async function loadFile(into: KubeConfig, file: string): Promise<Loaded> {
   }
 }
 
-/**
- * Finds and merges kubeconfigs by kubectl's rules. client-node's own search ends at localhost:8080,
- * refuses a name that two files share, and lets the last file choose the context.
- */
-export async function loadKubeconfig(explicit: string | undefined, env: NodeJS.ProcessEnv): Promise<Loaded> {
+async function loadInPod({
+  KUBERNETES_SERVICE_HOST: host = '',
+  KUBERNETES_SERVICE_PORT: port = '443',
+}: NodeJS.ProcessEnv): Promise<Kubeconfig> {
+  const server = `${PLAIN_PORTS.includes(port) ? 'http' : 'https'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  const namespace = await readFile(`${POD_ACCOUNT}/namespace`, 'utf8').catch(() => undefined);
+  const name = 'in-cluster';
+  return {
+    clusters: [{ name, server, caFile: `${POD_ACCOUNT}/ca.crt`, skipTLSVerify: false }],
+    users: [{ name, authProvider: { name: 'tokenFile', config: { tokenFile: POD_TOKEN } } }],
+    contexts: [{ name, cluster: name, user: name, namespace }],
+    currentContext: name,
+    execConfigs: new Map(),
+  };
+}
+
+/** Finds and merges kubeconfigs by kubectl's rules. */
+export async function loadKubeconfig(explicit: string | undefined, env: NodeJS.ProcessEnv): Promise<Kubeconfig> {
   const listed = explicit ? [explicit] : (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   const candidates = listed.length > 0 ? listed : [join(env.HOME || homedir(), '.kube', 'config')];
   const found = await Promise.all(candidates.map(exists));
@@ -74,25 +117,14 @@ export async function loadKubeconfig(explicit: string | undefined, env: NodeJS.P
   if (files.length === 0 && !inPod) {
     throw new UserError(`No kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig or KUBECONFIG.`);
   }
+  if (files.length === 0) return loadInPod(env);
 
-  // The import costs about 70 MB, which commands that reach no cluster are spared.
-  const { KubeConfig } = await import('@kubernetes/client-node');
-  const merged = new KubeConfig();
-  if (files.length === 0) {
-    merged.loadFromCluster();
-    return { kubeconfig: merged, execConfigs: new Map() };
-  }
-  // Look-ups take the first entry of a name, so the first file wins.
-  const loaded = await Promise.all(files.map((file) => loadFile(new KubeConfig(), file)));
-  const parts = loaded.map(({ kubeconfig }) => kubeconfig);
-  merged.loadFromOptions({
+  const parts = await Promise.all(files.map(loadFile));
+  return {
     clusters: parts.flatMap((part) => part.clusters),
     users: parts.flatMap((part) => part.users),
     contexts: parts.flatMap((part) => part.contexts),
-    currentContext: parts.find((part) => part.currentContext)?.currentContext ?? '',
-  });
-  return {
-    kubeconfig: merged,
-    execConfigs: new Map(loaded.toReversed().flatMap(({ execConfigs }) => [...execConfigs])),
+    currentContext: parts.find((part) => part.currentContext)?.currentContext,
+    execConfigs: new Map(parts.toReversed().flatMap(({ execConfigs }) => [...execConfigs])),
   };
 }

@@ -8,7 +8,8 @@ import type { TLSSocket } from 'node:tls';
 import { afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { writeCertificate } from '../../../scripts/rig/control-plane.ts';
 import { removeScratch, scratchFolder } from '../../../scripts/rig/scratch.ts';
-import { connect, readConnection } from '../../../src/kube/connect.ts';
+import { connect, connectionTo } from '../../../src/kube/connect.ts';
+import { loadKubeconfig } from '../../../src/kube/kubeconfig.ts';
 import { requestJson } from '../../../src/kube/request.ts';
 import { UserError } from '../../../src/lib/user-error.ts';
 
@@ -56,10 +57,8 @@ function pluginThat(script: string, exec: object = {}, user: object = {}) {
   const runs = () => (existsSync(`${file}.runs`) ? readFileSync(`${file}.runs`, 'utf8').trim().split('\n') : []);
   /** As the service asks, on a new connection each time. */
   async function ask() {
-    const api = await readConnection(
-      { kubeconfig },
-      { env: { PATH: process.env.PATH }, log: (line) => lines.push(line) },
-    );
+    const caller = { env: { PATH: process.env.PATH }, log: (line) => lines.push(line) };
+    const api = connectionTo(await loadKubeconfig(kubeconfig, {}), undefined, caller);
     const { status, body } = await requestJson(api, { path: '/' });
     return `${status} ${String(body)}`;
   }
