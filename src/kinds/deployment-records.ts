@@ -73,9 +73,13 @@ export function editable(records: DeploymentRecord[] = []): DeploymentRecord[] {
   return records.map((record) => (isFinal(record) ? record : { ...record }));
 }
 
+export function isKept(record: DeploymentRecord, now: number): boolean {
+  return !isFinal(record) || now - (record.endedAt ?? 0) < RECORDS_KEPT_FOR;
+}
+
 /** The records that are worth storing, without what only one in progress needs. */
 export function keptOf(records: DeploymentRecord[], now: number): DeploymentRecord[] | undefined {
-  const kept = records.filter((record) => !isFinal(record) || now - (record.endedAt ?? 0) < RECORDS_KEPT_FOR);
+  const kept = records.filter((record) => isKept(record, now));
   for (const record of kept)
     if (isFinal(record) && (record.imagesBefore ?? record.health ?? record.comparedFrom))
       Object.assign(record, {

@@ -4,8 +4,18 @@ import { whyItFailed } from '../lib/failure.ts';
 import { fields, type Fields } from '../lib/fields.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { CustomCheck } from '../model/custom-rule.ts';
-import { isWorkload, refOf, type Fact, type FactHistory, type FactWrite, type WatchedKind } from '../model/facts.ts';
+import {
+  isWorkload,
+  refOf,
+  type Compared,
+  type Fact,
+  type FactHistory,
+  type FactWrite,
+  type WatchedKind,
+} from '../model/facts.ts';
 import type { ErrorTextMode } from '../model/settings.ts';
+import { dependsOnTime, isComparedSinceSync } from './application/deployments.ts';
+import { readEventBytes } from './application/event-bytes.ts';
 import { recordDeployments } from './deployment-records.ts';
 import { KINDS } from './index.ts';
 import type { KindModule, Observation } from './kind.ts';
@@ -17,14 +27,25 @@ import { verdictRecorder } from './verdicts.ts';
 const LONGEST_REF = 1024;
 
 /** Just enough of a stored fact to tell what an event changes. Only a controller is kept whole. */
-type Known = { uid?: string; digest: string; reconciledAt?: number; history?: FactHistory; controller?: Fact };
+type Known = {
+  uid?: string;
+  digest: string;
+  reconciledAt?: number;
+  history?: FactHistory;
+  controller?: Fact;
+  /** The digest of an Application's last event, if reading that changed nothing but `reconciledAt`. */
+  eventDigest?: string;
+};
 
 /** Turns the objects of one list and watch into the writes that keep the store in step with them. */
 export type Tracker = {
   /** Loads a fact that an earlier watcher stored. */
   recall(fact: Fact): void;
   listStarted(): void;
-  saw(object: unknown, observation: Observation): FactWrite[];
+  /** `line` is the watch event that brought the object. */
+  saw(object: unknown, observation: Observation, line?: Buffer): FactWrite[];
+  /** Takes in an event from its bytes, if `saw` would find only a later `reconciledAt`. Otherwise it does nothing. */
+  skim(line: Buffer, now: number): (Compared & { resourceVersion: string }) | undefined;
   sawDeleted(object: unknown, observation: Observation): FactWrite[];
   /** Removes whatever the list did not hold. */
   listEnded(now: number): FactWrite[];
@@ -49,7 +70,14 @@ function knownOf(fact: Fact): Known {
     reconciledAt: fact.kind === 'Application' ? fact.reconciledAt : undefined,
     history: fact.history,
     controller: isWorkload(fact) && fact.controller ? fact : undefined,
+    eventDigest: undefined,
   };
+}
+
+function eventDigestOf(fact: Fact, line: Buffer): string | undefined {
+  if (fact.kind !== 'Application' || !isComparedSinceSync(fact)) return undefined;
+  const bytes = readEventBytes(line);
+  return bytes && bytes.reconciledAt === fact.reconciledAt && bytes.isUnambiguous() ? bytes.digest() : undefined;
 }
 
 /** `previous` is undefined for an object that is new to us. */
@@ -81,6 +109,7 @@ export function createTracker(
   customRules: CustomCheck[] = [],
 ): Tracker {
   const recordVerdicts = verdictRecorder(kind, customRules);
+  const maySkim = kind === 'Application' && !customRules.some((rule) => rule.kind === kind && rule.when.readsVolatile);
   const known = new Map<string, Known>();
   let unlisted = new Set<string>();
   /** This watcher or an earlier one has, so an object that is not known has appeared since. */
@@ -103,7 +132,7 @@ export function createTracker(
     }
   }
 
-  function put(fact: Fact, observation: Observation, object?: Fields): FactWrite[] {
+  function put(fact: Fact, observation: Observation, object?: Fields, line?: Buffer): FactWrite[] {
     const ref = refOf(fact);
     const before = known.get(ref);
     const previous = before && before.uid === fact.uid ? (before.history ?? {}) : undefined;
@@ -113,9 +142,9 @@ export function createTracker(
     if (object) recordVerdicts?.(fact, object, previous?.verdicts, observation);
     const after = knownOf(fact);
     const quiet = after.digest === before?.digest;
-    if (quiet && after.reconciledAt === before?.reconciledAt) return [];
+    if (quiet && line && maySkim) after.eventDigest = eventDigestOf(fact, line);
     known.set(ref, after);
-    return [{ ref, fact, quiet }];
+    return quiet && after.reconciledAt === before?.reconciledAt ? [] : [{ ref, fact, quiet }];
   }
 
   function remove(ref: string): FactWrite[] {
@@ -136,7 +165,7 @@ export function createTracker(
       hasListed = true;
     },
     listStarted: () => void (unlisted = new Set([...known.keys(), ...failures.keys()])),
-    saw(object, observation) {
+    saw(object, observation, line) {
       const metadata = readMetadata(cluster, fields(object));
       if (!metadata) return [];
       const ref = refOf(metadata);
@@ -146,8 +175,19 @@ export function createTracker(
           readError: errorReader(fields(object), errorText),
           history: known.get(ref)?.history,
         });
-        return fact ? put(fact, observation, fields(object)) : remove(ref);
+        return fact ? put(fact, observation, fields(object), line) : remove(ref);
       });
+    },
+    skim(line, now) {
+      const bytes = maySkim ? readEventBytes(line) : undefined;
+      const last = bytes && known.get(bytes.ref);
+      if (!bytes || !last?.eventDigest || failures.has(bytes.ref)) return undefined;
+      const { ref, reconciledAt, resourceVersion } = bytes;
+      const gap = reconciledAt - (last.reconciledAt ?? Infinity);
+      if (gap <= 0 || dependsOnTime(last.history?.deployments ?? {}, gap, now)) return undefined;
+      if (bytes.digest() !== last.eventDigest) return undefined;
+      last.reconciledAt = reconciledAt;
+      return { ref, reconciledAt, resourceVersion };
     },
     sawDeleted(object, observation) {
       const metadata = readMetadata(cluster, fields(object));

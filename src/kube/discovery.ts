@@ -39,11 +39,11 @@ export function pathOf({ apiVersion, plural, namespaced }: ApiResource, namespac
   return [rootOf(apiVersion), ...parts.map(encodeURIComponent)].join('/');
 }
 
-export function createDiscovery(api: ApiServer): Discovery {
+export function createDiscovery(api: ApiServer, signal?: AbortSignal): Discovery {
   const cache = new Map<string, { at: number; answer: Promise<Fields> }>();
 
   async function ask(path: string): Promise<Fields> {
-    const { status, body } = await requestJson(api, { path, timeoutMs: TIMEOUT_MS });
+    const { status, body } = await requestJson(api, { path, signal, timeoutMs: TIMEOUT_MS });
     if (status === 404) return {};
     if (status !== 200) throw new ApiError(status, body);
     if (typeof body !== 'object') throw new Error('the answer is not from a Kubernetes API');

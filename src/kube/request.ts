@@ -9,7 +9,7 @@ import { unlessAborted, watchdog } from './timeout.ts';
 /** The API server gives up on a request after 60 s, and then says so itself. */
 const DEFAULT_TIMEOUT_MS = 65_000;
 const CONNECT_TIMEOUT_MS = 5000;
-const MAX_BODY_MIB = 256;
+export const MAX_BODY_MIB = 256;
 /** As in client-go. */
 export const MOST_RETRIES = 10;
 
@@ -23,6 +23,8 @@ type ApiRequest = {
   signal?: AbortSignal;
   /** For each attempt, from credentials to the last byte. No retry starts later than this after the first. */
   timeoutMs?: number;
+  /** Reads the body of a 200, in place of parsing it whole. */
+  read?: (response: http.IncomingMessage) => Promise<unknown>;
 };
 
 /** `body` is the text itself when that is not JSON, as with a proxy's error page. */
@@ -33,7 +35,11 @@ type DryRun = Pick<ApiRequest, 'path' | 'query' | 'signal' | 'timeoutMs'> & {
   body: object;
 };
 
-export class TooLarge extends Error {}
+export class TooLarge extends Error {
+  constructor() {
+    super(`the answer is larger than ${MAX_BODY_MIB} MiB`);
+  }
+}
 
 function send(
   api: ApiServer,
@@ -99,7 +105,7 @@ export function retryAfterOf({ statusCode = 0, headers }: http.IncomingMessage):
 
 export async function readBody(response: http.IncomingMessage): Promise<unknown> {
   const text = await readText(response, MAX_BODY_MIB * 2 ** 20);
-  if (text === undefined) throw new TooLarge(`the answer is larger than ${MAX_BODY_MIB} MiB`);
+  if (text === undefined) throw new TooLarge();
   try {
     return JSON.parse(text);
   } catch {
@@ -118,9 +124,10 @@ async function attempt(api: ApiServer, request: ApiRequest): Promise<ApiResponse
   deadline.start();
   try {
     const response = await openRequest(api, request, deadline.signal);
+    const read = (response.statusCode === 200 && request.read) || readBody;
     return {
       status: response.statusCode ?? 0,
-      body: await readBody(response),
+      body: await read(response),
       warnings: warningsOf(response),
       retryAfterMs: retryAfterOf(response),
     };

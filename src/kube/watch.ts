@@ -3,7 +3,7 @@ import { redactor } from '../lib/redact.ts';
 import type { ApiServer } from './connect.ts';
 import { ApiError, listPages, type ListSource } from './list.ts';
 import { MOST_RETRIES } from './request.ts';
-import { watchRound, type WatchEvent } from './watch-round.ts';
+import { errorOfWatch, watchRound, type Batch } from './watch-round.ts';
 
 export type WatchFailure = { kind: 'forbidden' | 'absent' | 'unreachable'; why: string };
 
@@ -14,7 +14,7 @@ export type WatchHandlers = {
   listedPage(items: unknown[]): Promise<void> | void;
   /** Only after a complete list: what it did not hold is gone. With `isInDoubt`, the watch is down until `resumed`. */
   listEnded(isInDoubt: boolean): Promise<void> | void;
-  changed(events: WatchEvent[]): Promise<void> | void;
+  changed(batch: Batch): Promise<void> | void;
   /** The watch was alive at this time, and all that it had sent has been handled. */
   provedAlive(at: number): void;
   /** The watch is down until the next `listEnded` or `resumed`. */
@@ -41,6 +41,8 @@ const MOST_THROTTLED_MS = 15_000;
 const RESUMING_SECONDS = 1;
 /** The health check takes a watch that waits much longer for stuck. */
 const LONGEST_WAIT_MS = 60_000;
+/** A server may be failing only for the version that we watch from, so a list follows after this many tries anyway. */
+const MOST_TRIES_UNLISTED = 10;
 
 export function backoffMs(failures: number, random: number): number {
   return (BACKOFF_STEPS_MS[Math.min(failures, BACKOFF_STEPS_MS.length - 1)] ?? 0) * (0.8 + 0.3 * random);
@@ -73,6 +75,10 @@ function isResumable(error: unknown, retries: number): boolean {
   );
 }
 
+function isServerError(error: unknown): boolean {
+  return error instanceof ApiError && error.status >= 500;
+}
+
 /**
  * How far a watch has got, and how often it has failed since it last worked. It `isInDoubt` when a good list proves too
  * little: where lists work and watches do not, each list would otherwise pass for a recovery.
@@ -91,13 +97,12 @@ async function* oneRound(
   const sentBy = (): number => Date.now() - Math.max(0, Math.ceil(elapsed() - seconds * 1000));
   const { source, resourceVersion } = position;
   let sawChange = false;
-  for await (const batch of watchRound(api, source, { resourceVersion, seconds, signal })) {
+  for await (const [batch, progress] of watchRound(api, source, { resourceVersion, seconds, signal })) {
     const at = sentBy();
-    position.resourceVersion = batch.resourceVersion;
-    if (batch.changes.length > 0) {
-      sawChange = true;
-      yield (handlers) => handlers.changed(batch.changes);
-    }
+    yield (handlers) => handlers.changed(batch);
+    if (progress.resourceVersion === undefined) continue;
+    position.resourceVersion = progress.resourceVersion;
+    if (progress.hasChanges) sawChange = true;
     yield (handlers) => handlers.provedAlive(at);
   }
   const hasLasted = elapsed() >= SHORTEST_ROUND_MS;
@@ -132,11 +137,31 @@ async function* rounds(
   }
 }
 
+/** Reports a failure and waits. While the server goes on failing a watch that followed a good list, no list would help. */
+async function* untilWorthListing(
+  api: ApiServer,
+  position: Position,
+  failure: { error: unknown; isOfWatch: boolean },
+  signal: AbortSignal,
+): AsyncGenerator<Call> {
+  let { error } = failure;
+  const { source, resourceVersion } = position;
+  // A failure that does not repeat is over sooner with no question asked.
+  const mayAsk = failure.isOfWatch && position.failures > 0 && isServerError(error);
+  for (let tries = 0; isServerError(error) || tries === 0; tries++) {
+    yield (handlers) => handlers.failed(failureOf(error));
+    await sleep(waitAfter(error, position.failures++), undefined, { signal }).catch(() => {});
+    if (!mayAsk || tries === MOST_TRIES_UNLISTED) return;
+    error = await errorOfWatch(api, source, { resourceVersion, seconds: RESUMING_SECONDS, signal });
+  }
+}
+
 /** Yields the handler calls and does not make them, so that a handler's error is never taken for the server's. */
 async function* callsFor(api: ApiServer, source: ListSource, options: WatchOptions): AsyncGenerator<Call> {
   const { signal } = options;
   const position: Position = { source, resourceVersion: '', failures: 0, isInDoubt: options.wasBlind ?? false };
   while (!signal.aborted) {
+    let isOfWatch = false;
     try {
       yield (handlers) => handlers.listStarted();
       for await (const page of listPages(api, source, signal)) {
@@ -145,10 +170,10 @@ async function* callsFor(api: ApiServer, source: ListSource, options: WatchOptio
         yield (handlers) => handlers.listedPage(page.items);
       }
       yield (handlers) => handlers.listEnded(position.isInDoubt);
+      isOfWatch = true;
       yield* rounds(api, position, options);
     } catch (error) {
-      yield (handlers) => handlers.failed(failureOf(error));
-      await sleep(waitAfter(error, position.failures++), undefined, { signal }).catch(() => {});
+      yield* untilWorthListing(api, position, { error, isOfWatch }, signal);
     }
   }
 }

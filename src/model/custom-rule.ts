@@ -11,6 +11,8 @@ export type Expression = {
   source: string;
   /** Its verdict may depend on the object's status. */
   readsStatus: boolean;
+  /** Or on what moves with every comparison: `reconciledAt`, `resourceVersion`, `generation` or `managedFields`. */
+  readsVolatile: boolean;
   /** Never throws, and its cost is bounded. */
   test(object: Fields): Verdict;
 };

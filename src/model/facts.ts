@@ -346,6 +346,8 @@ export type FactOf<Kind extends FactKind> = Fact & { kind: Kind };
 
 /** A fact to store, or to remove when it is absent. A `quiet` one differs from the last only in `reconciledAt`. */
 export type FactWrite = { ref: string; fact?: Fact; quiet?: boolean };
+/** An Application that Argo CD has compared again, with nothing else changed. */
+export type Compared = { ref: string; reconciledAt: number };
 
 export function refOf({ namespace, name }: { namespace: string; name: string }): string {
   return `${namespace}/${name}`;

@@ -14,7 +14,7 @@ import { applySilences } from '../routing/silences.ts';
 import { splitByTeam } from '../routing/team-parts.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { catchUp, type Mirror } from '../store/mirror.ts';
-import { startWatcher, type Watcher } from '../watcher/watcher.ts';
+import { watchClusters, type Watcher } from '../watcher/watcher.ts';
 import { commit } from './commit.ts';
 import { createDeploymentStep, type DeploymentStep } from './deployments.ts';
 import { logFailures } from './log-failures.ts';
@@ -26,10 +26,7 @@ import { logFailures } from './log-failures.ts';
 
 /** 1. Watch each cluster, and 2. store each object as a fact. Every change adds an evaluate job. */
 export function startWatchers(runtime: Runtime, apis: Map<string, ApiServer>): Watcher[] {
-  return runtime.config.clusters.flatMap((cluster) => {
-    const api = apis.get(cluster.name);
-    return api ? startWatcher(runtime, cluster, api, apis) : [];
-  });
+  return watchClusters(runtime, apis);
 }
 
 /** A change waits for the evaluation that is under way, and so do the renewals of leases and job locks. */

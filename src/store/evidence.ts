@@ -18,10 +18,22 @@ export async function askForEvidence(redis: Redis, requests: EvidenceRequest[]):
   await ask(redis, [Date.now(), ...requests.flatMap((each) => [each.cluster, each.app, JSON.stringify(each)])]);
 }
 
-/** Waits up to a second for the oldest request. It blocks the connection meanwhile. */
-export async function nextRequest(redis: Redis, cluster: string): Promise<EvidenceRequest | undefined> {
-  const [, app] = (await redis.bzpopmin(keys.evidenceQueue(cluster), 1)) ?? [];
-  return app === undefined ? undefined : parsed<EvidenceRequest>(await redis.hget(keys.evidenceAsked(cluster), app));
+type Asked = { cluster: string; app: string; askedAt: string };
+
+/** Takes the oldest entry of one cluster's queue. It waits up to a second for one, and blocks the connection meanwhile. */
+export async function nextAsked(redis: Redis, clusters: string[]): Promise<Asked | undefined> {
+  const popped = await redis.bzpopmin(clusters.map(keys.evidenceQueue), 1);
+  if (!popped) return undefined;
+  const [key, app, askedAt] = popped;
+  return { cluster: key.slice(keys.evidenceQueue('').length), app, askedAt };
+}
+
+export async function putBack(redis: Redis, { cluster, app, askedAt }: Asked): Promise<void> {
+  await redis.zadd(keys.evidenceQueue(cluster), askedAt, app);
+}
+
+export async function readRequest(redis: Redis, cluster: string, app: string): Promise<EvidenceRequest | undefined> {
+  return parsed<EvidenceRequest>(await redis.hget(keys.evidenceAsked(cluster), app));
 }
 
 const answer = script<number>(`${PUT_ROW}

@@ -1,63 +1,83 @@
 import type { Redis } from 'ioredis';
-import type { Fact, FactKind, FactWrite } from '../model/facts.ts';
+import type { Compared, Fact, FactKind, FactWrite } from '../model/facts.ts';
 import type { Watch } from '../model/watch.ts';
 import { START_CHECK } from './checks.ts';
 import { storedFact } from './encoding.ts';
 import { comparedTable, factsTable, keys } from './keys.ts';
 import { tablesOfCluster } from './list-keys.ts';
-import { holderOf, IF_HELD, RENEW, type Lease } from './lease.ts';
+import { holderOf, ISOLATED, RENEW, type Lease } from './lease.ts';
 import { parsed, PUT_ROW, script } from './script.ts';
 
-/** `compared` holds writes that change only `reconciledAt`. They are older than `facts`, and are stored first. */
+/** `compared` is stored before `facts`. */
 export type WatcherReport = {
+  lease: Lease;
   lastEventAt: number;
   clockAheadMs?: number;
   watches?: Watch[];
-  compared?: FactWrite[];
-  facts?: { kind: FactKind; writes: FactWrite[] };
+  compared?: Compared[];
+  facts?: { kind: FactKind; writes: (FactWrite | Compared)[] };
 };
 
-const write = script<[watchesBytes: number] | 0>(`${PUT_ROW}
+const write = script<(number | string)[]>(`${PUT_ROW}
 ${START_CHECK}
-${IF_HELD}
 ${RENEW}
-if ARGV[6] ~= '' then
-  redis.call('HSET', '${keys.watches}', ARGV[5], ARGV[6])
-  redis.call('HSET', '${keys.watchesCopy}', ARGV[5], ARGV[6])
-end
-local facts, compared = ARGV[7], ARGV[8]
-for i = 11, #ARGV, 2 do
-  local ref, value = ARGV[i], ARGV[i + 1]
-  putRow(tonumber(value) and compared or facts, ref, value)
-  if value == '' and ARGV[9] == 'Application' and redis.call('HEXISTS', '${keys.table('')}' .. compared, ref) == 1 then
-    putRow(compared, ref, '')
+${ISOLATED}
+local checked
+local function store(at, last)
+  local cluster, holder, lastEventAt, clockAhead, watches, kind, facts = unpack(ARGV, at, at + 6)
+  local lease = '${keys.lease('')}' .. cluster
+  if redis.call('HGET', lease, 'holder') ~= holder then return 'the lease has passed to another watcher' end
+  renew(lease, ARGV[1], lastEventAt, clockAhead)
+  if watches ~= '' then
+    redis.call('HSET', '${keys.watches}', cluster, watches)
+    redis.call('HSET', '${keys.watchesCopy}', cluster, watches)
   end
+  local compared = '${comparedTable('')}' .. cluster
+  for i = at + 7, last, 2 do
+    local ref, value = ARGV[i], ARGV[i + 1]
+    putRow(tonumber(value) and compared or facts, ref, value)
+    if value == '' and kind == 'Application' and redis.call('HEXISTS', '${keys.table('')}' .. compared, ref) == 1 then
+      putRow(compared, ref, '')
+    end
+  end
+  if not checked then startCheck(ARGV[1], cluster) end
+  checked = true
+  local bytes = redis.call('HSTRLEN', '${keys.watches}', cluster)
+  return bytes == redis.call('HSTRLEN', '${keys.watchesCopy}', cluster) and bytes or 0
 end
-startCheck(ARGV[3], ARGV[5])
-local bytes = redis.call('HSTRLEN', '${keys.watches}', ARGV[5])
-return { bytes == redis.call('HSTRLEN', '${keys.watchesCopy}', ARGV[5]) and bytes or 0 }`);
+local results, at = {}, 2
+while at <= #ARGV do
+  local last = at + tonumber(ARGV[at])
+  results[#results + 1] = isolated(store, at + 1, last)
+  at = last + 1
+end
+return results`);
 
-function valueOf({ fact, quiet }: FactWrite): string | number {
-  if (!fact) return '';
-  return quiet && fact.kind === 'Application' ? (fact.reconciledAt ?? 0) : storedFact.encode(fact);
+function valueOf(change: FactWrite | Compared): string | number {
+  if ('reconciledAt' in change) return change.reconciledAt;
+  return change.fact ? storedFact.encode(change.fact) : '';
+}
+
+/** Starts with how many follow. */
+function argumentsOf(report: WatcherReport): (string | number)[] {
+  const { lease, lastEventAt, clockAheadMs = 0, watches, facts, compared = [] } = report;
+  const args = [lease.cluster, holderOf(lease), lastEventAt, clockAheadMs];
+  args.push(
+    watches ? JSON.stringify(watches) : '',
+    facts?.kind ?? '',
+    facts ? factsTable(lease.cluster, facts.kind) : '',
+  );
+  for (const each of [...compared, ...(facts?.writes ?? [])]) args.push(each.ref, valueOf(each));
+  return [args.length, ...args];
 }
 
 /**
- * Renews the lease and stores the report. Returns the size of the watches that Redis then holds, or 0 if their copy
- * differs. Throws, storing nothing, if the watcher has lost the lease.
+ * Renews each report's lease and stores the report, in one round trip. Gives for each the size of the watches that Redis
+ * then holds, or 0 if their copy differs. One whose lease is lost stores nothing, and gives an error.
  */
-export async function report(
-  redis: Redis,
-  lease: Lease,
-  { lastEventAt, clockAheadMs = 0, watches, facts, compared = [] }: WatcherReport,
-): Promise<number> {
-  const args = [keys.lease(lease.cluster), holderOf(lease), Date.now(), lastEventAt];
-  args.push(lease.cluster, watches ? JSON.stringify(watches) : '', facts ? factsTable(lease.cluster, facts.kind) : '');
-  args.push(comparedTable(lease.cluster), facts?.kind ?? '', clockAheadMs);
-  for (const each of [...compared, ...(facts?.writes ?? [])]) args.push(each.ref, valueOf(each));
-  const stored = await write(redis, args);
-  if (!stored) throw new Error('the lease has passed to another watcher');
-  return stored[0];
+export async function storeReports(redis: Redis, reports: WatcherReport[]): Promise<(number | Error)[]> {
+  const results = await write(redis, [Date.now(), ...reports.flatMap(argumentsOf)]);
+  return results.map((result) => (typeof result === 'number' ? result : new Error(result)));
 }
 
 /** A corrupt row gives nothing, so the next list replaces it. */

@@ -12,13 +12,22 @@ const LEASE_MS = 6000;
 /** Ends a script early unless ARGV[1] is a lease key that ARGV[2] holds. */
 export const IF_HELD = `if redis.call('HGET', ARGV[1], 'holder') ~= ARGV[2] then return 0 end`;
 
-/**
- * Renews the lease. ARGV[3] is the time, ARGV[4] the time of the Application watch's last event, and ARGV[10] how far
- * our time is ahead of the cluster's.
- */
+/** `lastEventAt` is that of the Application watch, and `clockAhead` how far our time is ahead of the cluster's. */
 export const RENEW = `
-redis.call('HSET', ARGV[1], 'beatAt', ARGV[3], 'heardAt', ARGV[4], 'clockAhead', ARGV[10])
-redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})`;
+local function renew(key, now, lastEventAt, clockAhead)
+  redis.call('HSET', key, 'beatAt', now, 'heardAt', lastEventAt, 'clockAhead', clockAhead)
+  redis.call('PEXPIRE', key, ${LEASE_MS})
+end`;
+
+/** For a script that serves many clusters, so that one's corrupt key stops no other. That step gives the error's text. */
+export const ISOLATED = `
+local function isolated(step, ...)
+  local isDone, result = pcall(step, ...)
+  if isDone then return result end
+  local why = type(result) == 'table' and result.err or result
+  if not string.find(why, 'WRONGTYPE') then error({ err = why }) end
+  return why
+end`;
 
 /** How long ago a lease was renewed, or -1 if it has not been. It is read from the expiry, so no two clocks are compared. */
 export const LEASE_AGE = `
@@ -31,23 +40,36 @@ export function holderOf({ process, attempt }: Lease): string {
   return `${process} ${attempt}`;
 }
 
-const take = script<number | null>(`${LEASE_AGE}
-local holder = redis.call('HGET', ARGV[1], 'holder')
-if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] and redis.call('PTTL', ARGV[1]) >= 0 then return leaseAge(ARGV[1], redis.call('HGET', ARGV[1], 'beatAt')) end
-redis.call('HSET', ARGV[1], 'holder', ARGV[2], 'beatAt', 0, 'heardAt', 0)
-redis.call('PEXPIRE', ARGV[1], ${LEASE_MS})
-return false`);
+const take = script<(number | string | null)[]>(`${LEASE_AGE}
+${ISOLATED}
+local function take(key, wanted, process)
+  local holder = redis.call('HGET', key, 'holder')
+  if holder and string.sub(holder, 1, #process) ~= process and redis.call('PTTL', key) >= 0 then return leaseAge(key, redis.call('HGET', key, 'beatAt')) end
+  redis.call('HSET', key, 'holder', wanted, 'beatAt', 0, 'heardAt', 0)
+  redis.call('PEXPIRE', key, ${LEASE_MS})
+  return false
+end
+local ages = {}
+for i = 1, #ARGV, 3 do ages[#ages + 1] = isolated(take, ARGV[i], ARGV[i + 1], ARGV[i + 2]) end
+return ages`);
 
 const release = script<number>(`${IF_HELD} return redis.call('DEL', ARGV[1])`);
 
-/** Takes the lease, or says when its holder last renewed it, as a reading of `performance.now()`. */
-export async function takeLease(
-  redis: Redis,
-  lease: Lease,
-): Promise<{ taken: true } | { taken: false; renewedAt: number }> {
+/** `renewedAt` is when its holder last renewed it, as a reading of `performance.now()`. */
+export type LeaseOutcome = { taken: true } | { taken: false; renewedAt: number };
+
+/** Takes each lease that is free, in one round trip. */
+export async function takeLeases(redis: Redis, leases: Lease[]): Promise<LeaseOutcome[]> {
   const askedAt = performance.now();
-  const age = await take(redis, [keys.lease(lease.cluster), holderOf(lease), lease.process]);
-  return age === null ? { taken: true } : { taken: false, renewedAt: age < 0 ? -Infinity : askedAt - age };
+  const ages = await take(
+    redis,
+    leases.flatMap((lease) => [keys.lease(lease.cluster), holderOf(lease), lease.process]),
+  );
+  return ages.map((age) =>
+    age === null
+      ? { taken: true }
+      : { taken: false, renewedAt: typeof age === 'number' && age >= 0 ? askedAt - age : -Infinity },
+  );
 }
 
 export async function releaseLease(redis: Redis, lease: Lease): Promise<void> {

@@ -1,8 +1,10 @@
+import type { WatchEvent } from '../kube/watch-round.ts';
 import type { WatchFailure, WatchHandlers } from '../kube/watch.ts';
-import type { FactWrite } from '../model/facts.ts';
+import type { Compared, FactWrite } from '../model/facts.ts';
 import type { WatchState } from '../model/watch.ts';
 import type { FactWriter, RunningWatch } from './fact-writer.ts';
-import { inSlices } from './slices.ts';
+import type { MissingKinds } from './missing-kinds.ts';
+import { inSlices, nextTurn, SLICE_MS } from './slices.ts';
 
 /** A restarting API server can answer 403 or 404 for a moment, so a kind that we could read is blind, not gone. */
 function stateAfter({ kind }: WatchFailure, hasListed: boolean, factCount: number): WatchState {
@@ -11,12 +13,19 @@ function stateAfter({ kind }: WatchFailure, hasListed: boolean, factCount: numbe
   return hasListed ? 'blind' : kind;
 }
 
-export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchHandlers {
+export function handlersFor(
+  watch: RunningWatch,
+  factWriter: FactWriter,
+  untilWorthListing: MissingKinds,
+): WatchHandlers {
   const { tracker } = watch;
-  const write = (writes: FactWrite[]): Promise<void> => factWriter.write(watch, writes);
+  const write = (writes: (FactWrite | Compared)[]): Promise<void> => factWriter.write(watch, writes);
   let listedFrom = 0;
+  const sliceMs = watch.kind === 'Application' ? SLICE_MS.urgent : SLICE_MS.usual;
   return {
-    listStarted() {
+    async listStarted() {
+      const { state, hasListed } = watch.watch;
+      if ((state === 'absent' || state === 'forbidden') && !hasListed) await untilWorthListing(watch);
       listedFrom = Date.now();
       tracker.listStarted();
     },
@@ -25,7 +34,9 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
       // A kind that has just been installed or granted must not be evaluated from half a list.
       if (watch.watch.state === 'absent' || watch.watch.state === 'forbidden')
         await factWriter.setState(watch, 'listing');
-      await inSlices(objects, (object) => tracker.saw(object, observation), write);
+      await inSlices(objects, (object) => tracker.saw(object, observation), write, SLICE_MS.usual);
+      // A page is all there at once, and objects that cause no write would never let go of the process.
+      if (objects.length > 0) await nextTurn();
     },
     async listEnded(isInDoubt) {
       watch.watch.hasListed = true;
@@ -34,13 +45,15 @@ export function handlersFor(watch: RunningWatch, factWriter: FactWriter): WatchH
       factWriter.provedAlive(watch, listedFrom);
       if (!isInDoubt) await factWriter.setState(watch, 'live');
     },
-    async changed(events) {
+    async changed(batch) {
       const observation = { now: Date.now(), watched: true };
-      await inSlices(
-        events,
-        ({ deleted, object }) => (deleted ? tracker.sawDeleted(object, observation) : tracker.saw(object, observation)),
-        write,
-      );
+      function read(event: WatchEvent | Compared): (FactWrite | Compared)[] {
+        if ('reconciledAt' in event) return [event];
+        const { deleted, object, line } = event;
+        return deleted ? tracker.sawDeleted(object, observation) : tracker.saw(object, observation, line);
+      }
+      const events = batch.changes<Compared>((line) => tracker.skim(line, observation.now));
+      await inSlices(events, read, write, sliceMs);
       await factWriter.reportUnreadable(watch);
     },
     provedAlive: (at) => factWriter.provedAlive(watch, at),

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { withPastHistory } from '../kinds/future-history.ts';
 import { KINDS, WATCHED_KINDS } from '../kinds/index.ts';
 import { createTracker } from '../kinds/tracker.ts';
@@ -8,12 +9,15 @@ import { follow } from '../kube/watch.ts';
 import { refOf, type FactWrite } from '../model/facts.ts';
 import type { ClusterSettings, Settings } from '../model/settings.ts';
 import type { Watch } from '../model/watch.ts';
-import { repeat, type Runtime } from '../runtime/runtime.ts';
-import { storedFacts, storedWatches } from '../store/facts.ts';
-import { releaseLease, RENEW_EVERY, takeLease, type Lease } from '../store/lease.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { storedFacts, storedWatches, storeReports } from '../store/facts.ts';
+import { releaseLease, RENEW_EVERY, takeLeases, type Lease, type LeaseOutcome } from '../store/lease.ts';
+import { batched, type Batched } from './batched.ts';
+import { createRequestListener, type RequestListener } from './evidence/requests.ts';
 import { serveEvidence } from './evidence/serve.ts';
-import { createFactWriter, type FactWriter, type HeldLease, type RunningWatch } from './fact-writer.ts';
+import { createFactWriter, type FactWriter, type HeldLease, type Renew, type RunningWatch } from './fact-writer.ts';
 import { handlersFor } from './handlers.ts';
+import { createMissingKinds } from './missing-kinds.ts';
 import { createProber } from './probe/prober.ts';
 import { recallWatches } from './recall-watch.ts';
 
@@ -27,11 +31,19 @@ export type Watcher = {
   whyNotReady(): string | undefined;
 };
 
+/** What the watchers of one instance share, so that a quiet cluster has no timer or round trip of its own for these. */
+type Shared = {
+  apis: Map<string, ApiServer>;
+  take: Batched<Lease, LeaseOutcome>;
+  renew: Renew;
+  listenForRequests: RequestListener;
+};
+
 const USUAL_WATCH_SECONDS = 30;
 const TRY_LEASE_EVERY = 500;
 
-/** The leases that this process holds. In a reload, the old watcher still has its own when the new one first asks. */
-const heldHere = new Set<Lease>();
+/** By cluster, the leases that this process holds. In a reload, the old watcher still has its own when the new one first asks. */
+const heldHere = new Map<string, Lease>();
 /** By cluster, what this process last watched, for when Redis comes back empty. */
 const lastWatches = new Map<string, Watch[]>();
 
@@ -68,7 +80,7 @@ async function recall(
         if (watch) watch.tracker.recall(fact);
         if (!watch || fact !== stored) writes.push({ ref: refOf(fact), fact: watch && fact });
       }
-      await factWriter.send({ facts: { kind, writes } });
+      if (writes.length > 0) await factWriter.send({ facts: { kind, writes } });
       if (kind === 'Application') prober.notice([...facts.map((fact) => ({ ref: refOf(fact), fact })), ...writes]);
     }
   }
@@ -78,29 +90,31 @@ async function recall(
  * Watches until it is stopped, the Redis connection is `lost` or a write fails. The next list makes up for whatever was
  * read but not stored.
  */
-async function serve(held: HeldLease, api: ApiServer, apis: Map<string, ApiServer>, lost: AbortSignal): Promise<void> {
+async function serve(held: HeldLease, api: ApiServer, shared: Shared, lost: AbortSignal): Promise<void> {
   const { runtime, watches } = held;
   const factWriter = createFactWriter(held, api);
   const blind = await recallStates(held);
-  await factWriter.send({ watches: watches.map(({ watch }) => watch) });
-  await recall(held, factWriter);
+  await factWriter.sendWatches();
 
   const ending = new AbortController();
   const signal = AbortSignal.any([runtime.signal, lost, ending.signal]);
-  const tasks = [
-    repeat(RENEW_EVERY, signal, () => factWriter.send({})),
-    serveEvidence(held, factWriter, apis, signal),
+  const missingKinds = createMissingKinds(api, shared.apis.size, signal);
+  const start = (): Promise<void>[] => [
+    serveEvidence(held, factWriter, shared, signal),
     held.prober.run((report) => factWriter.send(report), signal),
     ...watches.map((watch) => {
       const roundSeconds = KINDS[watch.kind].watchSeconds ?? USUAL_WATCH_SECONDS;
-      return follow(api, watch.source, handlersFor(watch, factWriter), {
+      return follow(api, watch.source, handlersFor(watch, factWriter, missingKinds), {
         signal,
         roundSeconds,
         wasBlind: blind.has(watch.watch),
       });
     }),
   ];
+  const tasks = [factWriter.keepLease(shared.renew, signal)];
   try {
+    await Promise.race([...tasks, recall(held, factWriter)]);
+    if (!signal.aborted) tasks.push(...start());
     await Promise.all(tasks);
   } finally {
     ending.abort();
@@ -108,13 +122,8 @@ async function serve(held: HeldLease, api: ApiServer, apis: Map<string, ApiServe
   }
 }
 
-/** Stands by for the cluster's lease, and watches whenever this process holds it. `apis` are those of all clusters. */
-export function startWatcher(
-  runtime: Runtime,
-  cluster: ClusterSettings,
-  api: ApiServer,
-  apis: Map<string, ApiServer>,
-): Watcher {
+/** Stands by for the cluster's lease, and watches whenever this process holds it. */
+function startWatcher(runtime: Runtime, cluster: ClusterSettings, api: ApiServer, shared: Shared): Watcher {
   const { redis, log, signal } = runtime;
   const process = randomUUID();
   const startedAt = performance.now();
@@ -123,14 +132,14 @@ export function startWatcher(
 
   async function tryToWatch(): Promise<void> {
     const lease = { cluster: cluster.name, process, attempt: ++leaseAttempts };
-    const isHeldHere = [...heldHere].some((held) => held.cluster === cluster.name);
-    const outcome = await takeLease(redis, lease);
+    const isHeldHere = heldHere.has(cluster.name);
+    const outcome = await shared.take(lease, signal);
     if (!outcome.taken) {
       // The holder may be the process that this one replaces, killed a moment ago.
       role = !isHeldHere && outcome.renewedAt > startedAt ? 'standby' : 'none';
       return;
     }
-    heldHere.add(lease);
+    heldHere.set(cluster.name, lease);
     log.info({ cluster: cluster.name, server: api.server }, 'watching');
     const watches = (role = createWatches(cluster, runtime.config));
     // The server that we reconnect to may have lost writes that our trackers take for stored, yet kept the lease.
@@ -141,7 +150,7 @@ export function startWatcher(
       await serve(
         { runtime, lease, watches, prober: createProber(runtime, cluster, api) },
         api,
-        apis,
+        shared,
         connection.signal,
       );
     } catch (error) {
@@ -149,15 +158,23 @@ export function startWatcher(
     }
     redis.off('close', onClose);
     role = 'none';
-    await releaseLease(redis, lease).finally(() => heldHere.delete(lease));
+    await releaseLease(redis, lease).finally(
+      () => heldHere.get(cluster.name) === lease && heldHere.delete(cluster.name),
+    );
+    // Another replica may do better, so it gets to ask first.
+    await sleep(TRY_LEASE_EVERY, undefined, { signal });
+  }
+
+  async function run(): Promise<void> {
+    // Only Redis can fail here, and its outages are logged once, elsewhere.
+    while (!signal.aborted) await tryToWatch().catch(() => void (role = 'none'));
   }
 
   return {
     cluster: cluster.name,
     watches: () => (Array.isArray(role) ? role : undefined),
     leaseAttempts: () => leaseAttempts,
-    // Only Redis can fail here, and its outages are logged once, elsewhere.
-    done: repeat(TRY_LEASE_EVERY, signal, () => tryToWatch().catch(() => void (role = 'none'))),
+    done: run(),
     whyNotReady() {
       if (role === 'standby') return undefined;
       if (role === 'none') return `waiting for the lease on cluster ${cluster.name}`;
@@ -165,4 +182,24 @@ export function startWatcher(
       return late && `${late.kind} in cluster ${cluster.name}: ${late.why ?? 'listing'}`;
     },
   };
+}
+
+/** Starts a watcher for each cluster that is in `apis`. */
+export function watchClusters(runtime: Runtime, apis: Map<string, ApiServer>): Watcher[] {
+  const { redis, config } = runtime;
+  const shared: Shared = {
+    apis,
+    take: batched(TRY_LEASE_EVERY, (leases) => takeLeases(redis, leases)),
+    renew: batched(RENEW_EVERY, async (reports) =>
+      storeReports(
+        redis,
+        reports.map((report) => report()),
+      ),
+    ),
+    listenForRequests: createRequestListener(runtime),
+  };
+  return config.clusters.flatMap((cluster) => {
+    const api = apis.get(cluster.name);
+    return api ? startWatcher(runtime, cluster, api, shared) : [];
+  });
 }

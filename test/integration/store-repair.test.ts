@@ -16,11 +16,11 @@ import { checkReceiver, markEvaluated, markSent, readCheckMarks } from '../../sr
 import { openRedis } from '../../src/store/connection.ts';
 import { pendingReceivers } from '../../src/store/deliveries.ts';
 import { digestMark, makeDigestDue, readPast } from '../../src/store/digests.ts';
-import { report } from '../../src/store/facts.ts';
+import { storeReports } from '../../src/store/facts.ts';
 import { claimHeartbeat } from '../../src/store/heartbeat.ts';
 import { factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { scanKeys } from '../../src/store/list-keys.ts';
-import { takeLease } from '../../src/store/lease.ts';
+import { takeLeases } from '../../src/store/lease.ts';
 import { catchUp, createMirror } from '../../src/store/mirror.ts';
 import { hasOlderWorker } from '../../src/store/older-replicas.ts';
 import { openQueues } from '../../src/store/queues.ts';
@@ -33,13 +33,16 @@ import { eventually } from '../support/wait.ts';
 
 async function watch(redis: any, cluster: string) {
   const lease = { cluster, process: 'p', attempt: 1 };
-  await takeLease(redis, lease);
+  await takeLeases(redis, [lease]);
   const fact = factFrom(cluster, 'Application', application('shop', { sync: 'OutOfSync' }), Date.now());
-  await report(redis, lease, {
-    lastEventAt: Date.now(),
-    watches: [{ kind: 'Application', state: 'live', since: 0 }],
-    facts: { kind: 'Application', writes: [{ ref: 'argocd/shop', fact }] },
-  });
+  await storeReports(redis, [
+    {
+      lease,
+      lastEventAt: Date.now(),
+      watches: [{ kind: 'Application', state: 'live', since: 0 }],
+      facts: { kind: 'Application', writes: [{ ref: 'argocd/shop', fact }] },
+    },
+  ]);
 }
 
 async function mirrorOf({ redis, config }: any) {

@@ -64,7 +64,7 @@ describe.concurrent('a broken answer', () => {
     const kubeconfig = await serveWatch(context, (response) => response.end(event('ADDED', 'good') + line));
     const changes: unknown[] = [];
     const seen = await startFollower(context, kubeconfig, source, {
-      changed: (events) => void changes.push(...events),
+      changed: (batch) => void changes.push(...batch.changes()),
     });
     await waitFor('a relist', () => seen.lists >= 2);
     expect(seen.failures[0]).toEqual({ kind: 'unreachable', why });
@@ -137,6 +137,19 @@ describe.concurrent('a busy server', () => {
     const seen = await startFollower(context, kubeconfig, source);
     await waitFor('both events', () => seen.objects.size === 2);
     expect([versions, seen.attempts, seen.failures]).toEqual([['1', '1', '5'], 1, []]);
+  });
+
+  test('that answers every watch with 500 is not listed again until it takes one', async (context) => {
+    const requests: string[] = [];
+    const kubeconfig = await serve(context, (response, query) => {
+      requests.push(query.has('watch') ? 'watch' : 'list');
+      if (!query.has('watch')) response.end(EMPTY_LIST);
+      else if (requests.length <= 5) response.writeHead(500).end();
+      else response.flushHeaders();
+    });
+    const seen = await startFollower(context, kubeconfig, source);
+    await waitFor('the third list', () => seen.lists === 3);
+    expect(requests.slice(0, 7)).toEqual(['list', 'watch', 'list', 'watch', 'watch', 'watch', 'list']);
   });
 
   test('that puts a watch off for long makes it blind', async (context) => {

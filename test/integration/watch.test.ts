@@ -1,8 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test, type TestContext } from 'vitest';
+import { createTracker } from '../../src/kinds/tracker.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { requestJson } from '../../src/kube/request.ts';
 import { allowReading, startControlPlane, startProxy, type ControlPlane } from '../support/cluster.ts';
 import { startFollower } from '../support/follower.ts';
+import { application, timestamp } from '../support/objects.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
 
 let cluster: ControlPlane;
@@ -95,20 +97,43 @@ describe.concurrent('while the API server runs', () => {
     await waitFor('a list', () => seen.lists === 1);
   });
 
-  test('a kind is picked up once its CRD is installed', async (context) => {
-    const seen = await startFollower(context, cluster.kubeconfig, { path: '/apis/argoproj.io/v1alpha1/applications' });
+  test('a kind is picked up once its CRD is installed, and its comparisons are read from their bytes', async (context) => {
+    const source = { path: '/apis/argoproj.io/v1alpha1/applications' };
+    const seen = await startFollower(context, cluster.kubeconfig, source);
     await waitFor('a refusal', () => seen.failures.length > 0);
     expect(seen).toMatchObject({ lists: 0, failures: [{ kind: 'absent' }] });
     await cluster.installArgoCrds();
     await waitFor('a list', () => seen.lists === 1);
+
+    const tracker = createTracker('default', 'Application');
+    const read: string[] = [];
+    const shop = application('shop', { namespace: 'default' });
+    await cluster.api.create(shop);
+    const skimming = await startFollower(context, cluster.kubeconfig, source, {
+      listedPage: ([object]) => void tracker.saw(object, { now: Date.now(), watched: false }),
+      changed(batch) {
+        for (const event of batch.changes<{ ref: string }>((line) => tracker.skim(line, Date.now()))) {
+          if ('line' in event) tracker.saw(event.object, { now: Date.now(), watched: true }, event.line);
+          read.push('line' in event ? 'parsed' : event.ref);
+        }
+      },
+    });
+    await waitFor('a list', () => skimming.lists === 1);
+    const from = Date.parse(shop.status.reconciledAt);
+    for (const [index, health] of ['Healthy', 'Healthy', 'Healthy', 'Unknown'].entries()) {
+      const status = { reconciledAt: timestamp(from + (index + 1) * 1000), health: { status: health } };
+      await cluster.api.patch(shop, { status });
+    }
+    await eventually(() => expect(read).toEqual(['parsed', 'default/shop', 'default/shop', 'parsed']));
   });
 
   test('a slow handler is not taken for silence, and its backlog comes as one batch', async (context) => {
     const batches: number[] = [];
     const burst = () => Promise.all([1, 2, 3].map((n) => cluster.api.create(configMap('slow', `n${n}`))));
     const seen = await startFollower(context, cluster.kubeconfig, configMaps('slow'), {
-      async changed(events) {
-        if (batches.push(events.length) === 1) await Promise.all([burst(), sleep(7000)]);
+      async changed(batch) {
+        const { length } = [...batch.changes()];
+        if (length > 0 && batches.push(length) === 1) await Promise.all([burst(), sleep(7000)]);
       },
     });
     await waitFor('a list', () => seen.lists === 1);

@@ -11,9 +11,9 @@ import { createHealth } from '../../src/server/health.ts';
 import { listen } from '../../src/server/http.ts';
 import { createEvaluator } from '../../src/service/evaluator.ts';
 import { openRedis } from '../../src/store/connection.ts';
-import { report } from '../../src/store/facts.ts';
+import { storeReports } from '../../src/store/facts.ts';
 import { keys } from '../../src/store/keys.ts';
-import { takeLease } from '../../src/store/lease.ts';
+import { takeLeases } from '../../src/store/lease.ts';
 import { startRedis } from './cluster.ts';
 
 export const TOKENS = { operator: 'operator-0123456789abcdef0123456789', viewer: 'viewer-0123456789abcdef0123456789' };
@@ -80,8 +80,8 @@ export async function startApi(settings: object = {}) {
       ref: `${each.metadata.namespace}/${each.metadata.name}`,
       fact: factFrom('prod', 'Application', each, Date.now()),
     }));
-    await takeLease(redis, lease);
-    await report(redis, lease, { lastEventAt: Date.now(), watches, facts: { kind: 'Application', writes } });
+    await takeLeases(redis, [lease]);
+    await storeReports(redis, [{ lease, lastEventAt: Date.now(), watches, facts: { kind: 'Application', writes } }]);
     await redis.pexpire(keys.lease('prod'), HOUR);
   }
 

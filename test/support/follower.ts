@@ -32,8 +32,8 @@ export async function startFollower(
       seen.lists++;
       seen.objects = listing;
     },
-    changed(events: { deleted: boolean; object: any }[]) {
-      for (const { deleted, object } of events) {
+    changed(batch) {
+      for (const { deleted, object } of batch.changes() as Iterable<any>) {
         if (deleted) seen.objects.delete(object.metadata.name);
         else seen.objects.set(object.metadata.name, object);
       }

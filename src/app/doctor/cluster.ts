@@ -1,10 +1,11 @@
 import type { Config } from '../../config/schema.ts';
 import { KINDS } from '../../kinds/index.ts';
 import { connect, type ApiServer } from '../../kube/connect.ts';
-import { ApiError, listPages } from '../../kube/list.ts';
+import { listPages } from '../../kube/list.ts';
 import { splitApiVersion } from '../../kube/names.ts';
-import { openRequest, readBody, requestJson } from '../../kube/request.ts';
+import { requestJson } from '../../kube/request.ts';
 import { watchSources, type WatchSource } from '../../kube/sources.ts';
+import { openWatch } from '../../kube/watch-round.ts';
 import { failureOf } from '../../kube/watch.ts';
 import { fields, text } from '../../lib/fields.ts';
 import { failed, failedWith, ok, warning, type Check } from '../../model/check.ts';
@@ -17,9 +18,7 @@ const NOT_INSTALLED = 'not installed';
 async function tryToWatch(api: ApiServer, { source }: WatchSource): Promise<void> {
   const signal = AbortSignal.timeout(TIMEOUT_MS);
   for await (const { resourceVersion, path } of listPages(api, source, signal)) {
-    const query = { watch: true, resourceVersion, fieldSelector: source.fieldSelector, timeoutSeconds: 1 };
-    const response = await openRequest(api, { path, query }, signal);
-    if (response.statusCode !== 200) throw new ApiError(response.statusCode ?? 0, await readBody(response));
+    const response = await openWatch(api, { ...source, path }, { resourceVersion, seconds: 1, signal });
     return void response.destroy();
   }
 }

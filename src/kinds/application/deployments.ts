@@ -8,7 +8,7 @@ import {
   type DeploymentRecord,
 } from '../../model/deployment-record.ts';
 import type { ApplicationFact } from '../../model/facts.ts';
-import { addRecord, editable, following, keptOf, overtake } from '../deployment-records.ts';
+import { addRecord, editable, following, isKept, keptOf, overtake } from '../deployment-records.ts';
 import type { DeploymentObservation } from '../kind.ts';
 import { applySyncs, failureOf, hasFailed } from './deployment-syncs.ts';
 import { begin, openRecord, overtakeOthers, type Update } from './deployment-update.ts';
@@ -198,6 +198,20 @@ function applyRefreshing({ history }: Update, object: Fields, gap: number, previ
   const isUnchanged =
     history.compared === previous?.compared && !history.records?.some((each) => each.state === 'started');
   if (gap >= LEAST_POLLING_PERIOD && isUnchanged) history.isPolled = true;
+}
+
+// An update that changed nothing would change nothing again, but for the steps above that read a time. These two name them.
+
+/** Until then, a later comparison can mean more than this one did. */
+export function isComparedSinceSync({ reconciledAt = 0, operation }: ApplicationFact): boolean {
+  return reconciledAt > (operation?.finishedAt ?? 0);
+}
+
+/** Whether the time now, or a comparison `gap` after the last, may change the history by itself. */
+export function dependsOnTime({ isPolled, records = [] }: DeploymentHistory, gap: number, now: number): boolean {
+  const awaitsHealth = (record: DeploymentRecord): boolean =>
+    !isFinal(record) && (record.syncedAt ?? record.health) !== undefined;
+  return (gap >= LEAST_POLLING_PERIOD && !isPolled) || records.some((each) => awaitsHealth(each) || !isKept(each, now));
 }
 
 export function applicationDeployments(

@@ -76,13 +76,14 @@ export function expressionCompiler(cel: CelLibrary): (source: string) => Express
   const environment = createEnvironment(cel);
 
   function compile(source: string, parsed: ParseResult): Expression {
-    const survey: Survey = { steps: 0, readsStatus: false, patterns: [] };
+    const survey: Survey = { steps: 0, readsStatus: false, readsVolatile: false, patterns: [] };
     const program = environment.cel.parse(rewrite(parsed.ast, survey));
     const { error, type } = program.check();
     if (error) throw error;
     if (type !== 'bool' && type !== 'dyn') throw new ExpressionError(`must be true or false, but its type is ${type}`);
     addPatterns(survey.patterns, environment);
-    return { source, readsStatus: survey.readsStatus, test: (object) => verdictOf(program, object, environment) };
+    const { readsStatus, readsVolatile } = survey;
+    return { source, readsStatus, readsVolatile, test: (object) => verdictOf(program, object, environment) };
   }
 
   return (source) => {

@@ -7,7 +7,7 @@ import { chainOf, isSelection } from './select.ts';
 // paths in has(). So an expression is written out again around the functions of environment.ts, which start with "__".
 
 /** What a pass over an expression finds out. `steps` is the cost of its nodes. */
-export type Survey = { steps: number; readsStatus: boolean; patterns: string[] };
+export type Survey = { steps: number; readsStatus: boolean; readsVolatile: boolean; patterns: string[] };
 
 const LOOPS = ['all', 'exists', 'exists_one', 'filter', 'map'];
 /** They do not look inside their operands. */
@@ -41,6 +41,8 @@ const METADATA_FIELDS = [
   'managedFields',
 ];
 
+const VOLATILE_FIELDS = ['reconciledAt', 'resourceVersion', 'generation', 'managedFields'];
+
 function checkField(key: unknown, known: string[]): void {
   if (typeof key === 'string' && !known.includes(key)) throw new ExpressionError(unknownWord('field', key, known));
 }
@@ -58,6 +60,9 @@ function surveyChain(node: ASTNode, survey: Survey): void {
   checkField(first, OBJECT_FIELDS);
   if (first === 'metadata') checkField(second, METADATA_FIELDS);
   if (typeof first !== 'string' || first === 'status') survey.readsStatus = true;
+  const mayBeVolatile = typeof second !== 'string' || VOLATILE_FIELDS.includes(second);
+  if (typeof first !== 'string' || (['metadata', 'status'].includes(first) && mayBeVolatile))
+    survey.readsVolatile = true;
 }
 
 function chain(node: ASTNode, survey: Survey): string {

@@ -4,11 +4,10 @@ import type { ApiServer } from '../../kube/connect.ts';
 import { isInFuture } from '../../lib/time.ts';
 import type { EvidenceAnswer, EvidenceRequest } from '../../model/evidence.ts';
 import { repeat } from '../../runtime/runtime.ts';
-import { openRedis } from '../../store/connection.ts';
 import {
   answeredApps,
-  nextRequest,
   readAnswer,
+  readRequest,
   replaceAnswer,
   storeAnswer,
   tidyEvidence,
@@ -19,6 +18,7 @@ import type { FactWriter, HeldLease } from '../fact-writer.ts';
 import { createDiffs, sharesArgoCd, type Diffs } from './diffs.ts';
 import { clusterReader, gather, unreachable, type Gathered } from './gather.ts';
 import { createJq } from './jq.ts';
+import type { RequestListener } from './requests.ts';
 import { answerAfter, REREAD_EVERY, rereadAt } from './reread.ts';
 
 /** 20 objects a second, with a burst of 50. */
@@ -28,7 +28,6 @@ const BURST = 50;
 const MS_PER_REREAD = 4 * MS_PER_READ;
 /** Also how soon a read that failed is tried again. */
 const TIDY_EVERY = 30_000;
-const RETRY_MS = 1000;
 
 /** Undefined without an Argo CD token. */
 function diffsFor({ runtime, lease }: HeldLease, jq: Jq, signal: AbortSignal): Diffs | undefined {
@@ -42,7 +41,7 @@ function diffsFor({ runtime, lease }: HeldLease, jq: Jq, signal: AbortSignal): D
 export async function serveEvidence(
   held: HeldLease,
   writer: FactWriter,
-  apis: Map<string, ApiServer>,
+  { apis, listenForRequests }: { apis: Map<string, ApiServer>; listenForRequests: RequestListener },
   signal: AbortSignal,
 ): Promise<void> {
   const { lease } = held;
@@ -51,13 +50,21 @@ export async function serveEvidence(
   const tidy = (): Promise<void> => tidyEvidence(redis, lease, config.evidence.enabled).catch(failed);
   if (!config.evidence.enabled) return tidy();
 
-  const readers = new Map([...apis].map(([name, api]) => [name, clusterReader(api, signal)]));
+  const readers = new Map<string, ReturnType<typeof clusterReader>>();
   const jq = createJq();
   const diffs = diffsFor(held, jq, signal);
   let nextReadAt = -Infinity;
 
-  const read = (request: EvidenceRequest): ReturnType<typeof gather> =>
-    gather(request, readers.get(request.destination) ?? unreachable, jq);
+  /** The Applications whose requests wait for their turn. If they are lost, the next tidying queues them again. */
+  const waiting = new Set<string>();
+  let lastTurn = Promise.resolve();
+
+  function read(request: EvidenceRequest): ReturnType<typeof gather> {
+    const { destination } = request;
+    const api = apis.get(destination);
+    if (api && !readers.has(destination)) readers.set(destination, clusterReader(api, signal));
+    return gather(request, readers.get(destination) ?? unreachable, jq);
+  }
 
   async function waitForTurn({ resources }: EvidenceRequest): Promise<void> {
     nextReadAt = Math.max(nextReadAt, performance.now() - BURST * MS_PER_READ) + resources.length * MS_PER_READ;
@@ -109,26 +116,20 @@ export async function serveEvidence(
     }
   }
 
-  async function takeRequests(): Promise<void> {
-    const blocking = await openRedis(config.redis);
-    const hangUp = (): void => blocking.disconnect();
-    signal.addEventListener('abort', hangUp);
-    try {
-      while (!signal.aborted) {
-        const request = await nextRequest(blocking, lease.cluster);
-        if (!request) continue;
-        await waitForTurn(request);
-        answer(request).catch(failed);
-      }
-    } finally {
-      signal.removeEventListener('abort', hangUp);
-      hangUp();
-    }
+  async function beginAnswer(app: string): Promise<void> {
+    waiting.delete(app);
+    const request = signal.aborted ? undefined : await readRequest(redis, lease.cluster, app);
+    if (!request) return;
+    await waitForTurn(request);
+    answer(request).catch(failed);
   }
 
-  await Promise.all([
-    repeat(TIDY_EVERY, signal, tidy),
-    repeat(RETRY_MS, signal, () => takeRequests().catch(failed)),
-    repeat(0, signal, () => rereadAll().catch(failed)),
-  ]);
+  function onAsked(app: string): void {
+    if (waiting.has(app)) return;
+    waiting.add(app);
+    lastTurn = lastTurn.then(() => beginAnswer(app)).catch(failed);
+  }
+
+  listenForRequests(lease.cluster, onAsked, signal);
+  await Promise.all([repeat(TIDY_EVERY, signal, tidy), repeat(0, signal, () => rereadAll().catch(failed))]);
 }
