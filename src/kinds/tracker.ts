@@ -33,7 +33,7 @@ type Known = {
   reconciledAt?: number;
   history?: FactHistory;
   controller?: Fact;
-  /** The digest of an Application's last event, if reading that changed nothing but `reconciledAt`. */
+  /** The digest of an Application's last event, if reading that changed nothing but `reconciledAt` and `isPolled`. */
   eventDigest?: string;
 };
 
@@ -72,6 +72,14 @@ function knownOf(fact: Fact): Known {
     controller: isWorkload(fact) && fact.controller ? fact : undefined,
     eventDigest: undefined,
   };
+}
+
+/** The first comparison that we see sets `isPolled`. No later update reads that, so it need not be parsed twice. */
+function isOnlyNewlyPolled(fact: Fact, before: Known | undefined): boolean {
+  const deployments = fact.history?.deployments;
+  if (!before || !deployments?.isPolled || before.history?.deployments?.isPolled) return false;
+  const history = { ...fact.history, deployments: { ...deployments, isPolled: undefined } };
+  return hashOf({ ...fact, history }) === before.digest;
 }
 
 function eventDigestOf(fact: Fact, line: Buffer): string | undefined {
@@ -142,7 +150,7 @@ export function createTracker(
     if (object) recordVerdicts?.(fact, object, previous?.verdicts, observation);
     const after = knownOf(fact);
     const quiet = after.digest === before?.digest;
-    if (quiet && line && maySkim) after.eventDigest = eventDigestOf(fact, line);
+    if (line && maySkim && (quiet || isOnlyNewlyPolled(fact, before))) after.eventDigest = eventDigestOf(fact, line);
     known.set(ref, after);
     return quiet && after.reconciledAt === before?.reconciledAt ? [] : [{ ref, fact, quiet }];
   }

@@ -20,7 +20,6 @@ import { UserError } from '../lib/user-error.ts';
 export type { Cluster, Context, User };
 
 const POD_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
-const POD_TOKEN = `${POD_ACCOUNT}/token`;
 const PLAIN_PORTS = ['80', '8080', '8001'];
 const EXEC_EXTENSION = 'client.authentication.k8s.io/exec';
 
@@ -91,33 +90,36 @@ async function loadFile(file: string): Promise<Kubeconfig> {
   }
 }
 
-async function loadInPod({
-  KUBERNETES_SERVICE_HOST: host = '',
-  KUBERNETES_SERVICE_PORT: port = '443',
-}: NodeJS.ProcessEnv): Promise<Kubeconfig> {
+async function loadInPod(account: string, env: NodeJS.ProcessEnv): Promise<Kubeconfig> {
+  const { KUBERNETES_SERVICE_HOST: host = '', KUBERNETES_SERVICE_PORT: port = '443' } = env;
   const server = `${PLAIN_PORTS.includes(port) ? 'http' : 'https'}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
-  const namespace = await readFile(`${POD_ACCOUNT}/namespace`, 'utf8').catch(() => undefined);
+  const namespace = await readFile(join(account, 'namespace'), 'utf8').catch(() => undefined);
   const name = 'in-cluster';
   return {
-    clusters: [{ name, server, caFile: `${POD_ACCOUNT}/ca.crt`, skipTLSVerify: false }],
-    users: [{ name, authProvider: { name: 'tokenFile', config: { tokenFile: POD_TOKEN } } }],
+    clusters: [{ name, server, caFile: join(account, 'ca.crt'), skipTLSVerify: false }],
+    users: [{ name, authProvider: { name: 'tokenFile', config: { tokenFile: join(account, 'token') } } }],
     contexts: [{ name, cluster: name, user: name, namespace }],
     currentContext: name,
     execConfigs: new Map(),
   };
 }
 
-/** Finds and merges kubeconfigs by kubectl's rules. */
-export async function loadKubeconfig(explicit: string | undefined, env: NodeJS.ProcessEnv): Promise<Kubeconfig> {
+/** Finds and merges kubeconfigs by kubectl's rules. `podAccount` is the folder in which a pod finds its service account. */
+export async function loadKubeconfig(
+  explicit: string | undefined,
+  env: NodeJS.ProcessEnv,
+  podAccount = POD_ACCOUNT,
+): Promise<Kubeconfig> {
   const listed = explicit ? [explicit] : (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   const candidates = listed.length > 0 ? listed : [join(env.HOME || homedir(), '.kube', 'config')];
   const found = await Promise.all(candidates.map(exists));
   const files = candidates.filter((_, index) => found[index]);
-  const inPod = listed.length === 0 && Boolean(env.KUBERNETES_SERVICE_HOST) && (await exists(POD_TOKEN));
+  const inPod =
+    listed.length === 0 && Boolean(env.KUBERNETES_SERVICE_HOST) && (await exists(join(podAccount, 'token')));
   if (files.length === 0 && !inPod) {
     throw new UserError(`No kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig or KUBECONFIG.`);
   }
-  if (files.length === 0) return loadInPod(env);
+  if (files.length === 0) return loadInPod(podAccount, env);
 
   const parts = await Promise.all(files.map(loadFile));
   return {

@@ -20,9 +20,24 @@ export async function askForEvidence(redis: Redis, requests: EvidenceRequest[]):
 
 type Asked = { cluster: string; app: string; askedAt: string };
 
-/** Takes the oldest entry of one cluster's queue. It waits up to a second for one, and blocks the connection meanwhile. */
+const soundQueues = script<string[]>(`
+local sound = {}
+for _, key in ipairs(ARGV) do
+  if type(redis.pcall('ZCARD', key)) == 'number' then sound[#sound + 1] = key end
+end
+return sound`);
+
+/**
+ * Takes the oldest entry of one cluster's queue. It waits up to a second for one, and blocks the connection meanwhile.
+ * A corrupt queue is passed over until a worker removes it.
+ */
 export async function nextAsked(redis: Redis, clusters: string[]): Promise<Asked | undefined> {
-  const popped = await redis.bzpopmin(clusters.map(keys.evidenceQueue), 1);
+  const queues = clusters.map(keys.evidenceQueue);
+  const popped = await redis.bzpopmin(queues, 1).catch(async (error: Error) => {
+    const sound = error.message.includes('WRONGTYPE') ? await soundQueues(redis, queues) : [];
+    if (sound.length === 0) throw error;
+    return redis.bzpopmin(sound, 1);
+  });
   if (!popped) return undefined;
   const [key, app, askedAt] = popped;
   return { cluster: key.slice(keys.evidenceQueue('').length), app, askedAt };

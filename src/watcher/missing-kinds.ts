@@ -8,6 +8,8 @@ import type { RunningWatch } from './fact-writer.ts';
 
 // Most clusters lack about half of the kinds. Listing each every few seconds would cost more than all that is watched.
 
+/** Up to this many, the lists cost little, and nothing finds a new kind sooner. */
+const FEW_CLUSTERS = 10;
 /** Past the backoff's last step, a process makes about ten checks a second however many clusters it has. */
 const MS_PER_CLUSTER = 100;
 const LONGEST_PAUSE_MS = 50_000;
@@ -19,6 +21,7 @@ export type MissingKinds = (watch: RunningWatch) => Promise<void>;
 
 /** All of a cluster's missing kinds share one timer, and one reading of its discovery each time. */
 export function createMissingKinds(api: ApiServer, clusterCount: number, signal: AbortSignal): MissingKinds {
+  if (clusterCount <= FEW_CLUSTERS) return async () => {};
   const leastMs = Math.min(LONGEST_PAUSE_MS, clusterCount * MS_PER_CLUSTER);
   let checks = 0;
   let next: Promise<Discovery> | undefined;

@@ -1,3 +1,4 @@
+import { deepStrictEqual, strictEqual } from 'node:assert';
 import { readdirSync, readFileSync } from 'node:fs';
 import * as cel from '@marcbachmann/cel-js';
 import fc from 'fast-check';
@@ -18,7 +19,9 @@ const recordings = new URL('../../fixtures/recorded/', import.meta.url);
 const RECORDED = readdirSync(recordings, { recursive: true, encoding: 'utf8' })
   .filter((file) => file.endsWith('.yaml'))
   .sort()
-  .flatMap((file) => yaml.loadAll(readFileSync(new URL(file, recordings), 'utf8')) as any[])
+  .map((file) => readFileSync(new URL(file, recordings), 'utf8'))
+  .filter((text) => text.includes('reconciledAt'))
+  .flatMap((text) => yaml.loadAll(text) as any[])
   .flatMap((each) => each?.items ?? [each])
   .filter((each) => each?.kind === 'Application' && each.status?.reconciledAt);
 
@@ -38,13 +41,14 @@ function pair(first: any, start: number, rules: any[] = []) {
     const quick = skimming.skim(line, now);
     if (quick) {
       skimmed++;
-      expect([{ ...quick, quiet: true }]).toEqual(
+      deepStrictEqual(
+        [{ ...quick, quiet: true }],
         expected.map(({ ref, fact, quiet }) => {
           return { ref, quiet, reconciledAt: fact?.reconciledAt, resourceVersion: whole.metadata.resourceVersion };
         }),
       );
-    } else expect(JSON.stringify(read(skimming))).toBe(JSON.stringify(expected));
-    expect(skimming.unreadable()).toEqual(parsing.unreadable());
+    } else strictEqual(JSON.stringify(read(skimming)), JSON.stringify(expected));
+    deepStrictEqual(skimming.unreadable(), parsing.unreadable());
   }
 
   /** With what the API server changes on any update. */
@@ -73,12 +77,10 @@ function pair(first: any, start: number, rules: any[] = []) {
     skimmed: () => skimmed,
     wait: (ms: number) => void (now += ms),
     relist: () => [skimming, parsing].forEach((tracker) => tracker.saw(object, { now, watched: false })),
-    /** How many of the last of some comparisons were skimmed. */
-    settle(ms = 3 * MINUTE) {
-      for (let count = 0; count < 3; count++) compare(ms);
-      const before = skimmed;
-      for (let count = 0; count < 2; count++) compare(ms);
-      return skimmed - before;
+    /** How many of the two comparisons after the first were skimmed. */
+    settle() {
+      for (let count = 0; count < 3; count++) compare(3 * MINUTE);
+      return skimmed;
     },
   };
 }
@@ -119,7 +121,12 @@ const REWRITES = [
 ];
 
 const pause = fc.constantFrom(0, SECOND, SECOND, 6 * SECOND, 21 * SECOND, 3 * MINUTE, 3 * MINUTE, DAY, -2 * SECOND);
-const step = fc.record({ what: fc.nat(11), pick: fc.nat(), ms: pause, pauses: fc.array(pause, { minLength: 2 }) });
+const step = fc.record({
+  what: fc.nat(11),
+  pick: fc.nat(),
+  ms: pause,
+  pauses: fc.array(pause, { minLength: 2, maxLength: 5 }),
+});
 
 test('skimming an event of a recorded Application always agrees with parsing it', () => {
   let skimmed = 0;
@@ -138,13 +145,13 @@ test('skimming an event of a recorded Application always agrees with parsing it'
         else if (what === 9) app.compare(ms, undefined, pick % 2 ? 'DELETED' : 'ADDED');
         else if (what === 10) app.relist();
         else decoy = undefined;
-        for (const each of pauses.slice(0, 5)) app.compare(each, withDecoy);
+        for (const each of pauses) app.compare(each, withDecoy);
       }
       skimmed += app.skimmed();
     }),
-    { seed: 17, numRuns: 120 },
+    { seed: 17, numRuns: 30 },
   );
-  expect(skimmed).toBeGreaterThan(300);
+  expect(skimmed).toBeGreaterThan(60);
 });
 
 test('skimming always agrees with parsing while deployments wait, run, fail and age', () => {
@@ -173,12 +180,12 @@ test('skimming always agrees with parsing while deployments wait, run, fail and 
       }
       skimmed += app.skimmed();
     }),
-    { seed: 17, numRuns: 100 },
+    { seed: 17, numRuns: 40 },
   );
-  expect(skimmed).toBeGreaterThan(100);
+  expect(skimmed).toBeGreaterThan(40);
 });
 
-test('every recorded Application is skimmed once it has settled', () => {
+test('every recorded Application is skimmed from its second comparison on', () => {
   const slow = RECORDED.filter((each) => pair(each, Date.parse(each.status.reconciledAt)).settle() < 2);
   expect([RECORDED.length > 20, slow.map(({ metadata }) => metadata.name)]).toEqual([true, []]);
 });

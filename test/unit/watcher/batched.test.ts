@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { batched } from '../../../src/watcher/batched.ts';
 
@@ -5,7 +6,9 @@ function doubler() {
   vi.useFakeTimers({ toFake: ['performance', 'setTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
   const run = vi.fn(async (items: number[]) => items.map((item) => item * 2));
-  return { run, double: batched(1000, run), signal: new AbortController().signal };
+  const { signal } = new AbortController();
+  setMaxListeners(0, signal);
+  return { run, double: batched(1000, run), signal };
 }
 
 test('500 clusters make one call a second, and each gets its own result', async () => {
