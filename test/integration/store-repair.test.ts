@@ -220,59 +220,6 @@ test.concurrent('many clusters start one pipeline check between them', async (co
   context.expect(await redis.hget(keys.meta, 'position')).toBe('301');
 });
 
-test.concurrent("one cluster's corrupt queue holds up no other's evidence", async (context) => {
-  const { redis } = await setUpNotifier(context);
-  await redis.set(keys.evidenceQueue('broken'), 'x');
-  await askForEvidence(redis, [{ cluster: 'sound', app: 'argocd/shop' } as any]);
-  const asked = await nextAsked(redis, ['broken', 'idle', 'sound']);
-  context.expect(asked).toMatchObject({ cluster: 'sound', app: 'argocd/shop' });
-  await context.expect(nextAsked(redis, ['broken'])).rejects.toThrow('WRONGTYPE');
-});
-
-/** How release 0.1.0 takes a lease. It gives 0, or when the holder last renewed it. */
-const OLDER_TAKE = `
-local holder = redis.call('HGET', ARGV[1], 'holder')
-if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] then return redis.call('HGET', ARGV[1], 'beatAt') end
-redis.call('HSET', ARGV[1], 'holder', ARGV[2], 'beatAt', 0, 'heardAt', 0)
-redis.call('PEXPIRE', ARGV[1], 600000)
-return 0`;
-
-test.concurrent(
-  'a lease that release 0.1.0 holds, or a corrupt one, affects no other in its batch',
-  async (context) => {
-    const { expect } = context;
-    const { redis } = await setUpNotifier(context);
-    const takeAsOlder = (cluster: string) => redis.eval(OLDER_TAKE, 0, keys.lease(cluster), 'old 1', 'old');
-    const leases = ['theirs', 'corrupt', 'ours'].map((cluster) => ({ cluster, process: 'new', attempt: 1 }));
-    const compared = [{ ref: 'argocd/shop', reconciledAt: 7 }];
-    const reports = leases.map((lease) => ({ lease, lastEventAt: 5, compared }));
-    await redis.set(keys.lease('corrupt'), 'x');
-    expect(await takeAsOlder('theirs')).toBe(0);
-
-    // Sent together, so that no lease can run out in between. The first two calls only load the scripts.
-    await Promise.all([takeLeases(redis, []), storeReports(redis, [])]);
-    const [outcomes, results, renewedAt] = await Promise.all([
-      takeLeases(redis, leases),
-      storeReports(redis, reports),
-      takeAsOlder('ours'),
-    ]);
-    expect(outcomes.map(({ taken }) => taken)).toEqual([false, false, true]);
-    expect(results.map(String)).toEqual([
-      expect.stringContaining('has passed'),
-      expect.stringContaining('WRONGTYPE'),
-      '0',
-    ]);
-    expect(Number(renewedAt)).toBeGreaterThan(0);
-    const stored = leases.map(({ cluster }) => redis.hget(keys.table(comparedTable(cluster)), 'argocd/shop'));
-    expect(await Promise.all(stored)).toEqual([null, null, '7']);
-
-    for (const lease of [leases[0], leases[2]]) await releaseLease(redis, lease);
-    expect([await redis.hget(keys.lease('theirs'), 'holder'), await takeAsOlder('ours')]).toEqual(['old 1', 0]);
-    await redis.del(keys.lease('theirs'));
-    expect(await takeLeases(redis, [leases[0], leases[2]])).toMatchObject([{ taken: true }, { taken: false }]);
-  },
-);
-
 test.concurrent('a check counts as sent although the next comes before the sender has said so', async (context) => {
   const { redis } = await setUpNotifier(context);
   const evaluate = (id: string) => markEvaluated(redis, { id, cluster: 'default' }, ['slack', 'email']);
@@ -354,4 +301,54 @@ test.concurrent('run and doctor refuse a Redis in cluster mode', async ({ expect
   expect(await outcome(0, 'run', '--role', 'worker')).toEqual([2, 1]);
   expect(await outcome(1, 'run', '--role', 'worker')).toEqual([2, 1]);
   expect(await outcome(0, 'doctor')).toEqual([1, 1]);
+});
+
+test("one cluster's corrupt queue holds up no other's evidence", async (context) => {
+  const { redis } = await setUpNotifier(context);
+  await redis.set(keys.evidenceQueue('broken'), 'x');
+  await askForEvidence(redis, [{ cluster: 'sound', app: 'argocd/shop' } as any]);
+  const asked = await nextAsked(redis, ['broken', 'idle', 'sound']);
+  context.expect(asked).toMatchObject({ cluster: 'sound', app: 'argocd/shop' });
+  await context.expect(nextAsked(redis, ['broken'])).rejects.toThrow('WRONGTYPE');
+});
+
+/** How release 0.1.0 takes a lease. It gives 0, or when the holder last renewed it. */
+const OLDER_TAKE = `
+local holder = redis.call('HGET', ARGV[1], 'holder')
+if holder and string.sub(holder, 1, #ARGV[3]) ~= ARGV[3] then return redis.call('HGET', ARGV[1], 'beatAt') end
+redis.call('HSET', ARGV[1], 'holder', ARGV[2], 'beatAt', 0, 'heardAt', 0)
+redis.call('PEXPIRE', ARGV[1], 600000)
+return 0`;
+
+test('a lease that release 0.1.0 holds, or a corrupt one, affects no other in its batch', async (context) => {
+  const { expect } = context;
+  const { redis } = await setUpNotifier(context);
+  const takeAsOlder = (cluster: string) => redis.eval(OLDER_TAKE, 0, keys.lease(cluster), 'old 1', 'old');
+  const leases = ['theirs', 'corrupt', 'ours'].map((cluster) => ({ cluster, process: 'new', attempt: 1 }));
+  const compared = [{ ref: 'argocd/shop', reconciledAt: 7 }];
+  const reports = leases.map((lease) => ({ lease, lastEventAt: 5, compared }));
+  await redis.set(keys.lease('corrupt'), 'x');
+  expect(await takeAsOlder('theirs')).toBe(0);
+
+  // Sent together, so that no lease can run out in between. The first two calls only load the scripts.
+  await Promise.all([takeLeases(redis, []), storeReports(redis, [])]);
+  const [outcomes, results, renewedAt] = await Promise.all([
+    takeLeases(redis, leases),
+    storeReports(redis, reports),
+    takeAsOlder('ours'),
+  ]);
+  expect(outcomes.map(({ taken }) => taken)).toEqual([false, false, true]);
+  expect(results.map(String)).toEqual([
+    expect.stringContaining('has passed'),
+    expect.stringContaining('WRONGTYPE'),
+    '0',
+  ]);
+  expect(Number(renewedAt)).toBeGreaterThan(0);
+  const stored = leases.map(({ cluster }) => redis.hget(keys.table(comparedTable(cluster)), 'argocd/shop'));
+  expect(await Promise.all(stored)).toEqual([null, null, '7']);
+
+  for (const lease of [leases[0], leases[2]]) await releaseLease(redis, lease);
+  expect([await redis.hget(keys.lease('theirs'), 'holder'), await takeAsOlder('ours')]).toEqual(['old 1', 0]);
+  await redis.del(keys.lease('theirs'));
+  expect(await takeLeases(redis, [leases[0], leases[2]])).toMatchObject([{ taken: true }, { taken: false }]);
 });

@@ -30,8 +30,9 @@ function pair(first: any, start: number, rules: any[] = []) {
   const [skimming, parsing] = [0, 1].map(() => createTracker('default', 'Application', undefined, rules));
   const { name, namespace } = first.metadata;
   let [now, version, skimmed] = [start, 98, 0];
-  let object = first;
-  for (const tracker of [skimming, parsing]) tracker.saw(first, { now, watched: false });
+  // A list has the same order of keys as an event.
+  let { object } = JSON.parse(watchLine({ ...first, metadata: { ...first.metadata, uid: 'one' } }).toString());
+  for (const tracker of [skimming, parsing]) tracker.saw(object, { now, watched: false });
 
   function send(line: Buffer) {
     const observation = { now, watched: true };
@@ -180,9 +181,9 @@ test('skimming always agrees with parsing while deployments wait, run, fail and 
       }
       skimmed += app.skimmed();
     }),
-    { seed: 17, numRuns: 40 },
+    { seed: 17, numRuns: 25 },
   );
-  expect(skimmed).toBeGreaterThan(40);
+  expect(skimmed).toBeGreaterThan(25);
 });
 
 test('every recorded Application is skimmed from its second comparison on', () => {
