@@ -21,7 +21,7 @@ import { storeReports } from '../../src/store/facts.ts';
 import { claimHeartbeat } from '../../src/store/heartbeat.ts';
 import { comparedTable, factsTable, ISSUES_TABLE, keys } from '../../src/store/keys.ts';
 import { scanKeys } from '../../src/store/list-keys.ts';
-import { releaseLease, takeLeases } from '../../src/store/lease.ts';
+import { holderOf, releaseLease, takeLeases } from '../../src/store/lease.ts';
 import { catchUp, createMirror } from '../../src/store/mirror.ts';
 import { hasOlderWorker } from '../../src/store/older-replicas.ts';
 import { openQueues } from '../../src/store/queues.ts';
@@ -34,7 +34,8 @@ import { eventually } from '../support/wait.ts';
 
 async function watch(redis: any, cluster: string) {
   const lease = { cluster, process: 'p', attempt: 1 };
-  await takeLeases(redis, [lease]);
+  // With no expiry, which a busy machine could reach before the report.
+  await redis.hset(keys.lease(cluster), 'holder', holderOf(lease));
   const fact = factFrom(cluster, 'Application', application('shop', { sync: 'OutOfSync' }), Date.now());
   await storeReports(redis, [
     {

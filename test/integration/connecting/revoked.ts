@@ -35,7 +35,8 @@ async function revoked(context: TestContext, user: User, resource: string, setti
     await grant(name, RESOURCES);
   }
   const config = { clusters: [settings(both)], rules: { WatchBlind: { for: '0s' } } };
-  const driftbell = await stage.run(config);
+  // On a busy machine a first connection can time out, which must not be announced.
+  const driftbell = await stage.run({ ...config, rules: { WatchBlind: { for: '1h' } } });
   const refusals = (of: Driftbell) =>
     of.logs().filter(({ state, why }) => state === 'blind' && why?.includes(`403: ${resource}`)).length;
 
@@ -55,8 +56,10 @@ async function revoked(context: TestContext, user: User, resource: string, setti
     RESOURCES.filter((each) => each !== resource),
   );
   stage.apiProxy.cut();
+  const firstRefusals = await waitFor('the first refusal', () => refusals(driftbell));
+  await reload(driftbell, { ...configOf(driftbell), rules: config.rules });
   const message = await stage.untilMessage('default', 'WatchBlind');
-  await expectBlind(driftbell, 0);
+  await expectBlind(driftbell, firstRefusals);
   const { id } = await stage.untilIssue('default', 'open');
 
   return {

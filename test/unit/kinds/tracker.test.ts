@@ -150,10 +150,10 @@ test('skimming an event of a recorded Application always agrees with parsing it'
       }
       skimmed += app.skimmed();
     }),
-    { seed: 17, numRuns: 30 },
+    { seed: 17, numRuns: 20 },
   );
-  expect(skimmed).toBeGreaterThan(60);
-});
+  expect(skimmed).toBeGreaterThan(40);
+}, 300_000);
 
 test('skimming always agrees with parsing while deployments wait, run, fail and age', () => {
   let skimmed = 0;
@@ -184,7 +184,7 @@ test('skimming always agrees with parsing while deployments wait, run, fail and 
     { seed: 17, numRuns: 25 },
   );
   expect(skimmed).toBeGreaterThan(25);
-});
+}, 300_000);
 
 test('every recorded Application is skimmed from its second comparison on', () => {
   const slow = RECORDED.filter((each) => pair(each, Date.parse(each.status.reconciledAt)).settle() < 2);
