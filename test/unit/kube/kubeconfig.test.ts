@@ -26,7 +26,7 @@ test("a pod uses its service account, and follows the rotation of the token and 
     response.end(request.headers.authorization),
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const { port } = server.address() as AddressInfo;
   write('ca.crt', await writeCertificate(account));
   write('token', 'first\n');
