@@ -44,7 +44,9 @@ function outcomeOf(decode) {
 test.each([true, false])('a report reads any row as the plain parse does, with labels: %s', (withLabels) => {
   const decode = rowDecoder(withLabels);
   fc.assert(
-    fc.property(rows, (row) => void expect(decode(row)).toEqual(decodeRow(row, withLabels))),
+    fc.property(rows, (row) => {
+      expect(decode(row)).toEqual(decodeRow(row, withLabels));
+    }),
     { seed: 1, numRuns: 500 },
   );
 });
