@@ -88,7 +88,8 @@ async function* batches(
     const [next, batch]: Awaited<ReturnType<typeof read>> = await asked;
     asked = next === undefined ? undefined : ask(next);
     const size = Math.ceil(batch.length / TURNS_PER_READ);
-    for (let start = 0; start < batch.length; start += size) yield await nextTurn(batch.slice(start, start + size));
+    // Emptied as it goes. V8 may take a reply for long-lived, and would then keep its rows until a full collection.
+    while (batch.length > 0) yield await nextTurn(batch.splice(0, size));
   }
 }
 
@@ -100,15 +101,12 @@ function orIfCorrupt<Result>(empty: Result): (error: Error) => Result {
   };
 }
 
-/** One reply is much quicker to decode than one for each row. A row is JSON, so it has no NUL. */
-const readJoined = script<string>(`
-return table.concat(redis.call('ZREVRANGEBYLEX', '${keys.historyIndex}', ARGV[1], ARGV[2], 'LIMIT', 0, ${ROWS_PER_READ}), '\\0')`);
-
 /** The rows of what ended at `since` or later, newest first. With `below`, only those before that position. */
 export async function* readRows(redis: Redis, since: number, below?: string): AsyncGenerator<string[]> {
   yield* batches(redis, below === undefined ? '+' : `(${below}`, async (from) => {
-    const text = await readJoined(redis, [from, `[${timeText(since)}`]).catch(orIfCorrupt(''));
-    const rows = text === '' ? [] : text.split('\0');
+    const rows = await redis
+      .zrevrangebylex(keys.historyIndex, from, `[${timeText(since)}`, 'LIMIT', 0, ROWS_PER_READ)
+      .catch(orIfCorrupt<string[]>([]));
     const next = `(${rows.at(-1)?.slice(0, POSITION.length)}`;
     // A row that is not UTF-8 comes back changed, and might be found again for ever.
     return [rows.length < ROWS_PER_READ || next === from ? undefined : next, rows];
@@ -139,7 +137,7 @@ export function readableIssue(json: string | null | undefined): Issue | undefine
 export async function* readOpenIssues(redis: Redis): AsyncGenerator<Issue[]> {
   const scanned = batches(redis, '0', async (cursor) => {
     const [next, pairs] = await redis.hscan(keys.table(ISSUES_TABLE), cursor, 'COUNT', ISSUES_PER_READ);
-    return [next === '0' ? undefined : next, pairs.filter((_, index) => index % 2 === 1)];
+    return [next === '0' ? undefined : next, pairs.splice(0).filter((_, index) => index % 2 === 1)];
   });
   for await (const rows of scanned)
     yield rows.flatMap((json) => readableIssue(json) ?? []).filter(({ state }) => state === 'open');
