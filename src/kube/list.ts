@@ -11,7 +11,7 @@ const PAGE_SIZES = { usual: 500, small: 150 };
 /** `olderPaths` are those of the kind's older versions. */
 export type ListSource = { path: string; olderPaths?: string[]; fieldSelector?: string; labelSelector?: string };
 /** Some of a page's items. `path` is the one that was served, and so the one to watch. */
-type Part = { items: unknown[]; resourceVersion: string; path: string };
+type Part = { items: unknown[]; resourceVersion: string; path: string; endsPage: boolean };
 
 const Status = z.object({ message: z.string().min(1) });
 const Served = z.object({ resources: z.array(z.object({ name: z.string() })) });
@@ -90,7 +90,10 @@ export async function* listPages(api: ApiServer, wanted: ListSource, signal?: Ab
     coming = metadata.continue ? readPage(api, source, metadata.continue, signal) : undefined;
     coming?.catch(() => {});
     if (coming) await setImmediate();
-    for (const part of parsedItems(items ?? [], cuts))
-      yield { items: part, resourceVersion: metadata.resourceVersion, path: source.path };
+    let left = items?.length ?? 0;
+    for (const part of parsedItems(items ?? [], cuts)) {
+      left -= part.length;
+      yield { items: part, resourceVersion: metadata.resourceVersion, path: source.path, endsPage: left === 0 };
+    }
   }
 }

@@ -31,11 +31,11 @@ async function listFacts(
 ): Promise<Pick<Watch, 'unreadable'> & { facts: Fact[] }> {
   const tracker = createTracker(cluster, kind, errorText, customRules);
   const facts: Fact[] = [];
-  let read = 0;
-  for await (const { items } of listPages(api, source)) {
-    // A list of one page shows no progress.
-    if (read > 0) progress(cluster, kind, read + items.length);
+  let [read, pages] = [0, 0];
+  for await (const { items, endsPage } of listPages(api, source)) {
     read += items.length;
+    // A list of one page shows no progress.
+    if (endsPage && ++pages > 1) progress(cluster, kind, read);
     for (const { fact } of items.flatMap((item) => tracker.saw(item, { now, watched: false })))
       if (fact) facts.push(fact);
   }
