@@ -50,7 +50,8 @@ test('a page that is too large to read is asked for again in smaller parts', asy
     response.end(limits.length === 1 ? Buffer.alloc(257 * 2 ** 20, ' ') : EMPTY_LIST);
   });
   const { value } = await listPages(await connect({ kubeconfig }), source).next();
-  expect([value, limits]).toEqual([{ items: [], resourceVersion: '1', path: source.path }, ['500', '150']]);
+  expect(value).toEqual({ items: [], resourceVersion: '1', path: source.path, endsPage: true });
+  expect(limits).toEqual(['500', '150']);
 });
 
 describe.concurrent('a broken answer', () => {
