@@ -1,19 +1,20 @@
 import { EventEmitter, once } from 'node:events';
 import { createServer } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { freePort } from '../scripts/rig/ports.ts';
 import { sleep } from '../scripts/rig/wait.ts';
 import { someOf } from '../src/lib/text.ts';
+import { withBody } from '../test/support/with-body.ts';
 import type { Delay } from './delays.ts';
 import { until } from './until.ts';
 
 /** Takes webhooks on any path, and gives its URL. */
 async function listen(onBody: (body: string) => void): Promise<string> {
-  const server = createServer(async (request, response) => {
-    // A product that is stopped can hang up in mid-request.
-    await text(request).then(onBody, () => {});
-    response.end();
-  });
+  const server = createServer(
+    withBody((_, response, body) => {
+      onBody(body);
+      response.end();
+    }),
+  );
   const port = await freePort();
   await once(server.listen(port, '127.0.0.1'), 'listening');
   return `http://127.0.0.1:${port}`;

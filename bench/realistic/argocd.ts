@@ -1,6 +1,7 @@
 // Argo CD's own objects, as an API server serves them. `<word>` is a gap that replay/template.ts fills.
+import { withSortedKeys } from '../../test/support/watch-lines.ts';
 import { fleetApplication, NAMESPACE } from '../fleet.ts';
-import { managedBy, withSortedKeys } from './managed-fields.ts';
+import { managedBy } from './managed-fields.ts';
 import { IMAGE } from './workloads.ts';
 
 const API_VERSION = 'argoproj.io/v1alpha1';

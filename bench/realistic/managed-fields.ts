@@ -1,3 +1,5 @@
+import { withSortedKeys } from '../../test/support/watch-lines.ts';
+
 /** The lists whose items have owners of their own, and the field that tells the items apart. */
 const LIST_KEYS: Record<string, string> = {
   containers: 'name',
@@ -10,14 +12,6 @@ const LIST_KEYS: Record<string, string> = {
 
 function isMap(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
-/** Go writes a map in this order, and so all of a custom resource. */
-export function withSortedKeys<Value>(value: Value): Value {
-  if (Array.isArray(value)) return value.map(withSortedKeys) as Value;
-  if (!isMap(value)) return value;
-  const entries = Object.entries(value).toSorted(([a], [b]) => (a < b ? -1 : 1));
-  return Object.fromEntries(entries.map(([key, each]) => [key, withSortedKeys(each)])) as Value;
 }
 
 function owned(value: unknown, listKey?: string): object {

@@ -45,7 +45,10 @@ function withEnded(live: readonly Listed[], ended: Issue[]): Listed[] {
   return [...live.filter(({ id }) => !endedIds.has(id)), ...ended.map(listed)].sort(listOrder);
 }
 
-/** What `listIssues` lists. Each step keeps the order, and reads whole issues only if the query needs them. */
+/**
+ * Every issue that the query takes, worst first and the ended ones last. Each step keeps that order, and reads whole
+ * issues only if the query needs them.
+ */
 export async function findIssues(
   app: App,
   query: IssueQuery,
@@ -67,12 +70,6 @@ export async function findIssues(
       .sort(listOrder);
   }
   return { list: onlyCauses ? causesAmong(list) : list, notChecked };
-}
-
-/** Every issue that the query takes, worst first and the ended ones last. */
-export async function listIssues(app: App, query: IssueQuery): Promise<IssueList> {
-  const { list, notChecked } = await findIssues(app, query);
-  return { issues: issuesOf(list), notChecked, now: Date.now() };
 }
 
 /** One page of that list. An issue that cannot be shown becomes a note. */

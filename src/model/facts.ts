@@ -349,6 +349,10 @@ export type FactWrite = { ref: string; fact?: Fact; quiet?: boolean };
 /** An Application that Argo CD has compared again, with nothing else changed. */
 export type Compared = { ref: string; reconciledAt: number };
 
+export function isCompared(change: object): change is Compared {
+  return 'reconciledAt' in change;
+}
+
 export function refOf({ namespace, name }: { namespace: string; name: string }): string {
   return `${namespace}/${name}`;
 }

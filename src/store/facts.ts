@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis';
-import type { Compared, Fact, FactKind, FactWrite } from '../model/facts.ts';
+import { isCompared, type Compared, type Fact, type FactKind, type FactWrite } from '../model/facts.ts';
 import type { Watch } from '../model/watch.ts';
 import { START_CHECK } from './checks.ts';
 import { storedFact } from './encoding.ts';
@@ -54,7 +54,7 @@ end
 return results`);
 
 function valueOf(change: FactWrite | Compared): string | number {
-  if ('reconciledAt' in change) return change.reconciledAt;
+  if (isCompared(change)) return change.reconciledAt;
   return change.fact ? storedFact.encode(change.fact) : '';
 }
 

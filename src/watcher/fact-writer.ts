@@ -2,7 +2,7 @@ import type { Tracker } from '../kinds/tracker.ts';
 import type { ApiServer } from '../kube/connect.ts';
 import { clockAheadOf } from '../kube/server-clock.ts';
 import type { WatchSource } from '../kube/sources.ts';
-import type { Compared, FactWrite } from '../model/facts.ts';
+import { isCompared, type Compared, type FactWrite } from '../model/facts.ts';
 import type { Watch, WatchState } from '../model/watch.ts';
 import { increment } from '../runtime/counters.ts';
 import type { Runtime } from '../runtime/runtime.ts';
@@ -37,10 +37,6 @@ export type FactWriter = {
 };
 
 const MOST_BUFFERED = 500;
-
-function isCompared(write: FactWrite | Compared): write is Compared {
-  return 'reconciledAt' in write;
-}
 
 function withoutUnchangedFact(write: FactWrite | Compared): FactWrite | Compared {
   if (isCompared(write) || !write.quiet || write.fact?.kind !== 'Application') return write;

@@ -1,6 +1,6 @@
 import type { WatchEvent } from '../kube/watch-round.ts';
 import type { WatchFailure, WatchHandlers } from '../kube/watch.ts';
-import type { Compared, FactWrite } from '../model/facts.ts';
+import { isCompared, type Compared, type FactWrite } from '../model/facts.ts';
 import type { WatchState } from '../model/watch.ts';
 import type { FactWriter, RunningWatch } from './fact-writer.ts';
 import type { MissingKinds } from './missing-kinds.ts';
@@ -48,7 +48,7 @@ export function handlersFor(
     async changed(batch) {
       const observation = { now: Date.now(), watched: true };
       function read(event: WatchEvent | Compared): (FactWrite | Compared)[] {
-        if ('reconciledAt' in event) return [event];
+        if (isCompared(event)) return [event];
         const { deleted, object, line } = event;
         return deleted ? tracker.sawDeleted(object, observation) : tracker.saw(object, observation, line);
       }
