@@ -1,5 +1,5 @@
 import { applyAction } from '../engine/acknowledgements.ts';
-import { notifyOptionsFor, type Action, type Actor } from '../model/acknowledgement.ts';
+import { notifyOptionsFor, teamsActedFor, type Action, type Actor } from '../model/acknowledgement.ts';
 import { keyOfOccurrence, type Change, type Issue } from '../model/issue.ts';
 import { receiverNamed } from '../model/settings.ts';
 import { isSummaryId } from '../model/summary.ts';
@@ -20,8 +20,7 @@ const MOST_CONFLICTS = 20;
 /** The teams for which a click counts, if it was made at the address of a receiver that was chosen for some teams. */
 function teamsAt(address: string | undefined, issue: Issue, { config }: App): string[] | undefined {
   const receiver = address && issue.receivers.find((name) => receiverNamed(config, name)?.address === address);
-  const { teams, escalatedFor } = receiver ? notifyOptionsFor(issue, receiver) : {};
-  return teams ?? escalatedFor;
+  return receiver ? teamsActedFor(notifyOptionsFor(issue, receiver)) : undefined;
 }
 
 /** A batch is stored whole or not at all, so after a conflict it is halved, and a busy issue holds up only itself. */
@@ -79,8 +78,8 @@ export async function enqueueUpdates(app: App, issues: Issue[]): Promise<void> {
 }
 
 /** Stores a person's action so that a failover keeps it, and has the messages updated. */
-export async function act(app: App, refs: IssueRefs, action: Action, actor: Actor): Promise<Issue[]> {
-  const issues = await storeAction(app, refs, action, actor, Date.now());
+export async function act(app: App, refs: IssueRefs, action: Action, actor: Actor, address?: string): Promise<Issue[]> {
+  const issues = await storeAction(app, refs, action, actor, Date.now(), address);
   await untilReplicated(app.redis);
   await enqueueUpdates(app, issues);
   return issues;

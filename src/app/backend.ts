@@ -19,9 +19,9 @@ export type Page<Item> = { issues: Item[]; notChecked: NotChecked[]; total: numb
 export type ActedOn = { ack: { by: string; name: string | null } | null; snoozedUntil: string | null };
 
 /** `since` and `until` are as they were typed. */
-export type RangeQuery = { match: Matcher; since?: string; until?: string };
+type RangeQuery = { match: Matcher; since?: string; until?: string };
 
-export type NewSilence = Pick<Silence, 'match' | 'comment' | 'start'> & { for: number };
+type NewSilence = Pick<Silence, 'match' | 'comment' | 'start'> & { for: number };
 
 /**
  * All that can be asked of the store, with the API's JSON for answers. `storeBackend` does the work, for the API's

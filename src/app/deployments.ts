@@ -2,18 +2,18 @@ import { DAY } from '../lib/time.ts';
 import { UserError } from '../lib/user-error.ts';
 import { argocdUrlOf } from '../model/argocd.ts';
 import { partOf, type Deployment } from '../model/deployment.ts';
-import { matches } from '../model/match.ts';
+import { asMatchable, matches } from '../model/match.ts';
 import type { Matcher } from '../model/settings.ts';
 import { deploymentsSince, readDeployments } from '../store/deployments.ts';
 import { deploymentJson } from '../views/deployment-json.ts';
 import type { App } from './app.ts';
 
-export const DEPLOYMENTS_LISTED_FOR = 7 * DAY;
+const DEPLOYMENTS_LISTED_FOR = 7 * DAY;
 
 const ONLY_OF_ISSUES = ['severity', 'reason', 'category'] as const;
 
 /** `since` is a time. Those that began earlier and have changed since are listed too. `id` names one, of any age. */
-export type DeploymentQuery = { id?: string; match?: Matcher; since?: number };
+type DeploymentQuery = { id?: string; match?: Matcher; since?: number };
 
 export type DeploymentList = { deployments: Deployment[]; since: number; now: number };
 
@@ -27,9 +27,7 @@ export async function listDeployments({ redis }: App, query: DeploymentQuery): P
   const stored = id ? await readDeployments(redis, [id]) : await deploymentsSince(redis, since);
   const deployments = stored.flatMap((deployment) => {
     if (!deployment) return [];
-    const applications = deployment.applications.filter(({ subject, routingLabels }) =>
-      matches(match, { severity: 'info', reason: '', category: '', subject, routingLabels }),
-    );
+    const applications = deployment.applications.filter((each) => matches(match, asMatchable(each)));
     return applications.length > 0 ? partOf(deployment, applications) : [];
   });
   return { deployments, since, now };

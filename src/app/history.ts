@@ -14,7 +14,7 @@ export { rangeOf } from '../history/range.ts';
 export const HISTORY_PAGE = { usual: 100, most: 1000 };
 
 /** `cursor` is the `next` of the page before. */
-export type HistoryQuery = HistoryFilter & { limit?: number; cursor?: string };
+type HistoryQuery = HistoryFilter & { limit?: number; cursor?: string };
 
 /**
  * Open occurrences come first, newest first, and then ended ones, by their end. What is open is settled at the time of

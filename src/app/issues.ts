@@ -24,7 +24,7 @@ export type IssueQuery = {
 };
 
 /** `total` counts the issues of all pages. `next` is the cursor of the next page, if there is one. */
-export type IssuePage = IssueList & { total: number; next?: string };
+type IssuePage = IssueList & { total: number; next?: string };
 
 const searchText = perObject(({ key, reason, routingLabels, description, source }: Issue): string => {
   const { labels = {}, ...fields } = routingLabels;

@@ -4,7 +4,7 @@ import type { Entry, Grouping, HistoryFilter, Report } from '../model/history.ts
 import { refIn, refOf } from '../store/history-encoding.ts';
 import { startReading, type HistoryApp } from './history-reading.ts';
 
-export type ReportQuery = Omit<HistoryFilter, 'outcome'> & { by: Grouping };
+type ReportQuery = Omit<HistoryFilter, 'outcome'> & { by: Grouping };
 
 /** Counts the occurrences that `listHistory` lists for the same filter. */
 export async function buildReport(app: HistoryApp, { by, match, since, until }: ReportQuery): Promise<Report> {

@@ -8,7 +8,7 @@ import type { App } from './app.ts';
 
 export const LINK_LASTS = 10 * MINUTE;
 
-export type Person = { name: string; role: Role };
+type Person = { name: string; role: Role };
 
 const Shell = z.object({ from: z.literal('shell'), name: z.string(), role: z.enum(ROLES) });
 const Provider = z.object({

@@ -14,7 +14,7 @@ type Flags = BackendFlags & OutputFlags & ActorFlags & { url?: string; role?: Ro
 
 const LOOPBACK: Record<string, string> = { '0.0.0.0': '127.0.0.1', '::': '::1' };
 
-function originOf({ web, http }: Config): string {
+function webOrigin({ web, http }: Config): string {
   if (web.url) return web.url;
   const { host: bound, port } = http.listen;
   if (port === 0) throw new UserError('http.listen takes any free port, so give the address with --url.');
@@ -28,7 +28,7 @@ type Link = { path: string; expiresAt: Date | string; origin: () => string };
 async function linkFromStore(options: Flags): Promise<Link> {
   const config = loadConfig(options);
   const grant = { from: 'shell', name: actorOf(options).by, role: options.role ?? 'operator' } as const;
-  return { ...(await createLink(await openApp(config), grant)), origin: () => originOf(config) };
+  return { ...(await createLink(await openApp(config), grant)), origin: () => webOrigin(config) };
 }
 
 async function linkFromServer(server: string, { role, by }: Flags): Promise<Link> {

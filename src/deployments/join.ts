@@ -10,7 +10,7 @@ import { putDeployment, recordKey, setApplication, type Indexed } from './deploy
 import { isLate } from './expected.ts';
 import { isIgnored, type Fleet } from './followers.ts';
 import { deploymentId, originKey, type Origin } from './origin.ts';
-import { mayYetBeNamed, originOf, recordsOf, unappliedOf } from './records.ts';
+import { mayYetBeNamed, originOfRecord, recordsOf, unappliedOf } from './records.ts';
 import type { Tracking } from './tracking.ts';
 
 // Joins the records that the watchers keep of each object into one deployment for each commit.
@@ -82,7 +82,7 @@ function readRecord(run: Run, record: DeploymentRecord, fact: ManagerFact, clust
   if (stored && isFinal(stored)) return Infinity;
   if (!deployment) {
     if (neverBegan(record) || !isRecent(record, now) || isIgnored(fact, cluster)) return Infinity;
-    const origin = originOf(record, fact, cluster, fleet);
+    const origin = originOfRecord(record, fact, cluster, fleet);
     if (!origin) return mayYetBeNamed(record, now) ? now + CHECK_UNCOMPARED_EVERY : Infinity;
     deployment = deploymentFor(run, origin, fact, record);
   }

@@ -49,7 +49,7 @@ function isOnlyAbout(fact: ManagerFact, { seenAt }: DeploymentRecord, origin: Or
 }
 
 /** Undefined if it cannot be told which commit this is, or that the commit changes the object. */
-export function originOf(
+export function originOfRecord(
   record: DeploymentRecord,
   fact: ManagerFact,
   cluster: Cluster,
@@ -61,7 +61,7 @@ export function originOf(
   return !record.isUncertain || isOnlyAbout(fact, record, origin, fleet) ? origin : undefined;
 }
 
-/** Whether `originOf` may give another answer later, with no change to the record. */
+/** Whether `originOfRecord` may give another answer later, with no change to the record. */
 export function mayYetBeNamed({ revision, isUncertain, seenAt }: DeploymentRecord, now: number): boolean {
   return now - seenAt < (revision === undefined ? SAME_COMMIT_WITHIN : isUncertain ? ALONE_AFTER : 0);
 }

@@ -1,5 +1,6 @@
 import { occurrenceId, type Issue, type Resolution, type Subject } from '../model/issue.ts';
 import type { Finding, Result } from '../model/result.ts';
+import { atItsLargest } from '../model/rollup.ts';
 import type { RuleOverride } from '../model/settings.ts';
 import { badSince, spellsOf, type Transitions } from '../model/transitions.ts';
 import { definitionOf } from '../rules/registry.ts';
@@ -23,14 +24,6 @@ export type LifecycleContext = TeamContext & {
 
 /** A finding with its team, and what is configured for it. */
 type Found = { finding: Finding; teamFrom?: Subject; override: RuleOverride };
-
-/** A rollup whose members were fixed one by one ends with all of them counted and named, and not only the last. */
-function atItsLargest({ description }: Issue): Pick<Issue, 'affected' | 'description'> | undefined {
-  if (!description.largest) return undefined;
-  const { affected, what, listed } = description.largest;
-  const details = description.details?.map((line) => (line.startsWith('Affected: ') ? (listed ?? line) : line));
-  return { affected, description: { ...description, what, details } };
-}
 
 /** No one was notified of a pending issue, so it is just dropped. */
 function end(issue: Issue | undefined, resolution: Resolution, now: number): IssueUpdate {

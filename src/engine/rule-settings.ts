@@ -3,7 +3,7 @@ import type { Finding } from '../model/result.ts';
 import type { RuleOverride } from '../model/settings.ts';
 import { dependsOnMembers, severityForMember } from '../rules/member-overrides.ts';
 import { matchingOverride, overridden } from '../rules/overrides.ts';
-import { definitionOf, isRollup, overrideOf } from '../rules/registry.ts';
+import { definitionOf, isRollup, ruleSettingsOf } from '../rules/registry.ts';
 import { about as aboutFact, isOnAnywhere } from '../rules/rule.ts';
 import { withTeam, type About, type TeamContext } from '../rules/team.ts';
 
@@ -20,7 +20,7 @@ export function hasReasonOfMembers({ subject }: About): boolean {
  */
 export function settingsOf(about: Configurable, context: TeamContext, members: Issue[] = []): RuleOverride {
   const { reason, objects = [] } = about;
-  const rule = overrideOf(context.settings, reason);
+  const rule = ruleSettingsOf(context.settings, reason);
   if (!dependsOnMembers(reason, context.settings)) return rule;
   if (hasReasonOfMembers(about)) return { enabled: isOnAnywhere(rule) };
   // A rollup is evaluated before its members, so at first it has only its objects.

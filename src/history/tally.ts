@@ -6,7 +6,7 @@ import { durationsOf } from './durations.ts';
 type Counter = Omit<Figures, 'timeToAcknowledge' | 'timeToFix'> & { toAcknowledge: number[]; toFix: number[] };
 
 /** Adds up entries one at a time, so that a report never holds them all. */
-export type Tally = { add(entry: Entry): void; result(): Omit<Report, 'gaps'> };
+type Tally = { add(entry: Entry): void; result(): Omit<Report, 'gaps'> };
 
 const WEEK = 7 * DAY;
 /** Weeks begin on Monday, and the epoch was a Thursday. */

@@ -36,9 +36,9 @@ export function count(amount: number, noun: string): string {
   return `${amount} ${amount === 1 ? noun : plural(noun)}`;
 }
 
-/** "a, b, c and 4 more" */
-export function someOf(items: readonly string[], most: number): string {
-  const rest = items.length - most;
+/** "a, b, c and 4 more". Give `total` if `items` are only the first few. */
+export function someOf(items: readonly string[], most: number, total = items.length): string {
+  const rest = total - Math.min(most, items.length);
   return items.slice(0, most).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
 }
 

@@ -64,3 +64,8 @@ export function isMuted({ snooze, silence }: AcknowledgementState): boolean {
 export function notifyOptionsFor({ notifyOptions }: AcknowledgementState, receiver: string): NotifyOptions {
   return (notifyOptions && Object.hasOwn(notifyOptions, receiver) && notifyOptions[receiver]) || {};
 }
+
+/** The teams whose acknowledgements and snoozes a receiver is shown, and for which its clicks count. */
+export function teamsActedFor({ teams, escalatedFor }: NotifyOptions): string[] | undefined {
+  return teams ?? escalatedFor;
+}

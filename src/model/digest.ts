@@ -1,5 +1,5 @@
 import { DAY } from '../lib/time.ts';
-import type { Issue, NotChecked, Severity } from './issue.ts';
+import { gapsAmong, type Issue, type NotChecked, type Severity } from './issue.ts';
 import type { Matcher } from './settings.ts';
 
 /** `total` counts every issue of the section. `issues` holds the first few, and none of the `covered` ones. */
@@ -74,7 +74,7 @@ export function coveredIn({ opened, stillOpen, muted, blindSpots }: Digest): num
 }
 
 export function gapsIn({ notChecked, unlistedGaps }: Digest): number {
-  return notChecked.filter(({ harmless }) => !harmless).length + unlistedGaps;
+  return gapsAmong(notChecked).length + unlistedGaps;
 }
 
 export function isQuiet(digest: Digest): boolean {

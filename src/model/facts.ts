@@ -394,6 +394,11 @@ export function namespacesOf({ destination, workloads = [] }: ApplicationFact): 
   return [...new Set([destination.namespace ?? '', ...workloads.map((workload) => workload.split('/')[1] ?? '')])];
 }
 
+/** Only then can a failing pod explain its health. */
+export function isUnhealthy({ health }: ApplicationFact): boolean {
+  return health === 'Degraded' || health === 'Progressing';
+}
+
 /** The values by which a pod's instance label may name an Application. */
 export function instanceLabelsOf({ namespace, name }: ApplicationFact): string[] {
   return [name, `${namespace}_${name}`];

@@ -1,6 +1,7 @@
 import { HOUR } from '../lib/time.ts';
 import type { AcknowledgementState, TimelineEntry } from './acknowledgement.ts';
 import type { Evidence } from './evidence.ts';
+import { subjectName } from './resource.ts';
 import type { TeamChange, TeamPart } from './teams.ts';
 
 export const SEVERITIES = ['info', 'warning', 'critical'] as const;
@@ -171,8 +172,12 @@ const TIMELINE_LENGTH = 12;
 const EARLIER_ACTIONS_KEPT = 50;
 
 export function noteAbout(subject: Subject, why: string): NotChecked {
-  const { kind, namespace, name, cluster } = subject;
-  return { what: `${kind} ${namespace ? `${namespace}/` : ''}${name} in ${cluster}`, why };
+  return { what: `${subjectName(subject)} in ${subject.cluster}`, why };
+}
+
+/** The notes that are not harmless. */
+export function gapsAmong(notes: NotChecked[]): NotChecked[] {
+  return notes.filter(({ harmless }) => !harmless);
 }
 
 export function distinctNotes(notes: NotChecked[]): NotChecked[] {

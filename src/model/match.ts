@@ -60,6 +60,14 @@ export function matches(matcher: Matcher, issue: Matchable): boolean {
   );
 }
 
+/** An object in place of an issue, for a matcher in which the config refuses a severity and a category. */
+export function asMatchable(
+  { subject, routingLabels }: Pick<Matchable, 'subject' | 'routingLabels'>,
+  reason = '',
+): Matchable {
+  return { severity: 'info', reason, category: '', subject, routingLabels };
+}
+
 export function matcherText({ labels = {}, ...rest }: Matcher): string {
   const pairs = [
     ...Object.entries(rest),

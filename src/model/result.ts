@@ -41,7 +41,7 @@ export type Finding<R extends Reason = Reason> = {
   /** What a rollup counts. Their overrides apply to it before they have issues of their own. */
   objects?: Fact[];
   causeKeys?: string[];
-  /** Of the error that it reports. Three objects that share one are rolled up. */
+  /** Of the error that it reports. Three objects that share one are rolled up, if their rule is in `MEMBER_RULES`. */
   signatures?: string[];
   /** Evidence is read by this time, even if the issue opens later. */
   evidenceBy?: number;

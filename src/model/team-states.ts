@@ -1,4 +1,4 @@
-import type { TeamState } from './acknowledgement.ts';
+import { teamsActedFor, type NotifyOptions, type TeamState } from './acknowledgement.ts';
 import { milderOf, type Issue, type Severity } from './issue.ts';
 import { ofTeam } from './teams.ts';
 
@@ -32,4 +32,10 @@ export function withStateOfTeams(issue: Issue, teams: string[]): Issue {
     unacknowledgedSince: waiting.length > 0 ? Math.min(...waiting) : undefined,
     renotify: states.flatMap(({ renotify }) => renotify ?? []).sort((a, b) => b.at - a.at)[0],
   };
+}
+
+/** The issue with the acknowledgement and snooze that a receiver with these options is shown. */
+export function withStateFor(issue: Issue, options: NotifyOptions): Issue {
+  const teams = teamsActedFor(options);
+  return teams ? withStateOfTeams(issue, teams) : issue;
 }

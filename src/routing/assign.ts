@@ -1,4 +1,4 @@
-import { notifyOptionsFor, type NotifyOptions, type TeamState } from '../model/acknowledgement.ts';
+import { notifyOptionsFor, type NotifyOptions } from '../model/acknowledgement.ts';
 import {
   isFiring,
   isSameSubject,
@@ -9,7 +9,7 @@ import {
   type Staged,
 } from '../model/issue.ts';
 import { CONSOLE_RECEIVER, receiverNamed, type Route, type Settings } from '../model/settings.ts';
-import { withStateOfTeams } from '../model/team-states.ts';
+import { withStateFor } from '../model/team-states.ts';
 import { isTeamReceiver, receiversFor } from '../model/teams.ts';
 import { definitionOf, isRollup } from '../rules/registry.ts';
 import { escalationOf, withoutEscalation } from './escalation.ts';
@@ -37,12 +37,6 @@ function merged(first: NotifyOptions | undefined, second: NotifyOptions): Notify
 
 function ifBoth(first: string[] | undefined, second: string[] | undefined): string[] | undefined {
   return first && second && [...new Set([...first, ...second])];
-}
-
-/** The acknowledgement and snooze that a receiver with these options is shown. */
-function seenWith(issue: Issue, { teams, escalatedFor }: NotifyOptions): TeamState {
-  const own = teams ?? escalatedFor;
-  return own ? withStateOfTeams(issue, own) : issue;
 }
 
 function optionsByReceiver(
@@ -176,7 +170,7 @@ function withReceivers(issue: Issue, routed: Map<string, NotifyOptions>, now: nu
     .map((name): [string, NotifyOptions] => {
       const before = notifyOptionsFor(issue, name);
       const { teams, escalatedFor } = before;
-      return [name, seenWith(issue, before).snooze ? before : { teams, escalatedFor }];
+      return [name, withStateFor(issue, before).snooze ? before : { teams, escalatedFor }];
     });
   const withOptions = [...routed, ...dropped].filter(([, each]) => Object.values(each).some(Boolean));
   const next = {
@@ -206,7 +200,7 @@ export function assignReceivers(given: Issue, context: AssignContext): Staged {
     return { issue: withoutEscalation(withUnmutedReceivers(tracked, context)) };
   const { issue, escalating, evaluateAt } = escalationOf(tracked, matched, context);
   const routed = receiversOf(issue, matched, escalating, settings);
-  for (const [name, options] of routed) if (seenWith(issue, options).snooze) routed.delete(name);
+  for (const [name, options] of routed) if (withStateFor(issue, options).snooze) routed.delete(name);
   const next = withReceivers(issue, routed, now);
   return { issue: next.snooze ? withUnmutedReceivers(next, context) : next, evaluateAt };
 }

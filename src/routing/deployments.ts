@@ -1,8 +1,8 @@
 import type { Cache } from '../model/cluster.ts';
 import { applicationKey, type DeployedApplication, type DeploymentChange } from '../model/deployment.ts';
 import { DEPLOYMENT_EVENTS, type DeploymentEvent } from '../model/deployment-route.ts';
-import type { Matchable } from '../model/issue.ts';
-import { receiverNamed, type Settings } from '../model/settings.ts';
+import { asMatchable } from '../model/match.ts';
+import { receiverNamed, type DeploymentRoute, type Settings } from '../model/settings.ts';
 import { receiversFor } from '../model/teams.ts';
 import { routesFor } from './routes.ts';
 import { subscribersToDeployments } from './subscribers.ts';
@@ -14,10 +14,8 @@ type Asked = { name: string; on: DeploymentEvent[] };
 type About = Pick<DeployedApplication, 'subject' | 'routingLabels' | 'cause'>;
 
 /** The entries of `deployments` that an Application takes. */
-export function deploymentRoutesFor({ subject, routingLabels }: About, settings: Settings): Settings['deployments'] {
-  // The config refuses a match on the first three.
-  const matchable: Matchable = { severity: 'info', reason: '', category: '', subject, routingLabels };
-  return routesFor(matchable, settings.deployments, settings);
+export function deploymentRoutesFor(application: About, settings: Settings): DeploymentRoute[] {
+  return routesFor(asMatchable(application), settings.deployments, settings);
 }
 
 function askedOf(application: About, context: Context): Asked[] {

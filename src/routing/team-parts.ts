@@ -9,10 +9,11 @@ import {
   type Resolution,
   type Staged,
 } from '../model/issue.ts';
+import { MEMBERS_NAMED } from '../model/rollup.ts';
 import { ofTeam, type TeamChange, type TeamPart } from '../model/teams.ts';
 import { dependsOnMembers, severityForMember } from '../rules/member-overrides.ts';
 import { matchingOverride } from '../rules/overrides.ts';
-import { definitionOf, isRollup, overrideOf } from '../rules/registry.ts';
+import { definitionOf, isRollup, ruleSettingsOf } from '../rules/registry.ts';
 import type { About, TeamContext } from '../rules/team.ts';
 import { affectedOf, membersThatRoute } from './members.ts';
 import { withoutFormerTeams } from './team-states.ts';
@@ -28,7 +29,6 @@ type Context = TeamContext & {
 type Member = About & Partial<Issue>;
 
 // A rollup is stored whole with every change, and may have hundreds of teams.
-const NAMES_KEPT = 8;
 const DETAILS_KEPT = 3;
 
 function isIssue(member: Member): member is Issue {
@@ -40,7 +40,7 @@ function severityFor(rollup: Issue, own: Member[], { settings }: Context): Issue
   const { reason, followsMembers, severity } = rollup;
   const issues = own.filter(isIssue);
   const firing = issues.filter(isFiring);
-  const rule = overrideOf(settings, reason);
+  const rule = ruleSettingsOf(settings, reason);
   const ofRollup =
     dependsOnMembers(reason, settings) && !matchingOverride(rule, reason, rollup)
       ? own.map((member) => severityForMember(reason, member, settings) ?? definitionOf(reason).severity)
@@ -61,7 +61,7 @@ function partOf(rollup: Issue, own: Member[], context: Context): TeamPart {
     ({ subject }) => `${subject.name} ${subject.namespace} ${subject.kind}`,
   );
   const objects = [...bySubject.keys()].sort().flatMap((name) => bySubject.get(name)?.[0] ?? []);
-  const named = objects.slice(0, NAMES_KEPT);
+  const named = objects.slice(0, MEMBERS_NAMED);
   const kinds = new Set(objects.map(({ subject }) => subject.kind));
   const { why, details } = named.find(({ causeKeys }) => causeKeys?.includes(rollup.key))?.description ?? {};
   return {
@@ -69,7 +69,7 @@ function partOf(rollup: Issue, own: Member[], context: Context): TeamPart {
     memberKind: kinds.size === 1 ? [...kinds].join() : 'object',
     severity: severityFor(rollup, own, context),
     names: named.map(({ subject }) => subject.name),
-    keys: named.flatMap(({ key }) => key ?? []).slice(0, rollup.followsMembers ? NAMES_KEPT : 1),
+    keys: named.flatMap(({ key }) => key ?? []).slice(0, rollup.followsMembers ? MEMBERS_NAMED : 1),
     why,
     details: rollup.followsMembers ? details?.slice(0, DETAILS_KEPT) : undefined,
   };

@@ -1,10 +1,10 @@
 import { isOptedOut } from '../argocd/install.ts';
 import { whyItFailed } from '../lib/failure.ts';
-import { by, factAt, liveFactAt, lookUp, type Cluster } from '../model/cluster.ts';
+import { by, factAt, liveFactAt, lookUp, objectId, type Cluster } from '../model/cluster.ts';
 import { refOf, type Fact, type FactKind, type FactOf, type WatchedKind } from '../model/facts.ts';
 import { issueKey, noteAbout, type Reason, type Subject } from '../model/issue.ts';
 import { CLEAR, EXCLUDED, type Answer, type Evaluation } from '../model/result.ts';
-import { answerForMissing, subjectOf, type Context, type ReasonDefinition, type Rule } from './rule.ts';
+import { answerForMissing, subjectOf, type Context, type ReasonDefinition, type Rule, type Target } from './rule.ts';
 import { withSameErrorKeys } from './same-error/keys.ts';
 import { staleCauseOf, unlessFrozen } from './stale/frozen.ts';
 
@@ -28,6 +28,16 @@ export function isExcluded(fact: Fact, cluster: Cluster): boolean {
   // argocd-cm applies to the Applications of every namespace, so only its own annotation counts.
   const namespace = fact.kind === 'ConfigMap' ? undefined : factAt(cluster, 'Namespace', '', fact.namespace);
   return (fact.optedOut ?? namespace?.optedOut) === true;
+}
+
+/** The fact, and the Applications of a project, since a project can opt them out. */
+export function withItsApplications(fact: Fact, cluster: Cluster): Fact[] {
+  return fact.kind === 'AppProject' ? [fact, ...lookUp(cluster, by.project(fact.name))] : [fact];
+}
+
+/** Names an object as `Kind/namespace/name`. */
+export function targetOf(fact: Fact): Target {
+  return [fact.cluster, objectId(fact.kind, refOf(fact))];
 }
 
 /** Splits `Kind/namespace/name` after the kind. */
@@ -79,11 +89,7 @@ export function objectRule<Kind extends WatchedKind, R extends Reason>(rule: Obj
     name,
     reasons,
     order,
-    // A project can opt its Applications out.
-    targets: (fact, cluster) =>
-      [fact, ...(fact.kind === 'AppProject' ? lookUp(cluster, by.project(fact.name)) : [])]
-        .filter(applies)
-        .map((each) => [cluster.name, `${each.kind}/${refOf(each)}`]),
+    targets: (fact, cluster) => withItsApplications(fact, cluster).filter(applies).map(targetOf),
     evaluate: (target, context) => evaluateObject(...splitTarget<Kind>(target), context, evaluateFact),
   };
 }

@@ -1,19 +1,13 @@
 import type { Fact } from '../model/facts.ts';
 import type { Reason } from '../model/issue.ts';
-import { matches } from '../model/match.ts';
+import { asMatchable, matches } from '../model/match.ts';
 import type { Override, RuleOverride, RuleSettings } from '../model/settings.ts';
 import { about } from './rule.ts';
 import { withTeam, type About, type TeamContext } from './team.ts';
 
-/** The first override that matches. Its match has no severity or category, as the config refuses those. */
-export function matchingOverride(
-  { overrides }: RuleSettings,
-  reason: Reason,
-  { subject, routingLabels }: About,
-): Override | undefined {
-  return overrides?.find(({ match }) =>
-    matches(match, { reason, severity: 'info', category: '', subject, routingLabels }),
-  );
+/** The first override that matches. */
+export function matchingOverride({ overrides }: RuleSettings, reason: Reason, about: About): Override | undefined {
+  return overrides?.find(({ match }) => matches(match, asMatchable(about, reason)));
 }
 
 /** What the override leaves out is as the rule has it. `about` must have its team already. */

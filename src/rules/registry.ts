@@ -48,7 +48,7 @@ export function definitionOf(reason: Reason, settings?: Configured): ReasonDefin
   return custom ? definitionOfCustom(custom) : (REASON_DEFINITIONS.get(reason) ?? COMPARISON_REASONS.UnknownError);
 }
 
-export function overrideOf(settings: Settings, reason: Reason): RuleSettings {
+export function ruleSettingsOf(settings: Settings, reason: Reason): RuleSettings {
   return customRuleOf(reason, settings) ?? settings.rules[declaredReason(reason, settings)] ?? {};
 }
 

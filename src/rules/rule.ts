@@ -21,7 +21,7 @@ export type Context = {
   firstCoveredBy: (key: string) => Issue | undefined;
 };
 
-/** All that the rest of Driftbell knows about a reason. No code outside its rule tests for its name. */
+/** What the engine, routing and the config know about a reason, so that a new one needs no change in them. */
 export type ReasonDefinition = {
   category: Category;
   /** The default timer, in milliseconds. */

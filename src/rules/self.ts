@@ -1,5 +1,5 @@
 import { plural, someOf } from '../lib/text.ts';
-import { MINUTE } from '../lib/time.ts';
+import { HOUR, MINUTE } from '../lib/time.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { isManagerKind } from '../model/facts.ts';
 import { issueKey, type Subject } from '../model/issue.ts';
@@ -39,7 +39,7 @@ type SelfReason = keyof typeof REASONS;
 
 /** A new worker waits this long for a watcher to appear: a lease runs out in six seconds. */
 const TAKEOVER_MS = 10_000;
-const STATE_LOST_OPEN_FOR = 3_600_000;
+const STATE_LOST_OPEN_FOR = HOUR;
 const EVALUATE_EVERY = 2000;
 
 function resultFor(

@@ -14,7 +14,7 @@ export type Handler = (request: IncomingMessage, body: Buffer) => Promise<Reply>
 /** Keyed like `GET /healthz`. */
 export type Handlers = Record<string, Handler>;
 
-export type HttpEnv = { Bindings: HttpBindings; Variables: { body: Buffer } };
+type HttpEnv = { Bindings: HttpBindings; Variables: { body: Buffer } };
 
 /** Answers a request for any path that no handler has. */
 export type Fallback = (request: Request, bindings: HttpBindings) => Promise<Response> | Response;

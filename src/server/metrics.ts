@@ -1,10 +1,11 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { channelsInUse } from '../config/channels.ts';
 import { notCheckedBy, type Engine } from '../engine/engine.ts';
-import { SEVERITIES, type Severity } from '../model/issue.ts';
+import { gapsAmong, SEVERITIES, type Severity } from '../model/issue.ts';
 import { receiverNamed } from '../model/settings.ts';
 import { declaredReason, reasonsOf } from '../rules/registry.ts';
 import type { CounterName } from '../runtime/counters.ts';
+import { EVALUATE } from '../store/queues.ts';
 import type { Reply } from './http.ts';
 import { STAGES, stuckAmong, stuckHere } from './stalls.ts';
 import type { InstanceStatus } from './status.ts';
@@ -100,7 +101,7 @@ const GAUGES: [Description, (instance: InstanceStatus) => Sample[]][] = [
     described('not_checked', 'Objects and kinds that are not checked. Take the max over replicas.'),
     ({ workers }) => {
       const engine = workers?.currentEngine();
-      return one(engine && notCheckedBy(engine).filter(({ harmless }) => !harmless).length);
+      return one(engine && gapsAmong(notCheckedBy(engine)).length);
     },
   ],
   [
@@ -173,7 +174,7 @@ export function createScraper(): (instance: InstanceStatus) => Promise<Reply> {
       if (!zeroed.has(channel)) delay.zero({ channel });
       zeroed.add(channel);
     }
-    for (const queue of ['evaluate', ...channelsInUse(config)]) {
+    for (const queue of [EVALUATE.queue, ...channelsInUse(config)]) {
       for (const outcome of ['done', 'failed']) add(`jobs ${queue} ${outcome}`, 0);
     }
   }

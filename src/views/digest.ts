@@ -11,7 +11,7 @@ import {
   type DigestSection,
   type Share,
 } from '../model/digest.ts';
-import { SEVERITIES, type Issue, type Subject } from '../model/issue.ts';
+import { gapsAmong, SEVERITIES, type Issue, type Subject } from '../model/issue.ts';
 import { issueView, personName, takenBy, type Tone } from './issue.ts';
 
 export type DigestEntry = {
@@ -193,9 +193,11 @@ function coveragePart({ coverage }: Digest): DigestPart | undefined {
 function notCheckedPart(digest: Digest): DigestPart {
   return {
     title: `Not checked (${gapsIn(digest)})`,
-    entries: digest.notChecked
-      .filter(({ harmless }) => !harmless)
-      .map(({ what, why }) => ({ tone: 'neutral', label: shortLine(what, 150), text: shortLine(why, 300) })),
+    entries: gapsAmong(digest.notChecked).map(({ what, why }) => ({
+      tone: 'neutral',
+      label: shortLine(what, 150),
+      text: shortLine(why, 300),
+    })),
     rest: restOf(digest.unlistedGaps),
   };
 }

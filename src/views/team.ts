@@ -3,13 +3,12 @@ import { count } from '../lib/text.ts';
 import { notifyOptionsFor } from '../model/acknowledgement.ts';
 import { worseOf, type Description, type Issue } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
+import { affectedLine } from '../model/rollup.ts';
 import type { Matcher } from '../model/settings.ts';
-import { withStateOfTeams } from '../model/team-states.ts';
+import { withStateFor, withStateOfTeams } from '../model/team-states.ts';
 import { ofTeam, type TeamPart } from '../model/teams.ts';
 
 // An issue as a team sees it: a rollup with only that team's members, or an issue that has moved to another team.
-
-const NAMES_SHOWN = 8;
 
 /** The teams that an issue now belongs to: its own, and those of a rollup's members. */
 export function teamsOf({
@@ -28,9 +27,8 @@ function describePart(issue: Issue, parts: TeamPart[], affected: number): Descri
   const firstKind = parts[0]?.memberKind ?? 'object';
   const memberKind = parts.every((part) => part.memberKind === firstKind) ? firstKind : 'object';
   const members = count(affected, memberKind);
-  const names = parts.flatMap((part) => part.names).slice(0, NAMES_SHOWN);
-  const listed = `Affected: ${names.join(', ')}${affected > names.length ? ` and ${affected - names.length} more` : ''}`;
-  const common = { action, since, memberKind, details: [listed, ...details] };
+  const names = parts.flatMap((part) => part.names);
+  const common = { action, since, memberKind, details: [affectedLine(names, affected), ...details] };
   const error = why.startsWith(': ') ? why : '';
   if (!issue.followsMembers) return { ...common, what, why: `, which affects ${members}${error}` };
   const doing = issue.subject.kind === 'Progressing' ? 'waiting to become Ready' : 'failing with a shared error';
@@ -82,9 +80,9 @@ type ReceiverView = { issue: Issue; isFormer?: true; isOthers?: true };
  */
 export function seenByReceiver(issue: Issue, receiver: string, isReadByPeople: boolean): ReceiverView {
   const isRouted = issue.receivers.includes(receiver);
-  const teams = isRouted ? notifyOptionsFor(issue, receiver).teams : ofTeam(issue.previous?.teams, receiver);
-  const { escalatedFor } = notifyOptionsFor(issue, receiver);
-  if (!teams) return { issue: escalatedFor ? withStateOfTeams(issue, escalatedFor) : issue };
+  const options = notifyOptionsFor(issue, receiver);
+  const teams = isRouted ? options.teams : ofTeam(issue.previous?.teams, receiver);
+  if (!teams) return { issue: withStateFor(issue, options) };
   if (!isRouted && !teamsOf(issue).some((team) => teams.includes(team))) return { issue, isOthers: true };
   const seen = seenByTeams(issue, teams);
   const changes = teams.flatMap((team) => ofTeam(issue.teamChanges, team) ?? []).sort((a, b) => b.at - a.at);

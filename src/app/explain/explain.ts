@@ -1,7 +1,15 @@
 import { notCheckedBy } from '../../engine/engine.ts';
 import { someOf } from '../../lib/text.ts';
 import { NotFound } from '../../lib/user-error.ts';
-import { distinctNotes, noteAbout, worstFirst, type Issue, type NotChecked, type Subject } from '../../model/issue.ts';
+import {
+  distinctNotes,
+  gapsAmong,
+  noteAbout,
+  worstFirst,
+  type Issue,
+  type NotChecked,
+  type Subject,
+} from '../../model/issue.ts';
 import { cannotBeShown, showable } from '../../views/showable.ts';
 import { endedIssues, snapshot, type App } from '../app.ts';
 import { explainIssue, type Explanation } from './issue.ts';
@@ -32,7 +40,7 @@ export async function explain(app: App, typed: string, namespace: string | undef
   const keyed = latest.filter(({ key }) => key === typed);
   const issues: Issue[] = keyed.length > 0 ? keyed : latest.filter(({ subject }) => isMeant(subject)).sort(worstFirst);
   const facts = factsWhere(engine.cache, isMeant);
-  const unchecked = notCheckedBy(engine).filter(({ harmless }) => !harmless);
+  const unchecked = gapsAmong(notCheckedBy(engine));
   if (issues.length + facts.length === 0) {
     const gaps = unchecked.map(({ what, why }) => `${what}: ${why}`);
     const unseen = gaps.length > 0 ? ` Not checked: ${someOf(gaps, 2)}.` : '';

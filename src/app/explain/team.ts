@@ -6,7 +6,7 @@ import { subjectName } from '../../model/resource.ts';
 import type { Settings } from '../../model/settings.ts';
 import { ofTeam } from '../../model/teams.ts';
 import { matchingOverride } from '../../rules/overrides.ts';
-import { declaredReason, isRollup, overrideOf } from '../../rules/registry.ts';
+import { declaredReason, isRollup, ruleSettingsOf } from '../../rules/registry.ts';
 import { teamsOf } from '../../views/team.ts';
 
 type Owned = Matchable & Pick<Issue, 'teamFrom' | 'teamChanges'>;
@@ -44,7 +44,7 @@ export function teamLines(issue: Owned, settings: Settings): string[] {
 
 /** Which of its rule's overrides an issue matches, if any. */
 export function overrideLine(issue: Matchable, settings: Settings): string | undefined {
-  const rule = overrideOf(settings, issue.reason);
+  const rule = ruleSettingsOf(settings, issue.reason);
   const override = matchingOverride(rule, issue.reason, issue);
   if (!override) return undefined;
   const effects = [

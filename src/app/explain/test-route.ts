@@ -5,7 +5,7 @@ import type { Matchable, RoutingLabels, Severity } from '../../model/issue.ts';
 import type { Matcher } from '../../model/settings.ts';
 import { ofTeam } from '../../model/teams.ts';
 import { overridden } from '../../rules/overrides.ts';
-import { definitionOf, overrideOf, reasonsOf } from '../../rules/registry.ts';
+import { definitionOf, ruleSettingsOf, reasonsOf } from '../../rules/registry.ts';
 import { issueWithKey, snapshot, type App } from '../app.ts';
 import { routeOfIssue, routeReport, type RouteReport } from './route.ts';
 import { overrideLine } from './team.ts';
@@ -55,7 +55,7 @@ function imaginedIssue(matcher: Matcher, config: Config): Matchable {
     },
   };
   const definition = definitionOf(reason, config);
-  const configured = overridden(overrideOf(config, reason), reason, about).severity;
+  const configured = overridden(ruleSettingsOf(config, reason), reason, about).severity;
   return {
     reason,
     category: category ?? definition.category,
@@ -74,9 +74,9 @@ export function testRoute(config: Config, matcher: Matcher): RouteTest {
   const issue = imaginedIssue(matcher, config);
   const context = { members: [], cache: new Map(), settings: config, silences: [], now: Date.now() };
   const teamFrom = matcher.team ? undefined : issue.subject;
-  const isOff = overridden(overrideOf(config, issue.reason), issue.reason, issue).enabled === false;
+  const isOff = overridden(ruleSettingsOf(config, issue.reason), issue.reason, issue).enabled === false;
   // Without overrides, the question is where it would go if the rule were on.
-  if (isOff && overrideOf(config, issue.reason).overrides)
+  if (isOff && ruleSettingsOf(config, issue.reason).overrides)
     return withOverride(
       issue,
       { receivers: [], routes: [], why: ['The rule is off for it, so there would be no issue.'] },

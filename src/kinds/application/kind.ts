@@ -9,6 +9,7 @@ import { by } from '../../model/cluster.ts';
 import { destinationName, listedOn } from '../../model/destination.ts';
 import {
   instanceLabelsOf,
+  isUnhealthy,
   type ApplicationFact,
   type Condition,
   type Destination,
@@ -195,7 +196,7 @@ export const applicationKind: KindModule<ApplicationFact> = {
   indexKeys: (app) => [
     by.project(app.project),
     ...(app.outage ? [by.outage(app.outage)] : []),
-    ...(app.health === 'Degraded' || app.health === 'Progressing' ? instanceLabelsOf(app).map(by.unhealthy) : []),
+    ...(isUnhealthy(app) ? instanceLabelsOf(app).map(by.unhealthy) : []),
     ...(mayGoByBareName(app) ? [by.bareName(app.name), by.installHome(app.namespace)] : []),
     ...managerIndexKeys(app),
     ...(app.children ?? []).map((child) => by.listing(listedOn(app), child)),

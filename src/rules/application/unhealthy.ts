@@ -16,6 +16,7 @@ import {
 import { listedOn } from '../../model/destination.ts';
 import {
   instanceLabelsOf,
+  isUnhealthy,
   isWorkloadKind,
   namespacesOf,
   refOf,
@@ -52,7 +53,7 @@ export function explainedBy(pod: PodFact, cluster: Cluster, cache: Cache): Appli
   const { namespace, workload, instance } = pod;
   const [kind = '', name = ''] = workload?.split('/') ?? [];
   const listers = workload ? listersOf({ kind, namespace, name }, cluster, cache) : [];
-  const apps = listers.filter(({ health }) => health === 'Degraded' || health === 'Progressing');
+  const apps = listers.filter(isUnhealthy);
   for (const hub of instance ? [cluster, ...remoteHubsOf(cluster, cache)] : [])
     for (const app of lookUp<ApplicationFact>(hub, by.unhealthy(instance ?? ''))) {
       if (apps.includes(app) || !namespacesOf(app).includes(namespace)) continue;

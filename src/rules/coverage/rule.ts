@@ -1,4 +1,5 @@
 import { isOptedOut } from '../../argocd/install.ts';
+import { MINUTE } from '../../lib/time.ts';
 import { by, factAt, lookUp, type Cluster } from '../../model/cluster.ts';
 import {
   isWorkloadKind,
@@ -23,7 +24,7 @@ import { COVERAGE_REASONS, doubtAbout, evaluateCoverage, isManagedByGitOps, type
 type ResourceReason = CoverageReason | OwnershipReason;
 
 /** A "not checked" note names one unreadable manager. No event says when it should name another, so it is refreshed. */
-const REVIEW_DOUBT_EVERY = 10 * 60_000;
+const REVIEW_DOUBT_EVERY = 10 * MINUTE;
 
 const NO_MANAGER =
   'no Application, Kustomization or HelmRelease deploys to it. If Argo CD knows it by a URL or name, give that in clusters[].destinations';

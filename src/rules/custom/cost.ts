@@ -21,17 +21,19 @@ export function stepsOfText(length: number): number {
   return Math.ceil(length / CHARACTERS_PER_STEP);
 }
 
+function itemsOf(budget: Budget, value: object): unknown[] {
+  if (Array.isArray(value)) return value;
+  if (value instanceof Map) return [...value.values()];
+  // Listing a large mapping takes far longer for each entry than a pass over a list does.
+  spend(budget, Object.keys(value).length * STEPS_PER_KEY);
+  return Object.values(value);
+}
+
 /** Pays for one pass over a value. It pays as it goes, since a list that holds another many times can be vast. */
 export function spendOnValue(budget: Budget, value: unknown, isDeep: boolean): void {
   if (typeof value === 'string' || value instanceof Uint8Array) return spend(budget, stepsOfText(value.length));
   if (typeof value !== 'object' || value === null) return;
-  // Listing a large mapping takes far longer for each entry than a pass over a list does.
-  if (!Array.isArray(value) && !(value instanceof Map)) spend(budget, Object.keys(value).length * STEPS_PER_KEY);
-  const items: unknown[] = Array.isArray(value)
-    ? value
-    : value instanceof Map
-      ? [...value.values()]
-      : Object.values(value);
+  const items = itemsOf(budget, value);
   spend(budget, items.length);
   if (isDeep) for (const item of items) spendOnValue(budget, item, true);
 }

@@ -1,16 +1,16 @@
 import { memoized } from '../../lib/memo.ts';
 import { groupBy } from '../../lib/multimap.ts';
 import { count } from '../../lib/text.ts';
-import { by, factsOf, lookUp } from '../../model/cluster.ts';
+import { factsOf } from '../../model/cluster.ts';
 import type { Verdicts } from '../../model/custom-rule.ts';
-import { isWorkload, refOf, type Fact, type WatchedKind } from '../../model/facts.ts';
+import { isWorkload, type Fact, type WatchedKind } from '../../model/facts.ts';
 import { issueKey, noteAbout, type NotChecked, type Reason } from '../../model/issue.ts';
 import { matches } from '../../model/match.ts';
 import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN, type Evaluation, type Result } from '../../model/result.ts';
 import type { CustomRule } from '../../model/settings.ts';
-import { evaluateObject, isExcluded, splitTarget } from '../object-rule.ts';
+import { evaluateObject, isExcluded, splitTarget, targetOf, withItsApplications } from '../object-rule.ts';
 import { overridden } from '../overrides.ts';
-import { about, nextTick, type Context, type Rule, type Target } from '../rule.ts';
+import { about, nextTick, type Context, type Rule } from '../rule.ts';
 import { staleCauseOf, unlessFrozen } from '../stale/frozen.ts';
 import { withTeam } from '../team.ts';
 import { definitionOfCustom } from './definition.ts';
@@ -30,10 +30,6 @@ function isAnswered({ version }: CustomRule, fact: Fact): boolean {
 /** A controller's fact outlives it. */
 function isDeleted(fact: Fact): boolean {
   return isWorkload(fact) && fact.controller?.deleted === true;
-}
-
-function targetOf(fact: Fact): Target {
-  return [fact.cluster, `${fact.kind}/${refOf(fact)}`];
 }
 
 function evaluateFact(fact: Fact, context: Context): Evaluation {
@@ -97,9 +93,8 @@ export const customRule: Rule = {
   name: 'custom',
   reasons: {},
   fixedTargets: [UNANSWERED],
-  // A project can opt its Applications out.
   targets: (fact, cluster) =>
-    [fact, ...(fact.kind === 'AppProject' ? lookUp(cluster, by.project(fact.name)) : [])]
+    withItsApplications(fact, cluster)
       .filter((each) => verdictsOf(each)?.rules)
       .map(targetOf),
   targetsOfChange: (before, after) =>

@@ -4,7 +4,7 @@ import { ExpressionError } from './cost.ts';
 type Selection = Extract<ASTNode, { op: '.' | '.?' | '[]' | '[?]' }>;
 
 /** One link of a chain such as `object.spec.?sources[0]`. `key` is a node when it has to be evaluated. */
-export type Step = { key: string | ASTNode; isOptional: boolean; missing: ExpressionError; misfit: ExpressionError };
+type Step = { key: string | ASTNode; isOptional: boolean; missing: ExpressionError; misfit: ExpressionError };
 
 export function isSelection(node: ASTNode): node is Selection {
   return node.op === '.' || node.op === '.?' || node.op === '[]' || node.op === '[?]';

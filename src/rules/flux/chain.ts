@@ -12,7 +12,7 @@ import { isChecked, isFailing, isStuck } from './problem.ts';
 import { circleOf, objectsAt, sourcesOf } from './relations.ts';
 
 /** The issues that cover an object's own if they exist, and what to say of the objects that it waits for. */
-export type Chain = { causeKeys: string[]; held: boolean; details: string[] };
+type Chain = { causeKeys: string[]; held: boolean; details: string[] };
 
 function hasUnhealthyWorkload(object: FluxObjectFact, { cluster }: Context): boolean {
   const workloads = isFlux(object) ? (object.workloads ?? []).map(objectAt) : [];

@@ -1,6 +1,5 @@
 import { groupBy } from '../../lib/multimap.ts';
 import { count } from '../../lib/text.ts';
-import { MINUTE } from '../../lib/time.ts';
 import { by, factAt, factsOf, lookUp, type Cluster } from '../../model/cluster.ts';
 import {
   FLUX_SOURCE_KINDS,
@@ -18,6 +17,7 @@ import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN, type Answer, type Result } fr
 import { badSince, type Onset } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
 import { answerForMissing, subjectOf, type Context, type Rule } from '../rule.ts';
+import { SHUTDOWN } from '../stale/controller.ts';
 import { STALE_REASONS } from '../stale/reasons.ts';
 
 const KINDS_OF: Record<FluxControllerName, readonly FluxObjectFact['kind'][]> = {
@@ -27,9 +27,6 @@ const KINDS_OF: Record<FluxControllerName, readonly FluxObjectFact['kind'][]> = 
 };
 
 type StallReason = 'GitOpsControllerStalled';
-
-/** A pod may still report for this long after its Deployment is deleted. */
-const SHUTDOWN = MINUTE;
 
 function kindsOf({ controller }: WorkloadFact): readonly FluxObjectFact['kind'][] {
   return controller?.flux ? KINDS_OF[controller.flux.name] : [];

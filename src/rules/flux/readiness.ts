@@ -61,6 +61,8 @@ function failed(object: FluxObjectFact, failure: FluxFailure, context: Context):
   const reason = failureReason(object);
   const { causeKeys, held, details } = chainOf(object, context);
   const words = isFlux(object) ? managerWords(object, failure) : sourceWords(object, failure, context);
+  const retryEndsAt = (object.history?.progressingSince ?? -Infinity) + progressTimer(object, context);
+  const isRetrying = context.now < retryEndsAt;
   return found({
     reason,
     signatures: failure.signatures,
@@ -69,14 +71,10 @@ function failed(object: FluxObjectFact, failure: FluxFailure, context: Context):
     description: { ...words.description, details: [...details, ...(words.description.details ?? [])] },
     wait: Math.max(timerOf(reason, object, context), WAITING_REASONS.includes(failure.type) ? WAITING_TIMER : 0),
     // The attempt that is running may succeed, so it is given the time to.
-    held: held || context.now < retryEndsAt(object, context),
-    reviewAt: context.now < retryEndsAt(object, context) ? retryEndsAt(object, context) : undefined,
+    held: held || isRetrying,
+    reviewAt: isRetrying ? retryEndsAt : undefined,
     causeKeys: [...causeKeys, ...(failure.host ? [hostKey(cluster.name, failure.host)] : [])],
   });
-}
-
-function retryEndsAt(object: FluxObjectFact, context: Context): number {
-  return (object.history?.progressingSince ?? -Infinity) + progressTimer(object, context);
 }
 
 export function progressWords({ progress }: FluxObjectFact): string {

@@ -1,5 +1,5 @@
 import { explained } from '../../argocd/error-text.ts';
-import { count, plural, someOf } from '../../lib/text.ts';
+import { count, plural } from '../../lib/text.ts';
 import { by, isUnreadable, lookUp } from '../../model/cluster.ts';
 import { isFluxObject, type FluxObjectFact } from '../../model/facts.ts';
 import { failureOf, fluxKey, fluxObjectAt } from '../../model/flux.ts';
@@ -15,12 +15,12 @@ import {
   type Answer,
   type Evaluation,
 } from '../../model/result.ts';
+import { affectedLine, FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import { badSince } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
 import { outageRule } from '../outage/rule.ts';
 import { configuredFor, isEnabledFor } from '../overrides.ts';
 import { answerForMissing, type Context, type Rule } from '../rule.ts';
-import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 import { namesOf } from './about.ts';
 import { chainOf } from './chain.ts';
 import { stalledControllerOf } from './controller.ts';
@@ -31,7 +31,7 @@ import { FLUX_REASONS } from './reasons.ts';
 import { usersOf } from './relations.ts';
 
 /** What became of a member that no longer belongs. Its own issue is evaluated only after the rollup. */
-function fateOf({ subject, reason }: Issue, context: Context): Answer<never> {
+function answerNow({ subject, reason }: Issue, context: Context): Answer<never> {
   const { cluster } = context;
   const kind = subject.kind as FluxObjectFact['kind'];
   const object = fluxObjectAt(cluster, fluxKey({ ...subject, kind }));
@@ -47,14 +47,14 @@ function fateOf({ subject, reason }: Issue, context: Context): Answer<never> {
 function ending(key: string, context: Context): Answer<never> {
   const rollup = context.issueAt(key);
   if (rollup?.state !== 'open') return CLEAR;
-  const fates = new Set(context.issuesCoveredBy(key).map((member) => fateOf(member, context)));
-  if (rollup.clearSince !== undefined) fates.add(CLEAR);
+  const answers = new Set(context.issuesCoveredBy(key).map((member) => answerNow(member, context)));
+  if (rollup.clearSince !== undefined) answers.add(CLEAR);
   const order = rollup.clearSince === undefined ? [UNKNOWN, REPLACED, CLEAR, DELETED] : [REPLACED, CLEAR];
-  return order.find((fate) => fates.has(fate)) ?? EXCLUDED;
+  return order.find((answer) => answers.has(answer)) ?? EXCLUDED;
 }
 
-/** It takes three to start, of which one is news, and then lasts until the last is fixed. */
-function stands(key: string, members: FluxObjectFact[], { cluster, issueAt }: Context): boolean {
+/** A rollup takes three to start, of which one is news, and then lasts until the last is fixed. */
+function areEnough(key: string, members: FluxObjectFact[], { cluster, issueAt }: Context): boolean {
   if (issueAt(key)?.state === 'open') return members.length > 0;
   const isNews = (member: FluxObjectFact): boolean => {
     const issue = issueAt(readinessKey(cluster.name, fluxKey(member)));
@@ -67,10 +67,6 @@ function byKey(a: FluxObjectFact, b: FluxObjectFact): number {
   return fluxKey(a) < fluxKey(b) ? -1 : 1;
 }
 
-function affectedLine(members: FluxObjectFact[]): string {
-  return `Affected: ${someOf(members.map(subjectName), 8)}`;
-}
-
 function evaluateHost(host: string, context: Context): Evaluation {
   const { cluster } = context;
   const key = hostKey(cluster.name, host);
@@ -78,7 +74,7 @@ function evaluateHost(host: string, context: Context): Evaluation {
     .filter((source) => isFailing(source, context))
     .sort(byKey);
   const [example] = sources;
-  if (!example || !stands(key, sources, context)) return { results: [{ key, ...ending(key, context) }] };
+  if (!example || !areEnough(key, sources, context)) return { results: [{ key, ...ending(key, context) }] };
   const users = [...new Set(sources.flatMap((source) => usersOf(source, cluster)))].filter(({ paused }) => !paused);
   const onsets = sources.flatMap(({ history }) => badSince(history?.transitions?.sync) ?? []);
   const { why, details } = explained(failureOf(example)?.message);
@@ -96,7 +92,7 @@ function evaluateHost(host: string, context: Context): Evaluation {
       why: `, so ${count(sources.length, 'source')} cannot be fetched${why}`,
       action: 'Check the host, and the network path to it from source-controller.',
       details: [
-        affectedLine(sources),
+        affectedLine(sources.map(subjectName)),
         ...(users.length > 0 ? [`Nothing new is deployed, and Ready is stale, on: ${namesOf(users)}`] : []),
         ...details,
       ],
@@ -135,7 +131,7 @@ function evaluateProgress(target: string, context: Context): Evaluation {
     .filter((object) => isChecked(object, context) && isUnexplained(object))
     .sort(byKey);
   const example = members.find((object) => isStuck(object, context));
-  if (!example || !stands(key, members, context)) return { results: [{ key, ...ending(key, context) }], evaluateAt };
+  if (!example || !areEnough(key, members, context)) return { results: [{ key, ...ending(key, context) }], evaluateAt };
   const since = members.reduce((first, { history }) => Math.min(first, history?.progressingSince ?? now), now);
   const answer = found({
     reason: 'FluxProgressingTooLong',
@@ -150,7 +146,7 @@ function evaluateProgress(target: string, context: Context): Evaluation {
       memberKind: kind,
       what: `${count(members.length, kind)} ${members.length === 1 ? 'has' : 'have'} been waiting to become Ready`,
       action: "Read their controller's logs. If it is idle, restart it.",
-      details: [affectedLine(members), `For example ${subjectName(example)}${progressWords(example)}`],
+      details: [affectedLine(members.map(subjectName)), `For example ${subjectName(example)}${progressWords(example)}`],
     },
   });
   return { results: [{ key, ...answer }], evaluateAt };

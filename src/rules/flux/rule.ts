@@ -24,7 +24,7 @@ import {
 } from '../../model/result.ts';
 import { badSince } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
-import { evaluateObject, splitTarget } from '../object-rule.ts';
+import { evaluateObject, splitTarget, targetOf } from '../object-rule.ts';
 import { isEnabledFor } from '../overrides.ts';
 import { subjectOf, type Context, type Rule, type Target } from '../rule.ts';
 import { withSameErrorKeys } from '../same-error/keys.ts';
@@ -135,7 +135,7 @@ function evaluateFlux(object: FluxObjectFact, context: Context): Evaluation<Flux
   };
 }
 
-function affectedBy(fact: Fact, cluster: Cluster): FluxObjectFact[] {
+function affectedObjects(fact: Fact, cluster: Cluster): FluxObjectFact[] {
   if (isFluxObject(fact)) {
     const related = [dependantsOf, usersOf, sourcesOf, circleOf].flatMap((relation) => relation(fact, cluster));
     const workloads = fact.kind === 'HelmRelease' ? lookUp<WorkloadFact>(cluster, by.claiming(fact.kind, fact)) : [];
@@ -156,15 +156,13 @@ function usageOf(user: FluxFact): string {
 /** Each user changes twice an interval, and a source may have thousands, so a routine change leaves it alone. */
 function targetsOfChange(before: Fact, after: Fact, cluster: Cluster): Target[] | undefined {
   if (!isFlux(before) || !isFlux(after) || usageOf(before) !== usageOf(after)) return undefined;
-  return affectedBy(after, cluster)
-    .filter(isFlux)
-    .map((object) => [cluster.name, fluxKey(object)]);
+  return affectedObjects(after, cluster).filter(isFlux).map(targetOf);
 }
 
 export const fluxRule: Rule<FluxReason> = {
   name: 'flux',
   reasons: FLUX_REASONS,
-  targets: (fact, cluster) => affectedBy(fact, cluster).map((object): Target => [cluster.name, fluxKey(object)]),
+  targets: (fact, cluster) => affectedObjects(fact, cluster).map(targetOf),
   targetsOfChange,
   evaluate(target, context) {
     const [kind, ref] = splitTarget<FluxObjectFact['kind']>(target);

@@ -8,10 +8,10 @@ import { by, isUnreadable, lookUp, type Cluster } from '../../model/cluster.ts';
 import { ARGO_REDIS, REPO_SERVER, type ApplicationFact, type Outage } from '../../model/facts.ts';
 import { issueKey, wasRouted } from '../../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer, type Evaluation } from '../../model/result.ts';
+import { affectedLine, FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import { badSince, type Onset } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
 import { subjectOf, type Context, type Reasons, type Rule } from '../rule.ts';
-import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 import { outageKey, outageKeys, outageSubject } from './keys.ts';
 
 const REASONS = {
@@ -36,7 +36,7 @@ const REASONS = {
 type OutageReason = keyof typeof REASONS;
 
 /** Applications notice that a host is back at their next comparison, which by default is at most this far off. */
-const RECOVERY_ROUND = 6 * 60_000;
+const RECOVERY_ROUND = 6 * MINUTE;
 
 function actionFor({ kind, name }: Outage): string {
   if (kind === 'Destination')
@@ -123,10 +123,7 @@ function answerFor(outage: Outage, key: string, context: Context): Answer<Outage
       details: [
         ...(isArgoPart ? [`For example${why}`] : []),
         ...(refused.length > 0 && !servesOthers ? [`Refused: ${someOf(refused, 3)}`] : []),
-        `Affected: ${someOf(
-          apps.map(({ name }) => name),
-          8,
-        )}`,
+        affectedLine(apps.map(({ name }) => name)),
         ...details,
       ],
     },

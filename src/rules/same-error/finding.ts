@@ -3,6 +3,7 @@ import { LOCAL_DESTINATION } from '../../model/destination.ts';
 import { severityRank, wasRouted, type Issue } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';
 import { found, UNKNOWN, type Answer, type Finding } from '../../model/result.ts';
+import { affectedLine } from '../../model/rollup.ts';
 import { configuredFor } from '../overrides.ts';
 import type { Context } from '../rule.ts';
 import type { Candidate } from './members.ts';
@@ -39,7 +40,7 @@ export function findingFor(
   const where = destination && destination !== LOCAL_DESTINATION ? ` on cluster ${destination}` : '';
   const onsets = sample.flatMap(({ onset }) => onset?.at ?? []);
   const what = `${count(members.length, kind)}${where} ${members.length === 1 ? 'has' : 'have'} been failing with the same error`;
-  const listed = `Affected: ${someOf(members.map(memberName).sort(), 8)}`;
+  const listed = affectedLine(members.map(memberName).sort());
   const { largest } = rollup?.description ?? {};
   return found({
     reason: example.reason,

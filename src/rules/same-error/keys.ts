@@ -1,10 +1,10 @@
 import { HOUR, MINUTE } from '../../lib/time.ts';
 import { issueKey, type Category, type Issue, type Reason } from '../../model/issue.ts';
 import type { Result } from '../../model/result.ts';
+import { FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import { badSince } from '../../model/transitions.ts';
 import { configuredFor } from '../overrides.ts';
 import type { Context } from '../rule.ts';
-import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 
 /** Argo CD and Flux try each object again within this time, so by then a new error has reached all that it will. */
 const REWORDING_ROUND = 6 * MINUTE;

@@ -3,10 +3,10 @@ import { liveFactAt } from '../../model/cluster.ts';
 import type { FactKind } from '../../model/facts.ts';
 import { wasRouted, type Issue, type Resolution } from '../../model/issue.ts';
 import { CLEAR, DELETED, EXCLUDED, REPLACED, UNKNOWN, type Answer } from '../../model/result.ts';
+import { FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import { failingWorkloads } from '../application/unhealthy.ts';
 import { isEnabledFor } from '../overrides.ts';
 import { answerForMissing, type Context, type Reasons, type Rule } from '../rule.ts';
-import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 import { findingFor } from './finding.ts';
 import { sameErrorKey } from './keys.ts';
 import { candidates, countsToward, hasFailed, MEMBER_RULES, resultsFor, type Candidate } from './members.ts';
@@ -19,7 +19,7 @@ const ALL_RULES = [...new Set(Object.values(MEMBER_RULES).flat())];
 const REASONS: Reasons = Object.assign({}, ...ALL_RULES.map(({ reasons }) => reasons)) as Reasons;
 
 /** Enough of them to start a rollup, or none. If people have been told of each one already, a rollup adds nothing. */
-function founders(all: Iterable<Candidate>, { issueAt }: Context): Candidate[] {
+function firstMembers(all: Iterable<Candidate>, { issueAt }: Context): Candidate[] {
   const seen: Candidate[] = [];
   let hasNews = false;
   for (const candidate of all) {
@@ -59,18 +59,18 @@ function sharedSignature(answers: Answer[], { issueAt, cluster }: Context, categ
 
 /** Only members that really recovered make it good news. */
 function ending(rollup: Issue, answers: Answer[]): Answer {
-  const fates = answers.map((each): Answer => {
+  const endings = answers.map((each): Answer => {
     if (each.answer !== 'found') return each;
     // It stays until its new error has settled.
     const { rewordedAt, causeKeys, reviewAt } = each.finding;
     return rewordedAt !== undefined && causeKeys?.at(-1) === rollup.key ? { answer: 'unknown', reviewAt } : REPLACED;
   });
   const gone = (resolution: Resolution): Answer | undefined =>
-    fates.find((fate) => fate.answer === 'gone' && fate.resolution === resolution);
-  const unknown = fates.find(({ answer }) => answer === 'unknown');
+    endings.find((each) => each.answer === 'gone' && each.resolution === resolution);
+  const unknown = endings.find(({ answer }) => answer === 'unknown');
   if (unknown) return { answer: 'unknown', reviewAt: unknown.answer === 'unknown' ? unknown.reviewAt : undefined };
   if (gone('replaced')) return REPLACED;
-  if (rollup.clearSince !== undefined || fates.some(({ answer }) => answer === 'clear')) return CLEAR;
+  if (rollup.clearSince !== undefined || endings.some(({ answer }) => answer === 'clear')) return CLEAR;
   return gone('deleted') ? DELETED : gone('excluded') ? EXCLUDED : REPLACED;
 }
 
@@ -80,7 +80,7 @@ function answerFor(key: string, signature: string, context: Context): Answer {
   const signatures = [signature, ...(later ?? [])];
   const all = candidates(key, signatures, context);
   if (!rollup) {
-    const sample = founders(all, context);
+    const sample = firstMembers(all, context);
     return sample.length > 0 ? findingFor(sample, [], context) : CLEAR;
   }
   const members = context.issuesCoveredBy(key);
@@ -100,7 +100,7 @@ function answerFor(key: string, signature: string, context: Context): Answer {
   const own = members.filter(isOwn);
   // Until it opens, it needs as many members as it began with. After that it lasts until the last is fixed.
   if (rollup.state === 'pending' && own.length < FEWEST_IN_ROLLUP) {
-    const sample = founders(candidates(key, signatures, context), context);
+    const sample = firstMembers(candidates(key, signatures, context), context);
     return sample.length > 0 ? findingFor(sample, own, context) : CLEAR;
   }
   return findingFor([first], own, context, rollup, later);

@@ -1,5 +1,6 @@
 import type { Install } from '../../argocd/install.ts';
 import { count } from '../../lib/text.ts';
+import { MINUTE } from '../../lib/time.ts';
 import type { ApplicationFact, PodFact, WorkloadFact } from '../../model/facts.ts';
 import { issueKey, type Subject } from '../../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer, type Result } from '../../model/result.ts';
@@ -8,6 +9,9 @@ import { canRead } from '../../model/watch.ts';
 import { subjectOf, type Context } from '../rule.ts';
 import type { StaleReason } from './reasons.ts';
 import { installKey } from './rollup.ts';
+
+/** A controller's pod may still report for this long after its workload is deleted. */
+export const SHUTDOWN = MINUTE;
 
 /** All the controller workloads of an install, summed: dynamic sharding parks one at zero and runs another. */
 type Controllers = { subject: Subject; workloads: WorkloadFact[]; pods: PodFact[]; desired: number; ready: number };
@@ -75,8 +79,8 @@ export function evaluateStall(install: Install, apps: ApplicationFact[], context
   if (controllers.ready > 0) return CLEAR;
   const onset = stallOnset(controllers);
   if (controllers.workloads[0]?.controller?.deleted) {
-    // Either Argo CD was uninstalled, or something that we cannot see has taken over. A minute allows for shutdown.
-    const shutdownEndsAt = (onset?.at ?? context.now) + 60_000;
+    // Either Argo CD was uninstalled, or something that we cannot see has taken over.
+    const shutdownEndsAt = (onset?.at ?? context.now) + SHUTDOWN;
     if (apps.length === 0 || apps.some((app) => (app.reconciledAt ?? 0) > shutdownEndsAt)) return CLEAR;
   }
   const [why, action] = stallCause(controllers);

@@ -3,10 +3,9 @@ import { isRunning } from '../../kinds/application/signals.ts';
 import type { ApplicationFact } from '../../model/facts.ts';
 import { issueKey, type Subject } from '../../model/issue.ts';
 import type { Answer } from '../../model/result.ts';
+import { FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import type { Onset } from '../../model/transitions.ts';
 import { subjectOf, type Context } from '../rule.ts';
-
-export const FEWEST_IN_ROLLUP = 3;
 
 /** The ages of a group of Applications: an install's, or those on one of its destinations. */
 export type AgeCounts = {

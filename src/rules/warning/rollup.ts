@@ -1,12 +1,12 @@
 import { isOptedOut } from '../../argocd/install.ts';
-import { count, someOf } from '../../lib/text.ts';
+import { count } from '../../lib/text.ts';
 import { policyName, violationLine } from '../../model/admission.ts';
 import { by, factAt, lookUp, type Cluster } from '../../model/cluster.ts';
 import type { Fact, ProbeFact } from '../../model/facts.ts';
 import { issueKey } from '../../model/issue.ts';
 import { CLEAR, EXCLUDED, found, type Answer } from '../../model/result.ts';
+import { affectedLine, FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import type { Context, Reasons, Rule } from '../rule.ts';
-import { FEWEST_IN_ROLLUP } from '../stale/rollup.ts';
 
 export const WARNING_REASONS = {
   AdmissionWarning: {
@@ -57,7 +57,7 @@ function answerFor(id: string, { cluster, settings, issueAt }: Context): Answer<
       what: `${example.policy ? policyName(example) : 'An admission check'} has been giving warnings`,
       why: ` about ${count(members.length, 'Application')}`,
       action: 'Fix their manifests before the policy is enforced. "driftbell issues -o json" lists the resources.',
-      details: [`For example: ${violationLine(example)}`, `Affected: ${someOf(names, 8)}`],
+      details: [`For example: ${violationLine(example)}`, affectedLine(names)],
     },
   });
 }

@@ -6,7 +6,7 @@ import { ISSUE_STATES, SEVERITIES } from '../../model/issue.ts';
 export const Time = z.iso.datetime();
 export const Texts = z.array(z.string());
 export const MaybeText = z.string().nullable();
-export const Severity = z.enum(SEVERITIES);
+const Severity = z.enum(SEVERITIES);
 export const Next = MaybeText.describe('The `cursor` of the next page, or null on the last');
 
 export const Subject = z

@@ -7,7 +7,7 @@ import { oneOf } from '../../lib/schema.ts';
 import { capitalised, count, shortLine } from '../../lib/text.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { isMuted } from '../../model/acknowledgement.ts';
-import { causesAmong, SEVERITIES, type Issue } from '../../model/issue.ts';
+import { causesAmong, gapsAmong, SEVERITIES, type Issue } from '../../model/issue.ts';
 import { teamsOf } from '../../views/team.ts';
 import { PagedIssueRows } from './issue-row.tsx';
 import type { Page } from './layout.tsx';
@@ -119,7 +119,7 @@ const Facets: FC<{ issues: Counted[]; url: URL }> = ({ issues, url }) => (
 
 const NoIssues: FC<{ visit: Visit; tab: Tab }> = ({ visit: { url, status }, tab }) => {
   const isDoubtful = status.problems.length > 0;
-  const gaps = status.notChecked.filter(({ harmless }) => !harmless).length;
+  const gaps = gapsAmong(status.notChecked).length;
   if (termsOf(url).length > 0)
     return (
       <Empty title={`No ${tab} issue matches`} isDoubtful={isDoubtful}>

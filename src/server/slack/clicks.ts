@@ -5,7 +5,7 @@ import type { Runtime } from '../../runtime/runtime.ts';
 import type { Health } from '../health.ts';
 
 /** The process's Socket Mode connection. It outlasts a reload, since Slack drops a click that finds no connection. */
-export type Clicks = {
+type Clicks = {
   /** Call after each start and reload. Clicks and commands are then handled under this configuration. `health` is kept. */
   follow(runtime: Runtime, health?: Pick<Health, 'stalls'>): Promise<void>;
   /** Resolves once every click that has arrived, over HTTP too, is answered and stored. */

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { enqueueUpdates, storeAction } from '../../app/act.ts';
+import { act } from '../../app/act.ts';
 import { endedIssues, snapshot, type App } from '../../app/app.ts';
 import { issuesIn, type ChannelIssue } from '../../app/channel-issues.ts';
 import { explainIssue } from '../../app/explain/issue.ts';
@@ -13,7 +13,7 @@ import { capitalised, count, shortLine } from '../../lib/text.ts';
 import { utcTime } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Action, Actor } from '../../model/acknowledgement.ts';
-import { causesAmong, SEVERITIES, worstFirst, type Issue } from '../../model/issue.ts';
+import { causesAmong, gapsAmong, SEVERITIES, worstFirst, type Issue } from '../../model/issue.ts';
 import { receiverNamed, type Matcher, type Silence } from '../../model/settings.ts';
 import { untilReplicated } from '../../store/replicas.ts';
 import { takenBy } from '../../views/issue.ts';
@@ -33,7 +33,7 @@ import {
 import { argumentsOf, isMatcher, wordsOf, type Command } from './parse-command.ts';
 
 /** `addresses` are those of the channel to whose issues the command is confined. Without them it reaches all. */
-export type Asked = { app: App; health: Pick<Health, 'stalls'>; command: Command; addresses?: string[] };
+type Asked = { app: App; health: Pick<Health, 'stalls'>; command: Command; addresses?: string[] };
 
 type Subcommand = (asked: Asked, words: string[]) => Promise<Answer> | Answer;
 
@@ -119,7 +119,7 @@ const list: Subcommand = async (asked, typed) => {
   const all = causesAmong(withWords(selected(issues, match), q));
   const first = all.sort((a, b) => isPending(a) - isPending(b) || worstFirst(a, b)).slice(0, MOST_LISTED);
   // What is not checked may be another team's, so it is only counted.
-  const gaps = notChecked.filter(({ harmless }) => !harmless).length;
+  const gaps = gapsAmong(notChecked).length;
   const warnings = [
     ...problems.slice(0, 3),
     ...(gaps > 0 ? [`Driftbell cannot check everything: "driftbell issues" has ${count(gaps, 'note')} on that.`] : []),
@@ -156,9 +156,7 @@ async function actOn(asked: Asked, typed: string | undefined, action: Action): P
     );
   const address = addresses && receiver && receiverNamed(app.config, receiver)?.address;
   const actor = actorOf(asked);
-  const stored = await storeAction(app, { ids: [issue.id] }, action, actor, Date.now(), address);
-  await untilReplicated(app.redis);
-  await enqueueUpdates(app, stored);
+  const stored = await act(app, { ids: [issue.id] }, action, actor, address);
   return answerOf([stored[0] ? outcomeOf(stored[0], action, actor) : `${issue.key} has just ended.`]);
 }
 

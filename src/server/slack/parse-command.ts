@@ -75,7 +75,7 @@ export function isMatcher(word: string): boolean {
 }
 
 /** `issue` is a key or a name. */
-export type Arguments = { issue?: string; matchers: string[]; duration?: string; comment: string };
+type Arguments = { issue?: string; matchers: string[]; duration?: string; comment: string };
 
 /**
  * Reads `name=shop 4h a planned move`, and the same as it would be written for the CLI or in a sentence. The comment

@@ -16,9 +16,8 @@ export const PARTS: Part[] = [
 
   { path: '/api/*', load: async () => (await import('../api/api.ts')).createApi() },
 
-  // What the pages load, under '/assets/*'. It is public, so it holds nothing from a cluster or the configuration.
+  // What the pages load. It is public, so it holds nothing from a cluster or the configuration.
   { path: '/assets/*', isPublic: true, load: async () => (await import('../pages/assets.ts')).createAssets() },
 
-  // The pages, under '*'.
   { path: '*', load: async () => (await import('../pages/routes.tsx')).createPages() },
 ];
