@@ -3,7 +3,8 @@ import { MINUTE } from '../lib/time.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { applicationKey, isFinal, type Deployment } from '../model/deployment.ts';
 import { RECORDS_KEPT_FOR, type DeploymentRecord } from '../model/deployment-record.ts';
-import type { ApplicationFact, FluxFact, ManagerFact } from '../model/facts.ts';
+import type { ApplicationFact, ManagerFact } from '../model/facts.ts';
+import type { FluxFact } from '../model/flux-facts.ts';
 import type { Indexed } from './deployment-index.ts';
 import {
   isControllerFrozen,

@@ -3,7 +3,7 @@ import { repositoryName } from '../argocd/sources.ts';
 import { memoized } from '../lib/memo.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { DEPLOYMENT_ID_PREFIX, type Deployment } from '../model/deployment.ts';
-import { isFlux, type FluxFact, type FluxSourceFact } from '../model/facts.ts';
+import { isFlux, type FluxFact, type FluxSourceFact } from '../model/flux-facts.ts';
 import { objectsAt } from '../rules/flux/relations.ts';
 
 export type Origin = Pick<Deployment, 'repoURL' | 'chart' | 'revision'>;

@@ -1,4 +1,5 @@
-import type { FluxKind, ResourceRef } from './facts.ts';
+import type { ResourceRef } from './facts.ts';
+import type { FluxKind } from './flux-facts.ts';
 
 // What an object's own metadata says about who manages it.
 

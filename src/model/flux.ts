@@ -1,5 +1,5 @@
 import { factAt, type Cluster } from './cluster.ts';
-import { isFluxObjectKind, type FluxFailure, type FluxObjectFact } from './facts.ts';
+import { isFluxObjectKind, type FluxFailure, type FluxObjectFact } from './flux-facts.ts';
 
 /** The label that gives a Flux object to one shard of its controller. */
 export const SHARD_LABEL = 'sharding.fluxcd.io/key';

@@ -1,7 +1,8 @@
 import { fitsAny } from '../lib/glob.ts';
 import { memoized } from '../lib/memo.ts';
 import { destinationName } from './destination.ts';
-import { FLUX_SOURCE_KINDS, MANAGER_KINDS, WORKLOAD_KINDS } from './facts.ts';
+import { MANAGER_KINDS, WORKLOAD_KINDS } from './facts.ts';
+import { FLUX_SOURCE_KINDS } from './flux-facts.ts';
 import type { Matchable } from './issue.ts';
 import { parseSelector, selects } from './selector.ts';
 import { MATCH_KEYS, type Matcher } from './settings.ts';

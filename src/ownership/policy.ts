@@ -3,7 +3,8 @@ import { windowStateOf } from '../argocd/sync-window.ts';
 import { isMapping, valueAt, type Mapping, type Path } from '../diff/path.ts';
 import { hasFailedOperation } from '../kinds/application/signals.ts';
 import type { Cluster } from '../model/cluster.ts';
-import type { ApplicationFact, FluxFact, ManagerFact } from '../model/facts.ts';
+import type { ApplicationFact, ManagerFact } from '../model/facts.ts';
+import type { FluxFact } from '../model/flux-facts.ts';
 import { appliesTo } from '../model/ignore-rule.ts';
 import type { Claimant } from './sign.ts';
 

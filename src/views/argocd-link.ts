@@ -1,6 +1,6 @@
 import { plainLine } from '../lib/text.ts';
 import type { ArgoCdUrl } from '../model/argocd.ts';
-import { isFluxObjectKind } from '../model/facts.ts';
+import { isFluxObjectKind } from '../model/flux-facts.ts';
 import type { Issue, Subject } from '../model/issue.ts';
 import type { Link } from '../model/template.ts';
 

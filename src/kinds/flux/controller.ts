@@ -1,5 +1,6 @@
 import { fields, items, number, text, texts, time, type Fields } from '../../lib/fields.ts';
-import type { Controller, FluxControllerName, ObjectFact } from '../../model/facts.ts';
+import type { Controller, ObjectFact } from '../../model/facts.ts';
+import type { FluxControllerName } from '../../model/flux-facts.ts';
 import { SHARD_LABEL } from '../../model/flux.ts';
 
 const NAMES: FluxControllerName[] = ['source-controller', 'kustomize-controller', 'helm-controller'];

@@ -1,7 +1,7 @@
 import { fields, items, text, type Fields } from '../../lib/fields.ts';
 import { isFinal } from '../../model/deployment.ts';
 import type { DeploymentHistory, DeploymentRecord } from '../../model/deployment-record.ts';
-import type { FluxFact, FluxSourceFact } from '../../model/facts.ts';
+import type { FluxFact, FluxSourceFact } from '../../model/flux-facts.ts';
 import { WAITING_REASONS } from '../../model/flux.ts';
 import { addRecord, editable, following, keptOf, overtake } from '../deployment-records.ts';
 import type { Observation } from '../kind.ts';

@@ -1,6 +1,7 @@
 import type { ErrorReader } from '../../argocd/read-error.ts';
 import { fields, items, nonEmpty, text, time, type Fields } from '../../lib/fields.ts';
-import type { FluxFact, FluxKind, ObjectFact, ResourceRef } from '../../model/facts.ts';
+import type { ObjectFact, ResourceRef } from '../../model/facts.ts';
+import type { FluxFact, FluxKind } from '../../model/flux-facts.ts';
 import { isWorkloadRef, objectKey } from '../../model/resource.ts';
 import type { Reading } from '../../model/transitions.ts';
 import type { KindModule } from '../kind.ts';

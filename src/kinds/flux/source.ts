@@ -3,13 +3,8 @@ import type { ErrorReader } from '../../argocd/read-error.ts';
 import { publicUrl } from '../../argocd/sources.ts';
 import { fields, items, text, type Fields } from '../../lib/fields.ts';
 import { plural } from '../../lib/text.ts';
-import {
-  ARGO_REDIS,
-  REPO_SERVER,
-  type FluxSourceFact,
-  type FluxSourceKind,
-  type ObjectFact,
-} from '../../model/facts.ts';
+import { ARGO_REDIS, REPO_SERVER, type ObjectFact } from '../../model/facts.ts';
+import type { FluxSourceFact, FluxSourceKind } from '../../model/flux-facts.ts';
 import type { KindModule } from '../kind.ts';
 import { sourceRevisions } from './deployments.ts';
 import { FLUX_STATUS, readinessOf, readStatus, statusIndexKeys } from './status.ts';

@@ -1,7 +1,8 @@
 import type { ErrorReader } from '../../argocd/read-error.ts';
 import { duration, fields, items, nonEmpty, number, text, time, type Fields } from '../../lib/fields.ts';
 import { by } from '../../model/cluster.ts';
-import type { FactHistory, FluxObjectFact, FluxStatus } from '../../model/facts.ts';
+import type { FactHistory } from '../../model/facts.ts';
+import type { FluxObjectFact, FluxStatus } from '../../model/flux-facts.ts';
 import { failureOf, WAITING_REASONS } from '../../model/flux.ts';
 import type { Reading } from '../../model/transitions.ts';
 import type { KindModule, Observation } from '../kind.ts';

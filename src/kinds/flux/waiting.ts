@@ -1,5 +1,6 @@
 import { fields, items, text, type Fields } from '../../lib/fields.ts';
-import { isFluxObjectKind, isWorkloadKind, type FluxWait } from '../../model/facts.ts';
+import { isWorkloadKind } from '../../model/facts.ts';
+import { isFluxObjectKind, type FluxWait } from '../../model/flux-facts.ts';
 import { fluxKey } from '../../model/flux.ts';
 import { objectKey } from '../../model/resource.ts';
 

@@ -1,7 +1,7 @@
 import { someOf } from '../../lib/text.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { listedOn } from '../../model/destination.ts';
-import { isFlux, type FluxFact, type FluxObjectFact } from '../../model/facts.ts';
+import { isFlux, type FluxFact, type FluxObjectFact } from '../../model/flux-facts.ts';
 import { subjectName } from '../../model/resource.ts';
 import type { Finding } from '../../model/result.ts';
 import { about } from '../rule.ts';

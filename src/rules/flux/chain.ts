@@ -1,6 +1,7 @@
 import { fluxClaimsOf } from '../../model/claims.ts';
 import { factAt } from '../../model/cluster.ts';
-import { isFlux, isWorkloadKind, type FluxObjectFact } from '../../model/facts.ts';
+import { isWorkloadKind } from '../../model/facts.ts';
+import { isFlux, type FluxObjectFact } from '../../model/flux-facts.ts';
 import { failureOf, fluxKey, fluxObjectAt } from '../../model/flux.ts';
 import { wasRouted } from '../../model/issue.ts';
 import { objectAt, subjectName } from '../../model/resource.ts';

@@ -1,16 +1,13 @@
 import { groupBy } from '../../lib/multimap.ts';
 import { count } from '../../lib/text.ts';
 import { by, factAt, factsOf, lookUp, type Cluster } from '../../model/cluster.ts';
+import { isWorkload, type Fact, type PodFact, type WorkloadFact } from '../../model/facts.ts';
 import {
   FLUX_SOURCE_KINDS,
   isFluxObject,
-  isWorkload,
-  type Fact,
   type FluxControllerName,
   type FluxObjectFact,
-  type PodFact,
-  type WorkloadFact,
-} from '../../model/facts.ts';
+} from '../../model/flux-facts.ts';
 import { SHARD_LABEL } from '../../model/flux.ts';
 import { issueKey } from '../../model/issue.ts';
 import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN, type Answer, type Result } from '../../model/result.ts';

@@ -1,4 +1,4 @@
-import type { FluxObjectFact } from '../../model/facts.ts';
+import type { FluxObjectFact } from '../../model/flux-facts.ts';
 import { issueKey } from '../../model/issue.ts';
 
 /** The key of the issue about Ready, on the object with this `Kind/namespace/name`. */

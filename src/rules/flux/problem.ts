@@ -1,4 +1,4 @@
-import { isFlux, type FluxObjectFact } from '../../model/facts.ts';
+import { isFlux, type FluxObjectFact } from '../../model/flux-facts.ts';
 import { failureOf } from '../../model/flux.ts';
 import { canRead } from '../../model/watch.ts';
 import { isExcluded } from '../object-rule.ts';

@@ -1,6 +1,6 @@
 import { explained } from '../../argocd/error-text.ts';
 import { HOUR, MINUTE } from '../../lib/time.ts';
-import { isFlux, type FluxFailure, type FluxObjectFact } from '../../model/facts.ts';
+import { isFlux, type FluxFailure, type FluxObjectFact } from '../../model/flux-facts.ts';
 import { failureOf, fluxKey, WAITING_REASONS } from '../../model/flux.ts';
 import { wasRouted, type Description } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';

@@ -1,5 +1,6 @@
 import { by, lookUp, type Cluster } from '../../model/cluster.ts';
-import { isFlux, type FluxFact, type FluxObjectFact, type WorkloadFact } from '../../model/facts.ts';
+import type { WorkloadFact } from '../../model/facts.ts';
+import { isFlux, type FluxFact, type FluxObjectFact } from '../../model/flux-facts.ts';
 import { failureOf, fluxKey, fluxObjectAt } from '../../model/flux.ts';
 import { objectKey } from '../../model/resource.ts';
 

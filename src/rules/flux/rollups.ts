@@ -1,7 +1,7 @@
 import { explained } from '../../argocd/error-text.ts';
 import { count, plural } from '../../lib/text.ts';
 import { by, isUnreadable, lookUp } from '../../model/cluster.ts';
-import { isFluxObject, type FluxObjectFact } from '../../model/facts.ts';
+import { isFluxObject, type FluxObjectFact } from '../../model/flux-facts.ts';
 import { failureOf, fluxKey, fluxObjectAt } from '../../model/flux.ts';
 import { wasRouted, type Issue } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';

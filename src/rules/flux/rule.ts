@@ -1,14 +1,7 @@
 import { explained } from '../../argocd/error-text.ts';
 import { by, lookUp, type Cluster } from '../../model/cluster.ts';
-import {
-  isFlux,
-  isFluxObject,
-  isWorkload,
-  type Fact,
-  type FluxFact,
-  type FluxObjectFact,
-  type WorkloadFact,
-} from '../../model/facts.ts';
+import { isWorkload, type Fact, type WorkloadFact } from '../../model/facts.ts';
+import { isFlux, isFluxObject, type FluxFact, type FluxObjectFact } from '../../model/flux-facts.ts';
 import { failureOf, fluxKey } from '../../model/flux.ts';
 import { issueKey } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';

@@ -1,5 +1,6 @@
 import { by, factsUnder } from '../../model/cluster.ts';
-import { FLUX_SOURCE_KINDS, isWorkload, refOf, type Fact, type FactKind } from '../../model/facts.ts';
+import { isWorkload, refOf, type Fact, type FactKind } from '../../model/facts.ts';
+import { FLUX_SOURCE_KINDS } from '../../model/flux-facts.ts';
 import type { Evaluation, Finding, Result } from '../../model/result.ts';
 import { badSince, type Onset } from '../../model/transitions.ts';
 import { applicationSetRule } from '../application-set.ts';
