@@ -46,7 +46,9 @@ export function setIssue(issueIndex: IssueIndex, key: string, issue: Issue | und
 }
 
 export function issuesUnder(issueIndex: IssueIndex, index: IndexName, name: string): Issue[] {
-  return [...(issueIndex[index].get(name) ?? [])].flatMap((key) => issueIndex.byKey.get(key) ?? []);
+  return [...(issueIndex[index].get(name) ?? [])]
+    .map((key) => issueIndex.byKey.get(key))
+    .filter((issue) => issue !== undefined);
 }
 
 export function firstUnder(issueIndex: IssueIndex, index: IndexName, name: string): Issue | undefined {

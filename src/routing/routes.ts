@@ -2,7 +2,7 @@ import type { Cache } from '../model/cluster.ts';
 import type { Matchable } from '../model/issue.ts';
 import { matches } from '../model/match.ts';
 import type { Route, Settings, Silence } from '../model/settings.ts';
-import { ofTeam, receiversFor } from '../model/teams.ts';
+import { isTeamReceiver, ofTeam, receiversFor } from '../model/teams.ts';
 import type { About } from '../rules/team.ts';
 import { affectedOf } from './members.ts';
 import { asAbout, silenceOn } from './silences.ts';
@@ -29,7 +29,8 @@ export type RoutingContext = {
 
 /** A route that names only `team.NAME` receivers is passed over for a team that has none of them. */
 export function isPassedOver({ to }: Route, team: string | undefined, settings: Settings): boolean {
-  return to.length > 0 && receiversFor(to, team, settings).length === 0;
+  const namesOnlyTeams = to.length > 0 && to.every((name) => isTeamReceiver(name, settings));
+  return namesOnlyTeams && receiversFor(to, team, settings).length === 0;
 }
 
 /** The first route that matches, and the next too for as long as each says `continue`. */

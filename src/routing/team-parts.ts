@@ -55,17 +55,17 @@ function severityFor(rollup: Issue, own: Member[], { settings }: Context): Issue
 
 function partOf(rollup: Issue, own: Member[], context: Context): TeamPart {
   const failing = own.filter(({ clearSince }) => clearSince === undefined);
+  const counted = failing.length > 0 ? failing : own;
   // An object may have several issues under one rollup. The outermost comes first.
-  const bySubject = groupBy(
-    failing.length > 0 ? failing : own,
-    ({ subject }) => `${subject.name} ${subject.namespace} ${subject.kind}`,
-  );
-  const objects = [...bySubject.keys()].sort().flatMap((name) => bySubject.get(name)?.[0] ?? []);
-  const named = objects.slice(0, MEMBERS_NAMED);
-  const kinds = new Set(objects.map(({ subject }) => subject.kind));
+  const bySubject = groupBy(counted, ({ subject }) => `${subject.name} ${subject.namespace} ${subject.kind}`);
+  const named = [...bySubject.keys()]
+    .sort()
+    .slice(0, MEMBERS_NAMED)
+    .flatMap((name) => bySubject.get(name)?.[0] ?? []);
+  const kinds = new Set(counted.map(({ subject }) => subject.kind));
   const { why, details } = named.find(({ causeKeys }) => causeKeys?.includes(rollup.key))?.description ?? {};
   return {
-    affected: objects.length,
+    affected: bySubject.size,
     memberKind: kinds.size === 1 ? [...kinds].join() : 'object',
     severity: severityFor(rollup, own, context),
     names: named.map(({ subject }) => subject.name),

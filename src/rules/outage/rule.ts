@@ -6,13 +6,13 @@ import { count, someOf } from '../../lib/text.ts';
 import { MINUTE } from '../../lib/time.ts';
 import { by, isUnreadable, lookUp, type Cluster } from '../../model/cluster.ts';
 import { ARGO_REDIS, REPO_SERVER, type ApplicationFact, type Outage } from '../../model/facts.ts';
-import { issueKey, wasRouted } from '../../model/issue.ts';
+import { wasRouted } from '../../model/issue.ts';
 import { CLEAR, found, UNKNOWN, type Answer, type Evaluation } from '../../model/result.ts';
 import { affectedLine, FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import { badSince, type Onset } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
-import { subjectOf, type Context, type Reasons, type Rule } from '../rule.ts';
-import { outageKey, outageKeys, outageSubject } from './keys.ts';
+import type { Context, Reasons, Rule } from '../rule.ts';
+import { comparisonIssueOf, outageKey, outageKeys, outageSubject } from './keys.ts';
 
 const REASONS = {
   SourceUnreachable: {
@@ -69,8 +69,9 @@ function whatFails({ kind, name }: Outage, refused: string[], servesOthers: bool
 }
 
 /** An Application that was already failing with another error dates the outage from when its error changed. */
-function onsetOf(app: ApplicationFact, { issueAt, now }: Context): Onset | undefined {
-  const wasFailing = issueAt(issueKey('comparison', subjectOf(app)))?.causeKeys.some(
+function onsetOf(app: ApplicationFact, context: Context): Onset | undefined {
+  const { issueAt, now } = context;
+  const wasFailing = comparisonIssueOf(app, context)?.causeKeys.some(
     (key) => issueAt(key)?.subject.kind === 'Error' && issueAt(key)?.state === 'open',
   );
   return wasFailing ? { at: now, exact: true } : badSince(app.history?.transitions?.comparison);
@@ -92,7 +93,7 @@ function answerFor(outage: Outage, key: string, context: Context): Answer<Outage
     return { answer: 'clear', settle: unrecovered.length > 0 ? RECOVERY_ROUND : 0 };
   }
   const wasTold = (app: ApplicationFact): boolean => {
-    const issue = context.issueAt(issueKey('comparison', subjectOf(app)));
+    const issue = comparisonIssueOf(app, context);
     return issue !== undefined && wasRouted(issue) && issue.clearSince === undefined;
   };
   // Each one's own message already gives the error, so a new rollup would only repeat them.
@@ -101,7 +102,10 @@ function answerFor(outage: Outage, key: string, context: Context): Answer<Outage
   const [onlyRefused] = servesOthers && refused.length === 1 ? refused : [];
   const repoURLs = new Set(apps.map((app) => app.repoURLs?.[0]));
   apps.sort((a, b) => (a.name < b.name ? -1 : 1));
-  const onsets = apps.flatMap((app) => onsetOf(app, context) ?? []).sort((a, b) => a.at - b.at);
+  const onsets = apps
+    .map((app) => onsetOf(app, context))
+    .filter((onset) => onset !== undefined)
+    .sort((a, b) => a.at - b.at);
   const { why, details } = explained(apps[0] && comparisonError(apps[0])?.message);
   // An error from Argo CD's own parts quotes the repository that it was reading, which is not at fault.
   const isArgoPart = outage.name === ARGO_REDIS || outage.name === REPO_SERVER;
