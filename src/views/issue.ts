@@ -171,11 +171,7 @@ export function summaryOf(issue: Issue, now: number): string {
   const age =
     (issue.resolvedAt === undefined ? now : (issue.clearSince ?? issue.resolvedAt)) -
     Math.max(issue.firstSeen, issue.description.since ?? 0);
-  const duration = issue.firstSeenExact
-    ? ` for ${formatAge(age)}`
-    : age < 1000
-      ? ''
-      : ` for at least ${formatAge(age)}`;
+  const duration = age < 1000 ? '' : ` for ${issue.firstSeenExact ? '' : 'at least '}${formatAge(age)}`;
   const { what, why = '' } = issue.description;
   const times = issue.recurrences ? ` (${ordinal(issue.recurrences + 1)} time)` : '';
   if (issue.state !== 'resolved') return `${what}${duration}${times}${why}`;

@@ -42,7 +42,7 @@ test('each issue is in one section, with its age, project and owner', () => {
     'Driftbell digest: 5 open (1 new), 1 ended',
     '2 Mar 2026, 14:59 to 2 Mar 2026, 15:00 (UTC)',
     'New (1)',
-    '  - Warning: fresh has been out of sync for 0s, and auto-sync is off',
+    '  - Warning: fresh has been out of sync, and auto-sync is off',
     '    Project: payments · Not taken',
     'Still open (2)',
     '  - Warning: oldest has been out of sync for 5h, and auto-sync is off',

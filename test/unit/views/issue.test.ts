@@ -82,3 +82,12 @@ test('a message says "Part of" only once its cause has been told', () => {
   t.wait(10 * MINUTE);
   expect([t.heard().length, partOf()?.value]).toEqual([2, t.issue('ComparisonError')!.key]);
 });
+
+test.for([
+  [999, true, 'shop has been out of sync, and auto-sync is off'],
+  [999, false, 'shop has been out of sync, and auto-sync is off'],
+  [1000, true, 'shop has been out of sync for 1s, and auto-sync is off'],
+  [1000, false, 'shop has been out of sync for at least 1s, and auto-sync is off'],
+] as const)('an issue of %i ms never says "for 0s" (exact: %s)', ([age, firstSeenExact, summary]) => {
+  expect(issueView(sampleIssue({ firstSeen: NOW - age, firstSeenExact }), NOW).summary).toBe(summary);
+});
