@@ -5,7 +5,8 @@ import type { RoutingLabels, Subject } from './issue.ts';
  * `waiting`: the commit changes it, but no sync has begun. `overtaken`: a later commit took its place before this one
  * ended. `removed`: it was deleted meanwhile. `failed` may yet turn into `started` and `succeeded`, which is final.
  */
-export type DeploymentState = 'waiting' | 'started' | 'succeeded' | 'failed' | 'overtaken' | 'removed';
+export const DEPLOYMENT_STATES = ['waiting', 'started', 'succeeded', 'failed', 'overtaken', 'removed'] as const;
+export type DeploymentState = (typeof DEPLOYMENT_STATES)[number];
 
 /** Why a commit is not deploying, or has failed. It may be shown in a public repository, so it holds no error text. */
 export type DeploymentCause =

@@ -15,6 +15,8 @@ export type ChangedField = {
   at?: number;
 };
 
+export const BASES = ['last-applied', 'managedFields', 'git'] as const;
+
 /** What one read of a drifted resource showed. */
 export type Inspection = {
   fields?: ChangedField[];
@@ -23,7 +25,7 @@ export type Inspection = {
    * With `managedFields` alone we know who wrote a field after Argo CD, but not whether Git sets it. With `git`, the
    * fields are those of Argo CD's own diff, and `from` is the value in Git.
    */
-  basis?: 'last-applied' | 'managedFields' | 'git';
+  basis?: (typeof BASES)[number];
   /** How many changed fields an ignore rule hides. */
   ignoredFields?: number;
   missing?: true;

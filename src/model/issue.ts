@@ -52,7 +52,8 @@ export type Description = {
  * that a rollup's members still fail, but in another way. `moved` is never stored: it is how an issue ends for a
  * team that it no longer belongs to.
  */
-export type Resolution = 'recovered' | 'deleted' | 'excluded' | 'replaced' | 'moved';
+export const RESOLUTIONS = ['recovered', 'deleted', 'excluded', 'replaced', 'moved'] as const;
+export type Resolution = (typeof RESOLUTIONS)[number];
 
 /** Where the subject's manifests come from. The URL has no credentials. */
 export type Source = {

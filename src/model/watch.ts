@@ -5,7 +5,8 @@ import type { FactKind } from './facts.ts';
  * - `forbidden`, `absent`: we may not read the kind, or it is not installed. Neither blocks other rules.
  * - `blind`: we should be able to read it and cannot.
  */
-export type WatchState = 'listing' | 'live' | 'forbidden' | 'absent' | 'blind';
+export const WATCH_STATES = ['listing', 'live', 'forbidden', 'absent', 'blind'] as const;
+export type WatchState = (typeof WATCH_STATES)[number];
 
 /** One list and watch: a kind, in one namespace or all. */
 export type Watch = {

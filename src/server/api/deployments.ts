@@ -1,10 +1,11 @@
 import { z } from '@hono/zod-openapi';
+import { DEPLOYMENT_STATES } from '../../model/deployment.ts';
 import { MaybeText, Next, Subject, Texts, Time } from './issue-schemas.ts';
 import { Cursor, Limit, MATCHING, matchIn, matchParameters, once } from './requests.ts';
 import { route, type Route } from './route.ts';
 
 const PROGRESS = {
-  state: z.enum(['waiting', 'started', 'succeeded', 'failed', 'overtaken', 'removed']),
+  state: z.enum(DEPLOYMENT_STATES),
   cause: MaybeText.describe('Why it is not deploying, or has failed'),
   endedAt: Time.nullable(),
   link: MaybeText,

@@ -2,6 +2,7 @@ import { z } from '@hono/zod-openapi';
 import { readStatus, type Status } from '../../app/status.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { matcherText } from '../../model/match.ts';
+import { WATCH_STATES } from '../../model/watch.ts';
 import { iso } from '../../views/json.ts';
 import { Issue, Link, MaybeText, NotChecked, RouteReport, Texts, Time } from './issue-schemas.ts';
 import { matchIn, matchParameters, once, parameters } from './requests.ts';
@@ -10,7 +11,7 @@ import { route, type Route } from './route.ts';
 const Watch = z.object({
   kind: z.string(),
   namespace: MaybeText,
-  state: z.enum(['listing', 'live', 'forbidden', 'absent', 'blind']),
+  state: z.enum(WATCH_STATES),
   since: Time,
   why: MaybeText,
   objects: z.int(),

@@ -1,5 +1,6 @@
 import { z } from '@hono/zod-openapi';
-import { ISSUE_STATES, SEVERITIES } from '../../model/issue.ts';
+import { BASES } from '../../model/evidence.ts';
+import { ISSUE_STATES, RESOLUTIONS, SEVERITIES } from '../../model/issue.ts';
 
 // These describe what views/json.ts gives. A test holds real answers against them.
 
@@ -39,7 +40,7 @@ const DriftedResource = z.object({
   prune: z.literal(true).optional(),
   fields: z.array(ChangedField),
   moreFields: z.int().optional(),
-  basis: z.enum(['last-applied', 'managedFields']).optional(),
+  basis: z.enum(BASES).optional(),
   ignoredFields: z.int().optional(),
   missing: z.literal(true).optional(),
   unread: z.string().optional().describe('Why there are no fields to show'),
@@ -91,7 +92,7 @@ export const ISSUE_FIELDS = {
   snoozedUntil: Time.nullable(),
   silencedBy: MaybeText,
   resolvedAt: Time.nullable(),
-  resolution: z.enum(['recovered', 'deleted', 'excluded', 'replaced', 'moved']).nullable(),
+  resolution: z.enum(RESOLUTIONS).nullable(),
 };
 
 export const Issue = z.object(ISSUE_FIELDS).openapi('Issue');

@@ -10,7 +10,7 @@ import type { Visit } from './request.ts';
 
 const NOTES_SHOWN = 50;
 
-const WATCH_STATES: Record<WatchState, [Tone, string]> = {
+const STATE_BADGES: Record<WatchState, [Tone, string]> = {
   live: ['good', 'Live'],
   listing: ['warning', 'Listing'],
   forbidden: ['warning', 'Forbidden'],
@@ -34,7 +34,7 @@ const Watches: FC<Pick<ClusterStatus, 'watches'>> = ({ watches }) => (
             {kind} {namespace && <small>in {namespace}</small>}
           </th>
           <td>
-            <Badge tone={WATCH_STATES[state][0]}>{WATCH_STATES[state][1]}</Badge>{' '}
+            <Badge tone={STATE_BADGES[state][0]}>{STATE_BADGES[state][1]}</Badge>{' '}
             {why && <small>{shortLine(why, 300)}</small>}
           </td>
           <td>{number(objects)}</td>
