@@ -1,10 +1,10 @@
 import type { WatchEvent } from '../kube/watch-round.ts';
 import type { WatchFailure, WatchHandlers } from '../kube/watch.ts';
-import { isCompared, type Compared, type FactWrite } from '../model/facts.ts';
+import { isCompared, isManagerKind, type Compared, type FactWrite } from '../model/facts.ts';
 import type { WatchState } from '../model/watch.ts';
 import type { FactWriter, RunningWatch } from './fact-writer.ts';
 import type { MissingKinds } from './missing-kinds.ts';
-import { inSlices, nextTurn, SLICE_MS } from './slices.ts';
+import { inSlices, turnToList, URGENT, USUAL } from './slices.ts';
 
 /** A restarting API server can answer 403 or 404 for a moment, so a kind that we could read is blind, not gone. */
 function stateAfter({ kind }: WatchFailure, hasListed: boolean, factCount: number): WatchState {
@@ -21,11 +21,12 @@ export function handlersFor(
   const { tracker } = watch;
   const write = (writes: (FactWrite | Compared)[]): Promise<void> => factWriter.write(watch, writes);
   let listedFrom = 0;
-  const sliceMs = watch.kind === 'Application' ? SLICE_MS.urgent : SLICE_MS.usual;
+  const priority = isManagerKind(watch.kind) ? URGENT : USUAL;
   return {
     async listStarted() {
       const { state, hasListed } = watch.watch;
       if ((state === 'absent' || state === 'forbidden') && !hasListed) await untilWorthListing(watch);
+      await turnToList();
       listedFrom = Date.now();
       tracker.listStarted();
     },
@@ -34,9 +35,9 @@ export function handlersFor(
       // A kind that has just been installed or granted must not be evaluated from half a list.
       if (watch.watch.state === 'absent' || watch.watch.state === 'forbidden')
         await factWriter.setState(watch, 'listing');
-      await inSlices(objects, (object) => tracker.saw(object, observation), write, SLICE_MS.usual);
+      await inSlices(objects, (object) => tracker.saw(object, observation), write, USUAL);
       // A page is all there at once, and objects that cause no write would never let go of the process.
-      if (objects.length > 0) await nextTurn();
+      if (objects.length > 0) await USUAL.nextTurn();
     },
     async listEnded(isInDoubt) {
       watch.watch.hasListed = true;
@@ -53,7 +54,7 @@ export function handlersFor(
         return deleted ? tracker.sawDeleted(object, observation) : tracker.saw(object, observation, line);
       }
       const events = batch.changes<Compared>((line) => tracker.skim(line, observation.now));
-      await inSlices(events, read, write, sliceMs);
+      await inSlices(events, read, write, priority);
       await factWriter.reportUnreadable(watch);
     },
     provedAlive: (at) => factWriter.provedAlive(watch, at),
