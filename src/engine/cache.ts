@@ -1,6 +1,6 @@
 import { errorSignatures, KINDS } from '../kinds/index.ts';
 import { addTo, removeFrom } from '../lib/multimap.ts';
-import { by, type Cache, type Cluster, type ClusterLinks, type FactIndex } from '../model/cluster.ts';
+import { by, indexFor, type Cache, type Cluster, type ClusterLinks, type FactIndex } from '../model/cluster.ts';
 import { aliasesOf, listedOn } from '../model/destination.ts';
 import { isManager, type Fact, type FactKind } from '../model/facts.ts';
 import type { ClusterSettings } from '../model/settings.ts';
@@ -16,7 +16,7 @@ function indexKeysOf(fact: Fact): string[] {
 }
 
 export function createCache(clusters: ClusterSettings[]): Cache {
-  const links: ClusterLinks = { named: new Map(), deploying: new Map() };
+  const links: ClusterLinks = { named: new Map(), deploying: new Map(), claims: new Map() };
   for (const settings of clusters) for (const alias of aliasesOf(settings)) addTo(links.named, alias, settings.name);
   return new Map(
     clusters.map((settings) => [
@@ -44,12 +44,12 @@ export function setFact(cluster: Cluster, kind: FactKind, ref: string, fact: Fac
   if (fact) {
     const indexKeys = indexKeysOf(fact);
     facts.set(ref, fact);
-    for (const indexKey of indexKeys) addToIndex(cluster.index, indexKey, fact, previous);
+    for (const indexKey of indexKeys) addToIndex(indexFor(cluster, indexKey), indexKey, fact, previous);
   } else {
     facts.delete(ref);
   }
   if (previous && previous !== fact)
-    for (const indexKey of indexKeysOf(previous)) removeFromIndex(cluster.index, indexKey, previous);
+    for (const indexKey of indexKeysOf(previous)) removeFromIndex(indexFor(cluster, indexKey), indexKey, previous);
   for (const each of [previous, fact]) if (each && isManager(each)) updateLink(cluster, listedOn(each));
   return previous;
 }

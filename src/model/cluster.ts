@@ -25,11 +25,19 @@ export type Cluster = ClusterSettings & {
 
 export type Cache = Map<string, Cluster>;
 
-/** By destination, the names of the clusters that go by it, and of those whose managers deploy to it. */
-export type ClusterLinks = { named: MultiMap<string>; deploying: MultiMap<string> };
+export type ClusterLinks = {
+  /** By destination, the names of the clusters that go by it. */
+  named: MultiMap<string>;
+  /** By destination, the names of the clusters whose managers deploy to it. */
+  deploying: MultiMap<string>;
+  /** The `by.claiming` keys of all clusters, since a workload may claim a manager in any of them. */
+  claims: FactIndex;
+};
 
 /** Most keys have only one fact. It is stored without a Set, which would cost more memory than the fact's own entry. */
 export type FactIndex = Map<string, Fact | Set<Fact>>;
+
+const CLAIMS = 'claims ';
 
 /** Index keys, to find facts other than by name. Each saves a rule from scanning every fact. */
 export const by = {
@@ -54,7 +62,7 @@ export const by = {
   bareName: (name: string): string => `bare ${name}`,
   installHome: (namespace: string): string => `home ${namespace}`,
   claiming: (kind: ManagerFact['kind'], { namespace = '', name }: InstanceName): string =>
-    `claims ${kind} ${namespace}/${name}`,
+    `${CLAIMS}${kind} ${namespace}/${name}`,
   outage: ({ kind, name }: Outage): string => `outage ${kind} ${name}`,
   error: (signature: string): string => `error ${signature}`,
   repoHost: (host: string): string => `host ${host}`,
@@ -103,8 +111,13 @@ export function factsOf<Kind extends FactKind>(cluster: Cluster, kind: Kind): It
   return (cluster.facts.get(kind)?.values() ?? []) as Iterable<FactOf<Kind>>;
 }
 
+export function indexFor(cluster: Cluster, indexKey: string): FactIndex {
+  return indexKey.startsWith(CLAIMS) ? cluster.links.claims : cluster.index;
+}
+
+/** In this cluster, or in all for a `by.claiming` key. */
 export function lookUp<Found extends Fact = Fact>(cluster: Cluster, indexKey: string): Found[] {
-  return [...factsUnder(cluster.index, indexKey)] as Found[];
+  return [...factsUnder(indexFor(cluster, indexKey), indexKey)] as Found[];
 }
 
 /** The destination names by which managers in `hub` refer to `cluster`. */

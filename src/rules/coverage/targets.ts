@@ -29,14 +29,10 @@ function workloadsInDoubt(manager: ManagerFact, hub: Cluster, cluster: Cluster):
   return WORKLOAD_KINDS.flatMap((kind) => [...factsOf(cluster, kind)]);
 }
 
-function claimants(manager: ManagerFact, cache: Cache): WorkloadFact[] {
+function claimants(manager: ManagerFact, hub: Cluster): WorkloadFact[] {
   const isBare = manager.kind === 'Application' && mayGoByBareName(manager);
-  const indexKeys = [manager, ...(isBare ? [{ name: manager.name }] : [])].map((each) =>
-    by.claiming(manager.kind, each),
-  );
-  return [...cache.values()].flatMap((cluster) =>
-    indexKeys.flatMap((indexKey) => lookUp<WorkloadFact>(cluster, indexKey)),
-  );
+  const names = [manager, ...(isBare ? [{ name: manager.name }] : [])];
+  return names.flatMap((each) => lookUp<WorkloadFact>(hub, by.claiming(manager.kind, each)));
 }
 
 function targetsOnDestination(
@@ -61,7 +57,7 @@ export function targets(fact: Fact, hub: Cluster, cache: Cache): Target[] {
   if (!isManager(fact)) return [];
   return [
     ...targetsOnDestination(fact, fact.workloads ?? [], fact.history?.shared ?? [], hub, cache),
-    ...targetsOf(claimants(fact, cache)),
+    ...targetsOf(claimants(fact, hub)),
     ...targetsOf(clustersAt(listedOn(fact), hub, cache).flatMap((cluster) => workloadsInDoubt(fact, hub, cluster))),
   ];
 }
@@ -92,6 +88,6 @@ export function targetsOfChange(before: Fact, after: Fact, hub: Cluster, cache: 
   const isOnUnknownDestination = workloads.length > 0 && clustersAt(listedOn(after), hub, cache).length === 0;
   return [
     ...targetsOnDestination(after, workloads, warned, hub, cache),
-    ...(isOnUnknownDestination ? targetsOf(claimants(after, cache)) : []),
+    ...(isOnUnknownDestination ? targetsOf(claimants(after, hub)) : []),
   ];
 }

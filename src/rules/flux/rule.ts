@@ -131,7 +131,8 @@ function evaluateFlux(object: FluxObjectFact, context: Context): Evaluation<Flux
 function affectedObjects(fact: Fact, cluster: Cluster): FluxObjectFact[] {
   if (isFluxObject(fact)) {
     const related = [dependantsOf, usersOf, sourcesOf, circleOf].flatMap((relation) => relation(fact, cluster));
-    const workloads = fact.kind === 'HelmRelease' ? lookUp<WorkloadFact>(cluster, by.claiming(fact.kind, fact)) : [];
+    const claimants = fact.kind === 'HelmRelease' ? lookUp<WorkloadFact>(cluster, by.claiming(fact.kind, fact)) : [];
+    const workloads = claimants.filter((workload) => workload.cluster === cluster.name);
     return [fact, ...related, ...waitersFor(workloads, cluster)];
   }
   if (!isWorkload(fact)) return [];
