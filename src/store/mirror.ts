@@ -52,7 +52,9 @@ export type Mirror = {
   tables: Set<string>;
   countedAt?: number;
   /** By cluster, its watches as they were last read. The engine takes a new array for a change. */
-  watchesJson: Map<string, string | null | undefined>;
+  watchesJson: Map<string, string>;
+  /** Of all of them together. Redis sends them only when that has changed. */
+  watchesDigest: string;
   /** The latest pipeline check in the log. */
   check?: PipelineCheck;
 };
@@ -62,7 +64,10 @@ type Page = [
   changes: string[],
   /** A row is null if it was removed, and 0 if it is gone with no record of that. */
   values: (string | null | 0)[],
-  statuses: [watches: string | null, leaseAge: number, lease: (string | null)[]][],
+  /** For each cluster, its lease's age, `heardAt` and `clockAhead`. One text costs less to read than hundreds of arrays. */
+  leases: string,
+  watchesDigest: string,
+  watches: string[],
 ];
 
 const PAGE = 500;
@@ -74,18 +79,21 @@ const read = script<Page>(`${BEGIN_EPOCH}
 ${LEASE_AGE}
 beginEpoch(ARGV[2], ARGV[3])
 local changes = redis.call('ZRANGEBYSCORE', '${keys.changes}', '(' .. ARGV[1], '+inf', 'WITHSCORES', 'LIMIT', 0, ${PAGE})
-local values, statuses = {}, {}
+local values, leases, watches = {}, {}, {}
 for i = 1, #changes, 2 do
   local name, field = string.match(changes[i], '^(%S*) ?(.*)$')
   local value = redis.call('HGET', '${keys.table('')}' .. name, field)
   values[#values + 1] = value or (not redis.call('ZSCORE', '${keys.removals}', changes[i]) and 0)
 end
-for i = 4, #ARGV do
+for i = 5, #ARGV do
   local lease = '${keys.lease('')}' .. ARGV[i]
   local times = redis.call('HMGET', lease, 'heardAt', 'clockAhead', 'beatAt')
-  statuses[#statuses + 1] = { redis.call('HGET', '${keys.watches}', ARGV[i]), leaseAge(lease, times[3]), times }
+  leases[#leases + 1] = { leaseAge(lease, times[3]), times[1] or 0, times[2] or 0 }
+  watches[#watches + 1] = redis.call('HGET', '${keys.watches}', ARGV[i]) or ''
 end
-return { redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor', 'lostAt', 'lostPart'), changes, values, statuses }`);
+local meta = redis.call('HMGET', '${keys.meta}', 'epoch', 'format', 'position', 'floor', 'lostAt', 'lostPart')
+local digest = redis.sha1hex(table.concat(watches, '\\n'))
+return { meta, changes, values, cjson.encode(leases), digest, digest ~= ARGV[4] and watches or {} }`);
 
 const trim = script<number>(`
 local old = redis.call('ZRANGE', '${keys.removals}', 0, -${REMOVALS_KEPT + 1}, 'WITHSCORES')
@@ -118,6 +126,7 @@ export function createMirror(settings: Settings, since: number): Mirror {
     tables: new Set(),
     countedAt: undefined,
     watchesJson: new Map(),
+    watchesDigest: '',
   };
 }
 
@@ -159,6 +168,20 @@ function applyChange(mirror: Mirror, row: string, json: string | null | 0): void
   }
 }
 
+function applyWatchStatuses(mirror: Mirror, [, , , leasesJson, digest, allWatches]: Page, askedAt: number): void {
+  const leases = JSON.parse(leasesJson) as [age: number, heardAt: string, clockAhead: string][];
+  if (allWatches.length > 0) mirror.watchesDigest = digest;
+  for (const [index, cluster] of [...mirror.engine.cache.values()].entries()) {
+    const json = allWatches[index];
+    const isNew = json !== undefined && json !== mirror.watchesJson.get(cluster.name);
+    if (isNew) mirror.watchesJson.set(cluster.name, json);
+    const watches = isNew ? watchesIn(json) : cluster.watchStatus.watches;
+    const [age = -1, heardAt, clockAhead] = leases[index] ?? [];
+    const watched = age >= 0 && askedAt - age > mirror.trustFrom && watches.length > 0;
+    cluster.watchStatus = { watched, lastEventAt: Number(heardAt), clockAheadMs: Number(clockAhead), watches };
+  }
+}
+
 /** A new mirror counts every table that there could be, since the log that names them may be what was lost. */
 async function countRows(redis: Redis, mirror: Mirror, clusters: string[], floor: number): Promise<void> {
   const { countedAt, tables } = mirror;
@@ -174,7 +197,8 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
   let floorAtStart: number | undefined;
   for (;;) {
     const askedAt = performance.now();
-    const [meta, changes, values, statuses] = await read(redis, [mirror.position, randomUUID(), Date.now(), ...names]);
+    const page = await read(redis, [mirror.position, randomUUID(), Date.now(), mirror.watchesDigest, ...names]);
+    const [meta, changes, values] = page;
     const [epoch, format, position, floor] = [meta[0], meta[1], Number(meta[2]), Number(meta[3])];
     refuseNewerFormat(format);
     // A mirror that is being filled from nothing has not missed the removals that were trimmed before it began.
@@ -195,13 +219,7 @@ export async function catchUp(redis: Redis, mirror: Mirror): Promise<void> {
 
     const loss = { lostAt: meta[4] ? Number(meta[4]) : undefined, isLossPartial: Boolean(meta[5]) };
     Object.assign(mirror.engine.selfStatus ?? {}, loss);
-    for (const [index, cluster] of [...mirror.engine.cache.values()].entries()) {
-      const [json, leaseAge = -1, lease = []] = statuses[index] ?? [];
-      const watches = json === mirror.watchesJson.get(cluster.name) ? cluster.watchStatus.watches : watchesIn(json);
-      mirror.watchesJson.set(cluster.name, json);
-      const watched = leaseAge >= 0 && askedAt - leaseAge > mirror.trustFrom && watches.length > 0;
-      cluster.watchStatus = { watched, lastEventAt: Number(lease[0]), clockAheadMs: Number(lease[1]), watches };
-    }
+    applyWatchStatuses(mirror, page, askedAt);
     return countRows(redis, mirror, names, floor);
   }
 }
