@@ -19,6 +19,8 @@ const READ_AFTER_THAT = 2048;
 export type ErrorReader = {
   /** Gives what may be kept of an error. `context` tells apart errors whose own text says too little. */
   (message: unknown, context?: string): ErrorText;
+  /** The same message, for an error that is never rolled up. Signatures are the larger part of the cost. */
+  unsigned(message: unknown): string;
   /** A policy's message about a resource of this kind, scrubbed. It must not be stored if `withholds` is set. */
   policyText(violation: Violation, kind: string | undefined): string;
   withholds: boolean;
@@ -51,21 +53,27 @@ export function errorReader(object: Fields, mode: ErrorTextMode = 'scrubbed'): E
   const masks = (): Masks | null => (indexed === undefined ? (indexed = masksOf(object)) : indexed);
   const withholds = mode === 'withheld';
   let left = MOST_READ_IN_OBJECT;
-  const read = (whole: unknown, context = ''): ErrorText => {
+  const read = (whole: unknown, context: string, isSigned: boolean): ErrorText => {
     const raw = typeof whole === 'string' ? headOf(whole, left > 0 ? Infinity : READ_AFTER_THAT) : '';
     if (raw === '') return { message: '', signatures: undefined };
     left -= Math.min(raw.length, MOST_READ);
     const { all, secrets } = masks() ?? {};
     if (!all) return { message: classWithoutHost(scrubError(raw, (text) => text)), signatures: undefined };
     const message = scrubError(raw, all);
+    const kept = withholds ? classOf(message) : message;
+    if (!isSigned || !message) return { message: kept, signatures: undefined };
     // A signature keeps the settings. Otherwise it would depend on which words of an error the object happens to supply.
     const signed = secrets && message.includes(CUT) ? scrubError(raw, secrets) : message;
-    const signatures = message ? signaturesOf(`${signed} ${context}`.trim(), object) : undefined;
-    return { message: withholds ? classOf(message) : message, signatures };
+    return { message: kept, signatures: signaturesOf(`${signed} ${context}`.trim(), object) };
   };
   const policyText: ErrorReader['policyText'] = (violation, kind) => {
     const mask = masks()?.all;
     return mask ? scrubPolicyText(violation, kind, mask) : WITHHELD;
   };
-  return Object.assign(read, { policyText, withholds });
+  const unsigned = (message: unknown): string => read(message, '', false).message;
+  return Object.assign((message: unknown, context = '') => read(message, context, true), {
+    unsigned,
+    policyText,
+    withholds,
+  });
 }

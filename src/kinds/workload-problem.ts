@@ -14,7 +14,7 @@ function rolloutProblem(object: Fields, readError: ErrorReader): Problem {
   return {
     problem: {
       type: isAborted ? 'RolloutAborted' : reason,
-      message: readError(message).message,
+      message: readError.unsigned(message),
       since: time(status.abortedAt),
     },
   };
@@ -29,9 +29,9 @@ export function readProblem(kind: WorkloadKind, object: Fields, readError: Error
     conditions.find(({ type, status }) => type === 'Progressing' && status === 'False');
   if (!condition) return {};
   const type = text(condition.reason) ?? 'Failed';
+  // Every rollout that is late says the same, whatever held it up.
+  if (type !== 'FailedCreate') return { problem: { type, message: readError.unsigned(condition.message) } };
   // Quotas of one name in two namespaces are two causes. Joined to a word, the namespace stays in the signature.
   const context = /quota/.test(text(condition.message) ?? '') ? `of${text(fields(object.metadata).namespace)}` : '';
-  const { message, signatures } = readError(condition.message, context);
-  // Every rollout that is late says the same, whatever held it up.
-  return { problem: { type, message, signatures: type === 'FailedCreate' ? signatures : undefined } };
+  return { problem: { type, ...readError(condition.message, context) } };
 }

@@ -52,7 +52,7 @@ function readDrift(object: Fields, readError: ErrorReader): FluxFact['drift'] {
   const lines = (text(condition.message) ?? '').split('\n').filter((line) => !/(:| excluded| unchanged)$/.test(line));
   return {
     state: 'drifted',
-    message: readError(lines.join('; ')).message,
+    message: readError.unsigned(lines.join('; ')),
     since: time(condition.lastTransitionTime),
     isCorrected: mode === 'enabled' || undefined,
   };

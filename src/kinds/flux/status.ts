@@ -57,7 +57,7 @@ function readProgress(ready: Fields, object: Fields, readError: ErrorReader): Fl
   }
   if (ready.status !== 'Unknown') return { type: 'Outdated', timeout };
   // Ready says only that a reconciliation is in progress. Reconciling says at which step.
-  const { message } = readError(conditionOf(object, 'Reconciling').message ?? ready.message);
+  const message = readError.unsigned(conditionOf(object, 'Reconciling').message ?? ready.message);
   return { type: 'Unknown', message, since: time(ready.lastTransitionTime), timeout };
 }
 
