@@ -45,3 +45,10 @@ export function isOptedOut(app: ApplicationFact, cluster: Cluster): boolean {
     true
   );
 }
+
+/** Few clusters have a project or a namespace that opts out, and looking for one costs more than most rules do. */
+export function withoutOptedOut(apps: ApplicationFact[], cluster: Cluster): ApplicationFact[] {
+  const isInherited =
+    cluster.index.has(by.optedOutNamespace) || [...factsOf(cluster, 'AppProject')].some(({ optedOut }) => optedOut);
+  return apps.filter((app) => !(isInherited ? isOptedOut(app, cluster) : app.optedOut));
+}

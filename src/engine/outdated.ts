@@ -9,8 +9,6 @@ import { enqueue, enqueueDue, partsOf, scopeOf } from './work-queue.ts';
 
 // What an evaluation enqueues before it begins: all that is out of date although no fact of its own has changed.
 
-const WATCH_RULES = RULES.filter(({ runsWhileBlind }) => runsWhileBlind);
-
 function retryUntargeted(engine: Engine, now: number): void {
   const { untargeted } = engine;
   if (untargeted.facts.size === 0 || Math.abs(now - untargeted.triedAt) < RETRY_FAILED_AFTER) return;
@@ -45,9 +43,10 @@ function enqueueClusters(engine: Engine, clusters: Cluster[]): void {
 export function enqueueOutdated(engine: Engine, now: number): void {
   const { cache, failures } = engine;
   const inputs = (engine.sharedInputs ??= createSharedInputs());
+  const watchRules = RULES.filter(({ runsWhileBlind }) => runsWhileBlind);
   for (const cluster of withNewWatches(inputs, cache)) {
     inputs.toCheck.add(cluster);
-    enqueueFixed(engine, WATCH_RULES, cluster);
+    enqueueFixed(engine, watchRules, cluster);
   }
   for (const cluster of inputs.toCheck) applyUnreadable(engine, cluster);
   retryUntargeted(engine, now);

@@ -1,4 +1,10 @@
-import { installIn, installNamespaceOf, installNamespaces, isOptedOut, type Install } from '../../argocd/install.ts';
+import {
+  installIn,
+  installNamespaceOf,
+  installNamespaces,
+  withoutOptedOut,
+  type Install,
+} from '../../argocd/install.ts';
 import { stalenessOf, type Staleness } from '../../argocd/staleness.ts';
 import { groupBy } from '../../lib/multimap.ts';
 import { count, someOf } from '../../lib/text.ts';
@@ -181,10 +187,7 @@ function evaluateStaleness(_target: string, context: Context): Evaluation<StaleR
   // The last fact of an unreadable Application grows old through no fault of Argo CD.
   const all = [...factsOf(cluster, 'Application')].filter((app) => !isUnreadable(cluster, app));
   const apps = all.filter((app) => canRead(cluster.watchStatus, 'Application', app.namespace));
-  const fleets = groupBy(
-    apps.filter((app) => !isOptedOut(app, cluster)),
-    (app) => installNamespaceOf(app, cluster),
-  );
+  const fleets = groupBy(withoutOptedOut(apps, cluster), (app) => installNamespaceOf(app, cluster));
   const results: Result<StaleReason>[] = [];
   const notChecked: NotChecked[] = [];
   const stalenessIn = new Map<string, Staleness | undefined>();
@@ -194,15 +197,16 @@ function evaluateStaleness(_target: string, context: Context): Evaluation<StaleR
     const staleness = stalenessOf(install, settings.staleAfter);
     stalenessIn.set(namespace, staleness);
     results.push(evaluateReplicas(install, context));
+    const key = installKey(cluster.name, namespace);
     for (const app of fleet) {
-      const idle = idleApplication(app, installKey(cluster.name, namespace));
+      const idle = idleApplication(app, key);
       if (idle) results.push(idle);
       if ((app.reconciledAt ?? 0) > now + CLOCK_SKEW) notChecked.push(noteAbout(app, AHEAD));
     }
     if (staleness) {
       for (const result of evaluateAges(install, fleet, staleness, context)) results.push(result);
     } else {
-      results.push({ key: installKey(cluster.name, namespace), ...evaluateInstall(install, fleet, EXCLUDED, context) });
+      results.push({ key, ...evaluateInstall(install, fleet, EXCLUDED, context) });
       notChecked.push({
         what: `Staleness of Argo CD in ${cluster.name}/${namespace}`,
         why: 'timeout.reconciliation is 0, so an old comparison proves nothing',
