@@ -8,7 +8,7 @@ import { MINUTE } from '../../lib/time.ts';
 import { readText } from '../../net/body.ts';
 
 /** What ties the provider's answer to the browser that asked for it. */
-export type Attempt = { state: string; nonce: string; verifier: string };
+type Attempt = { state: string; nonce: string; verifier: string };
 
 const TIMEOUT_SECONDS = 5;
 const DISCOVER_EVERY = 10 * MINUTE;

@@ -10,7 +10,7 @@ import { refuse } from './refusals.ts';
 export const RATES = { credential: 1000, refused: 200, provider: 50 };
 
 /** Gives the answer for a request that is past the limit. */
-export type RateLimit = (c: Context<WebEnv>, key?: string) => Promise<Response | undefined>;
+type RateLimit = (c: Context<WebEnv>, key?: string) => Promise<Response | undefined>;
 
 /** A proxy adds the address that it saw to the end of X-Forwarded-For. */
 function addressOf(c: Context<WebEnv>): string {
