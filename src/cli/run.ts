@@ -12,6 +12,8 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
 
   // Left alone, V8 lets the heap reach four times its live size between collections.
   setFlagsFromString('--heap-growing-percent=35');
+  // It also learns that Redis's replies live long, and then keeps every row in them until the next full collection.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const setup = read();
   console.warn = consoleWarningsTo(setup.log);
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));

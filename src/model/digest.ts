@@ -96,6 +96,8 @@ export function abridged(digest: Digest, most: number): Digest {
 
 /** Such as 2026-03-02. The Swedish locale is used because it writes dates in that form. */
 export function dayOf(at: number, timeZone: string): string {
+  // The first use of a locale takes 6 MB.
+  if (timeZone === 'UTC') return new Date(at).toISOString().slice(0, 10);
   return new Date(at).toLocaleDateString('sv-SE', { timeZone });
 }
 

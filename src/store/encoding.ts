@@ -40,8 +40,13 @@ function issueToStored(issue: Issue): Json {
   });
 }
 
+/** V8 makes a hash table of an object that gained many fields one by one. A copy is smaller, and quicker to read. */
+function withFields(object: Json, more: Json): Json {
+  return { ...Object.assign(object, more) };
+}
+
 function issueFromStored({ story, traits, audience, coverKeys, terms, wake, unattendedSince, ...rest }: Json): Json {
-  const issue = Object.assign(rest, {
+  return withFields(rest, {
     description: story,
     routingLabels: traits,
     receivers: audience,
@@ -50,8 +55,6 @@ function issueFromStored({ story, traits, audience, coverKeys, terms, wake, unat
     renotify: wake,
     unacknowledgedSince: unattendedSince,
   });
-  // V8 makes a hash table of an object that gained so many fields one by one. A copy is several times as quick to read.
-  return { ...issue };
 }
 
 export const storedIssue = encoding(issueToStored, issueFromStored);
@@ -64,7 +67,7 @@ export const storedFact = encoding<Fact>(
   },
   ({ stamps, ...fact }) => {
     const { trails, ...rest } = fields(stamps);
-    return Object.assign(fact, { history: stamps && { transitions: trails, ...rest } });
+    return withFields(fact, { history: stamps && { transitions: trails, ...rest } });
   },
 );
 

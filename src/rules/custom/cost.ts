@@ -6,8 +6,8 @@ const STEPS_PER_KEY = 10;
 /** An error whose message quotes only the expression, so it may be stored and shown. */
 export class ExpressionError extends Error {}
 
-/** Made once, as a loop may catch it for every item. */
-export const TOO_COSTLY = new ExpressionError(`it takes more than ${MOST_STEPS.toLocaleString('en')} steps`);
+/** Made once, as a loop may catch it for every item. `toLocaleString` here would cost each process 6 MB. */
+export const TOO_COSTLY = new ExpressionError(`it takes more than ${MOST_STEPS / 1000},000 steps`);
 
 /** The steps that the evaluation in progress has left. */
 export type Budget = { left: number };
