@@ -1,9 +1,9 @@
 import { notifyOptionsFor } from '../model/acknowledgement.ts';
 import type { Issue } from '../model/issue.ts';
-import { isSummaryId } from '../model/summary.ts';
+import { isSummaryId, type StormStates } from '../model/summary.ts';
 import { dueIds } from '../store/deliveries.ts';
 import { isDigestId, readDigest } from '../store/digests.ts';
-import { readSummaryMembers } from '../store/summaries.ts';
+import { readStormStates, readSummaryMembers } from '../store/summaries.ts';
 import { seenByReceiver } from '../views/team.ts';
 import { decide, lastSentAfter, statusOf, type Decision } from './decide.ts';
 import { withoutRepeatedFailures } from './deployments/failures.ts';
@@ -17,8 +17,11 @@ import { deliveriesOf, eachOccurrence } from './records.ts';
 import { decideSummary, mentionsOf, summaryFrom, summarySentAfter, worstMembers } from './summary.ts';
 import { continueThreads } from './threads.ts';
 
-/** What is due for one receiver. Summaries are loaded later, since the issues among `singles` may change them. */
-export type Due = { singles: Pending[]; summaryIds: string[] };
+/**
+ * What is due for one receiver. Summaries are loaded later, since the issues among `singles` may change them.
+ * `stormStates` is absent if nothing here can go into a summary.
+ */
+export type Due = { singles: Pending[]; summaryIds: string[]; stormStates?: StormStates };
 
 export function pendingIssue(
   { name, channel, capabilities }: Omit<Receiver, 'runtime'>,
@@ -99,7 +102,11 @@ export async function loadDue(receiver: Receiver, now: number, { busy }: Pass = 
   const loadedAt = performance.now();
   const all = (await dueIds(redis, receiver.name, now)).filter((id) => !busy.has(subjectOf(id)));
   const ids = all.filter((id) => !isSummaryId(id) && !isAboutDeployments(id));
-  const [issues, deliveries] = await Promise.all([eachOccurrence(redis, ids), deliveriesOf(receiver, ids)]);
+  const [issues, deliveries, stormStates] = await Promise.all([
+    eachOccurrence(redis, ids),
+    deliveriesOf(receiver, ids),
+    ids.length > 0 && receiver.capabilities.summarises ? readStormStates(redis, receiver.name) : undefined,
+  ]);
   const singles: Pending[] = [];
   for (const [index, id] of ids.entries()) {
     const { issue, error } = issues[index] ?? {};
@@ -113,5 +120,6 @@ export async function loadDue(receiver: Receiver, now: number, { busy }: Pass = 
   return {
     singles: [...withoutEarlyReturns(receiver, threaded, busy), ...deployments],
     summaryIds: all.filter(isSummaryId),
+    stormStates,
   };
 }

@@ -3,7 +3,7 @@ import { isInFuture } from '../lib/time.ts';
 import { withEvent, type Attempt, type Delivery, type DeliveryEvent, type LastSent } from '../model/delivery.ts';
 import { updateDeliveries } from '../store/deliveries.ts';
 import { takeRateLimit } from '../store/rate-limits.ts';
-import { untilReplicated } from '../store/replicas.ts';
+import { replicated } from '../store/replicas.ts';
 import { closeSummary } from '../store/summaries.ts';
 import { countDelivery, timeFirstMessage } from './counting.ts';
 import type { Decision } from './decide.ts';
@@ -100,8 +100,7 @@ async function writeAhead(receiver: Receiver, pending: Pending, after: (allowedM
   let allowedMs = Math.min(Math.max(least, performance.now() - pending.loadedAt), most);
   while (allowedMs <= most) {
     const began = performance.now();
-    await save(receiver, pending, after(Math.ceil(allowedMs)));
-    await untilReplicated(receiver.runtime.redis);
+    await replicated(receiver.runtime.redis, save(receiver, pending, after(Math.ceil(allowedMs))));
     const tookMs = performance.now() - began;
     if (tookMs <= allowedMs) return;
     allowedMs = 2 * tookMs;
@@ -119,8 +118,9 @@ function isRefresh({ delivery: { lastSent } }: Pending, decision: Decision, { st
 
 /**
  * An edit can arrive without being confirmed, so the stored status is blanked first: until the answer comes, we do not
- * know what the message shows. Likewise for a mail that says "resolved", which a recurrence must then answer. A refresh changes nothing in the message, so it needs this write only when it is late,
- * to prove that no other worker has meanwhile sent the issue as resolved.
+ * know what the message shows. Likewise for a mail that says "resolved", which a recurrence must then answer. A refresh
+ * changes nothing in the message, so it needs this write only when it is late, to prove that no other worker has
+ * meanwhile sent the issue as resolved.
  */
 async function beforeUpdate({ receiver, pending }: Sending, refreshes: boolean): Promise<void> {
   const { lastSent } = pending.delivery;

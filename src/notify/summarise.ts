@@ -3,7 +3,7 @@ import { withEvent, type Delivery } from '../model/delivery.ts';
 import type { Issue } from '../model/issue.ts';
 import { priorityOf, type Priority, type StormState, type StormStates } from '../model/summary.ts';
 import { readDeliveries, updateDeliveries, type DeliveryUpdate } from '../store/deliveries.ts';
-import { hasMembers, readStormStates, storeSummaries, type Membership } from '../store/summaries.ts';
+import { hasMembers, storeSummaries, type Membership } from '../store/summaries.ts';
 import { waitingForReceiver } from './backoff.ts';
 import { lastSentAfter, statusOf } from './decide.ts';
 import { limitDeployments } from './deployments/storm.ts';
@@ -121,22 +121,22 @@ function refreshMembers(plan: Plan, steps: IssueStep[]): void {
 export async function summariseStorms(
   receiver: Receiver,
   all: Step[],
+  stormStates: StormStates | undefined,
   now: number,
   pass: Pass = newPass(),
 ): Promise<{ left: Step[]; summarised: string[]; summaries: string[] }> {
   const { runtime, name, capabilities } = receiver;
   // A send could not be recorded if its summary's members changed meanwhile.
   const steps = all.filter(({ pending }) => !pending.delivery.lastSent?.summaries?.some((id) => pass.busy.has(id)));
-  const issueSteps = (capabilities.summarises ? steps : []).flatMap((step): IssueStep[] => {
+  const issueSteps = (stormStates ? steps : []).flatMap((step): IssueStep[] => {
     const issue = issueOf(step.pending);
     const { lastSent, attempt } = step.pending.delivery;
     if (!issue || attempt) return [];
     const weight = weightOf(issue, lastSent, step.decision, capabilities.canEdit);
     return weight !== 'free' || (lastSent && (lastSent.summaries ?? !lastSent.ref)) ? [{ ...step, issue, weight }] : [];
   });
-  if (issueSteps.length === 0) return { left: steps, summarised: [], summaries: [] };
+  if (!stormStates || issueSteps.length === 0) return { left: steps, summarised: [], summaries: [] };
 
-  const stormStates = await readStormStates(runtime.redis, name);
   const plan: Plan = {
     receiver,
     pass,
@@ -163,14 +163,14 @@ export async function summariseStorms(
 /** Summarises storms, and reschedules whatever needs no message now. */
 export async function summarise(
   receiver: Receiver,
-  { singles, summaryIds }: Due,
+  { singles, summaryIds, stormStates }: Due,
   now: number,
   pass: Pass,
 ): Promise<Batch> {
   const { runtime, name, readAgainAt } = receiver;
   const due = singles.map((pending) => stepOf(pending, now)).sort(byUrgency);
   const { steps, summarised: deployments } = await limitDeployments(receiver, due, now, pass);
-  const { left, summarised, summaries: changed } = await summariseStorms(receiver, steps, now, pass);
+  const { left, summarised, summaries: changed } = await summariseStorms(receiver, steps, stormStates, now, pass);
   const idle = left.filter(isIdle).map(({ pending, decision }) => rescheduled(pending, pending.delivery, decision));
   await updateDeliveries(runtime.redis, name, idle);
 

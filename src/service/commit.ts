@@ -17,19 +17,20 @@ function logChange(log: Logger, { key, before, live, ended }: Change): void {
 /** Stores all the changes and enqueues the jobs that follow from them, or stores none and rolls the engine back. */
 export async function commit(runtime: Runtime, engine: Engine, changes: Change[]): Promise<boolean> {
   const { redis, log } = runtime;
-  let isStored = changes.length === 0;
-  try {
-    isStored ||= await commitChanges(redis, changes);
-  } finally {
-    if (!isStored) rollBack(engine, changes);
+  const receivers = changes.flatMap(notificationsOf).map(([receiver]) => receiver);
+  // Both go down one connection in this order, so the jobs need not wait for the commit's answer.
+  const [stored, enqueued] = await Promise.allSettled([
+    changes.length === 0 || commitChanges(redis, changes),
+    enqueueReceivers(runtime, receivers),
+  ]);
+  if (stored.status === 'rejected' || !stored.value) {
+    rollBack(engine, changes);
+    if (stored.status === 'rejected') throw stored.reason;
+    return false;
   }
-  if (!isStored) return false;
+  if (enqueued.status === 'rejected') throw enqueued.reason;
   await askForEvidence(redis, [...(engine.evidenceRequests?.unsent.values() ?? [])]);
   engine.evidenceRequests?.unsent.clear();
-  await enqueueReceivers(
-    runtime,
-    changes.flatMap(notificationsOf).map(([receiver]) => receiver),
-  );
   for (const change of changes) logChange(log, change);
   return true;
 }

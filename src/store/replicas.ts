@@ -47,3 +47,9 @@ export async function untilReplicated(redis: Redis): Promise<void> {
   });
   if (redis.stream !== stream) throw new Error('lost Redis before a replica had the change');
 }
+
+/** Waits for a write that has just been sent, and then as `untilReplicated`. Without replicas that is one round trip. */
+export async function replicated(redis: Redis, write: Promise<void>): Promise<void> {
+  const [connected] = await Promise.all([timesReplicasConnected(redis).catch(() => undefined), write]);
+  if (connected !== 0) await untilReplicated(redis);
+}

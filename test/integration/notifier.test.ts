@@ -5,6 +5,7 @@ import { loadDue, loadSummary } from '../../src/notify/load.ts';
 import { stepOf } from '../../src/notify/pending.ts';
 import { send } from '../../src/notify/send.ts';
 import { summariseStorms } from '../../src/notify/summarise.ts';
+import { notify } from '../../src/service/pipeline.ts';
 import { throttle } from '../../src/store/rate-limits.ts';
 import { RECOVERED } from '../support/channel-samples.ts';
 import { startProxy, startRedis } from '../support/cluster.ts';
@@ -52,8 +53,8 @@ async function loadSummaryOf({ redis, receiver }: Awaited<ReturnType<typeof setU
 }
 
 async function dueSteps({ receiver }: Awaited<ReturnType<typeof setUpNotifier>>) {
-  const { singles } = await loadDue(receiver, Date.now());
-  return singles.map((pending) => stepOf(pending, Date.now()));
+  const { singles, stormStates } = await loadDue(receiver, Date.now());
+  return [singles.map((pending) => stepOf(pending, Date.now())), stormStates] as const;
 }
 
 test.concurrent("a member that waits out Slack's Retry-After does not keep the notifier busy", async (context) => {
@@ -75,7 +76,7 @@ test.concurrent('a worker that wakes from a pause cannot reopen a member that ha
   await rig.set('b', RECOVERED);
   await rig.settle();
 
-  await summariseStorms(rig.receiver, stale, Date.now()).catch(() => {});
+  await summariseStorms(rig.receiver, ...stale, Date.now()).catch(() => {});
   await rig.settle();
   context.expect(rig.headlines()).toEqual(['Warning: OutOfSyncManual · a', 'Resolved: 1 issue']);
 });
@@ -84,7 +85,7 @@ test.concurrent("a worker that wakes from a pause cannot cancel a summary's pend
   const rig = await withSummary(context);
   const stale = await loadSummaryOf(rig);
   await rig.set('b', RECOVERED);
-  await summariseStorms(rig.receiver, await dueSteps(rig), Date.now());
+  await summariseStorms(rig.receiver, ...(await dueSteps(rig)), Date.now());
 
   await context.expect(send(rig.receiver, stale)).rejects.toThrow('another worker');
   await rig.settle();
@@ -234,4 +235,23 @@ test.concurrent('a replica that stays away delays an alert, and does not stop it
   await set('a');
   await settle();
   context.expect(headlines()).toEqual(['Warning: OutOfSyncManual · a']);
+});
+
+test.concurrent('a first post waits for Redis no more than five times', async (context) => {
+  const { set, redis, receiver } = await setUpNotifier(context, undefined, { storm: { after: '5', per: '10m' } });
+  // Redis does not know the scripts before.
+  await set('a');
+  await notify(receiver);
+  await set('b');
+  let [unanswered, roundTrips] = [0, 0];
+  const sendCommand = redis.sendCommand.bind(redis);
+  redis.sendCommand = (command) => {
+    if (unanswered++ === 0) roundTrips++;
+    void command.promise.finally(() => unanswered--);
+    return sendCommand(command);
+  };
+  const beforePosts: number[] = [];
+  const post = (message) => (beforePosts.push(roundTrips), receiver.channel.post(message));
+  await notify({ ...receiver, channel: { ...receiver.channel, post, methods: undefined } });
+  context.expect(beforePosts).toEqual([5]);
 });
