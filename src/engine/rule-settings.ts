@@ -10,7 +10,7 @@ import { withTeam, type About, type TeamContext } from '../rules/team.ts';
 type Configurable = About & Pick<Finding, 'reason' | 'objects' | 'severity'>;
 
 /** Such a rollup has the reason of its members, and each of them has its own settings already. */
-export function hasReasonOfMembers({ subject }: About): boolean {
+function hasReasonOfMembers({ subject }: About): boolean {
   return subject.kind === 'Error' || subject.kind === 'Progressing';
 }
 

@@ -6,11 +6,20 @@ import type { FactWriter, RunningWatch } from './fact-writer.ts';
 import type { MissingKinds } from './missing-kinds.ts';
 import { inSlices, turnToList, URGENT, USUAL } from './slices.ts';
 
+const STEP_EVERY_MS = 30_000;
+
 /** A restarting API server can answer 403 or 404 for a moment, so a kind that we could read is blind, not gone. */
 function stateAfter({ kind }: WatchFailure, hasListed: boolean, factCount: number): WatchState {
   if (kind === 'unreachable') return 'blind';
   if (kind === 'absent' && factCount === 0) return 'absent';
   return hasListed ? 'blind' : kind;
+}
+
+/** With hundreds of clusters this can take minutes, which the health check must not take for a stuck watch. */
+async function untilTurnToList(watch: RunningWatch): Promise<void> {
+  const waiting = setInterval(() => watch.steps++, STEP_EVERY_MS);
+  await turnToList();
+  clearInterval(waiting);
 }
 
 export function handlersFor(
@@ -26,7 +35,7 @@ export function handlersFor(
     async listStarted() {
       const { state, hasListed } = watch.watch;
       if ((state === 'absent' || state === 'forbidden') && !hasListed) await untilWorthListing(watch);
-      await turnToList();
+      await untilTurnToList(watch);
       listedFrom = Date.now();
       tracker.listStarted();
     },

@@ -43,7 +43,7 @@ function isResolved(revision: string, { chart, targetRevision }: Fields): boolea
 }
 
 /** `holder` may name the sources that the revisions are of. Undefined unless every revision is known. */
-export function versionOf(revisions: string[], holder: Fields, spec: Fields): Version | undefined {
+function versionOf(revisions: string[], holder: Fields, spec: Fields): Version | undefined {
   const own = nonEmpty(items(holder.sources)) ?? (text(fields(holder.source).repoURL) ? [fields(holder.source)] : []);
   const { drySource, syncSource } = fields(spec.sourceHydrator);
   const hydrated = drySource && [{ ...fields(drySource), targetRevision: fields(syncSource).targetBranch }];
