@@ -106,13 +106,14 @@ export const storedDigest = encoding<Digest>(
  */
 function renaming<Value extends Json>(storedNames: Record<string, string>): Encoding<Value> {
   function renamed(value: Json, names: Map<string, string>): Json {
-    return Object.fromEntries(
-      Object.entries(value).map(([name, inner]) => [
-        names.get(name) ?? name,
-        // A message's `ref` belongs to its channel.
-        name !== 'ref' && fields(inner) === inner ? renamed(fields(inner), names) : inner,
-      ]),
-    );
+    const result: Json = {};
+    for (const name of Object.keys(value)) {
+      const inner = value[name];
+      // A message's `ref` belongs to its channel.
+      result[names.get(name) ?? name] =
+        name !== 'ref' && fields(inner) === inner ? renamed(fields(inner), names) : inner;
+    }
+    return result;
   }
   const toStored = new Map(Object.entries(storedNames));
   const fromStored = new Map([...toStored].map(([name, stored]) => [stored, name]));
