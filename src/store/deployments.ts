@@ -131,7 +131,7 @@ export async function dropUnreadable(redis: Redis, ids: string[]): Promise<void>
 }
 
 /** The ids of those that began or changed after that time. */
-export function deploymentIdsSince(redis: Redis, since: number): Promise<string[]> {
+function deploymentIdsSince(redis: Redis, since: number): Promise<string[]> {
   return redis.zrangebyscore(keys.deployments, `(${since}`, '+inf');
 }
 

@@ -9,7 +9,7 @@ import { script } from './script.ts';
 /** An epoch starts when Redis is found empty, and lasts until it loses its data. */
 export type StoreEpoch = { epoch: string; createdAt: number };
 
-export const FORMAT = 1;
+const FORMAT = 1;
 
 export function refuseNewerFormat(stored: string | null): void {
   if (Number(stored ?? FORMAT) <= FORMAT) return;
