@@ -33,6 +33,8 @@ export type Workers = {
 };
 
 const SWEEP_EVERY = 2000;
+/** An evaluate job that has run since the last sweep is not lost. The one that that sweep added does not count. */
+const EVALUATED_LATELY = SWEEP_EVERY - 200;
 const TIDY_EVERY = 10_000;
 /** It counts the rows of every deployment, so it runs less often than the rest. */
 const EXPIRE_DEPLOYMENTS_EVERY = 60_000;
@@ -118,8 +120,10 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
 
   /** Enqueues every job that the stored state calls for, so that the queues can be emptied without loss. */
   async function sweep(): Promise<void> {
-    await queues.unstick(EVALUATE);
-    await queues.enqueue(EVALUATE);
+    if (performance.now() - (evaluated?.at ?? -Infinity) > EVALUATED_LATELY) {
+      await queues.unstick(EVALUATE);
+      await queues.enqueue(EVALUATE);
+    }
     if (await repairReceivers(runtime)) await searchForCorruption();
     await Promise.all(
       (await dueJobs()).map(async ([job, dueAt]) => {
