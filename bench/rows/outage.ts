@@ -59,6 +59,7 @@ async function timeOutages(fleet: Fleet, recipient: Recipient, untilOver: (apps:
   await timeCriticals(fleet, recipient, spare.splice(0, warmUps), everyMs);
   const mostEach = Math.floor(spare.length / OUTAGES);
   const delays: Delay[] = [];
+  const laterDelays: Delay[] = [];
   const lastedMs: number[] = [];
   for (const outage of indicesBelow(OUTAGES)) {
     const apps = fleet.apps.filter(({ namespace }) => namespace === monolithName(outage));
@@ -69,9 +70,11 @@ async function timeOutages(fleet: Fleet, recipient: Recipient, untilOver: (apps:
       Promise.all([lasted, sleep(leastEach * everyMs)]).finally(() => (isOver = true)),
     ]);
     delays.push(...during);
+    // The first stands right behind the outage's Applications in their watch, so its alert shows that they have been read.
+    laterDelays.push(...during.slice(Math.min(during.length - 1, Math.ceil(during[0]!.ms / everyMs))));
     lastedMs.push(await lasted);
   }
-  return { delays, lastedMs };
+  return { delays, laterDelays, lastedMs };
 }
 
 async function withDriftbell(shape: Shape, nodeFlags: string[]) {
@@ -110,7 +113,7 @@ export async function* outage({ apps = 1000, nodeFlags, peers }: Options): Async
     appsEach: Math.round(apps * OTHER_APPS),
     monoliths: indicesBelow(OUTAGES).map(() => apps),
   };
-  const { delays, lastedMs, cpu, lost, relists } = await withDriftbell(shape, nodeFlags);
+  const { delays, laterDelays, lastedMs, cpu, lost, relists } = await withDriftbell(shape, nodeFlags);
   const p99 = delayAt(delays, 0.99).ms;
   yield {
     measure: `An unrelated critical, while ${figure(apps)} Applications and ${figure(apps * MONOLITH.podsEach)} pods fail in one namespace`,
@@ -118,6 +121,10 @@ export async function* outage({ apps = 1000, nodeFlags, peers }: Options): Async
     ratio: p99 / TARGET_MS,
     target: `p99 under ${TARGET_MS} ms`,
     met: allPosted(delays) && p99 < TARGET_MS,
+  };
+  yield {
+    measure: '… one that comes after the first of them has been told, while the pods are still being read',
+    ours: `${delaysAt(laterDelays, SHARES)}, of ${laterDelays.length}`,
   };
   yield {
     measure: '… leases',
