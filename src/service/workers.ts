@@ -96,8 +96,7 @@ export async function startWorkers(given: Runtime, health: Health): Promise<Work
     evaluated = { engine, at: performance.now() };
     heartbeat(engine.cache);
   });
-  // With a second slot, the worker would ask Redis for more work twice during each job.
-  await queues.work(EVALUATE.queue, 1, () => counted(EVALUATE.queue, evaluate()));
+  await queues.work(EVALUATE.queue, 2, () => counted(EVALUATE.queue, evaluate()));
   for (const queue of channelsInUse(config)) {
     const own = Object.values(config.receivers).filter(({ channel }) => channel === queue).length;
     // One slot for each receiver, and one for timers and the pipeline check.
