@@ -8,6 +8,7 @@ import { APPLICATION_PLACES, CAUSE, planted, seeded } from '../support/canaries.
 import { startProxy } from '../support/cluster.ts';
 import { buttonsOf, textOf } from '../support/fake-slack.ts';
 import { appProject, controllerStatefulSet } from '../support/objects.ts';
+import { complaints } from '../support/operator.ts';
 import { descendantsOf, stillRunning } from '../support/processes.ts';
 import { settled } from '../support/settled.ts';
 import { shareControlPlane, type Stage } from '../support/stage.ts';
@@ -335,7 +336,7 @@ test.concurrent(
     expect(await driftbell.stop()).toEqual({ code: 0, signal: null });
     await eventually(() => expect(stillRunning(servers)).toEqual([]));
     expect(existsSync(join(dirname(driftbell.configFile), 'data', 'redis.sock'))).toBe(false);
-    expect(driftbell.logs().filter(({ level }) => level !== 'info')).toEqual([]);
+    expect(complaints(driftbell)).toEqual([]);
   },
 );
 

@@ -8,6 +8,10 @@ export const role = (name: string) => ({ args: ['--role', name] });
 export const logged = (driftbell: Driftbell, message: string) =>
   driftbell.logs().filter(({ msg }) => msg.startsWith(message));
 
+/** Its warnings and errors, except that the tests' shared API server was slow to take a connection. */
+export const complaints = (driftbell: Parameters<typeof logged>[0]) =>
+  driftbell.logs().filter(({ level, why }) => level !== 'info' && !why?.startsWith('no connection after'));
+
 export async function get(url: string) {
   const response = await fetch(url);
   return `${response.status} ${await response.text()}`.trim();

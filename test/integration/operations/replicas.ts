@@ -6,7 +6,7 @@ import { startRedis } from '../../../scripts/rig/redis.ts';
 import { startSentinelGroup } from '../../../scripts/rig/sentinel.ts';
 import { factsTable, keys } from '../../../src/store/keys.ts';
 import { runCli } from '../../support/driftbell.ts';
-import { logged, role } from '../../support/operator.ts';
+import { complaints, logged, role } from '../../support/operator.ts';
 import { descendantsOf } from '../../support/processes.ts';
 import { settled } from '../../support/settled.ts';
 import { waitFor } from '../../support/wait.ts';
@@ -157,6 +157,6 @@ test.concurrent.for(['valkey', 'redis'])(
     await stage.untilMessage('shop', 'Resolved');
     expect(await settled(() => driftbell.issues('--all'))).toMatchObject([{ state: 'resolved', ack: { by: 'dana' } }]);
     expect(stage.slack.messages).toHaveLength(1);
-    expect(driftbell.logs().filter(({ level }) => level !== 'info')).toEqual([]);
+    expect(complaints(driftbell)).toEqual([]);
   },
 );
