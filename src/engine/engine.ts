@@ -25,6 +25,7 @@ import { missingDiffs, stageFailureOf, unreadableObjects, unreadKinds } from './
 import { forgetAll, noteChange, type SharedInputs } from './shared-inputs.ts';
 import { objectsUnder } from './teams.ts';
 import { refreshUnreadable, setFactIfReadable } from './unreadable.ts';
+import type { WholeClusters } from './whole-clusters.ts';
 import { createWorkQueue, enqueue, markUrgent, scopeOf, type WorkQueue } from './work-queue.ts';
 
 /**
@@ -38,6 +39,7 @@ export type Engine = {
   /** By key, the issues that recovered so lately that they could recur. */
   recoveries: Map<string, Recovery>;
   workQueue: WorkQueue;
+  wholeClusters: WholeClusters;
   /** As of the last evaluation. Undefined means that every scope is to be evaluated anyway. */
   sharedInputs?: SharedInputs;
   notes: Map<string, NotChecked[]>;
@@ -59,6 +61,7 @@ export function createEngine(settings: Settings): Engine {
     issueIndex: createIssueIndex(),
     recoveries: new Map(),
     workQueue: createWorkQueue(),
+    wholeClusters: { waiting: new Set() },
     notes: new Map(),
     failures: createFailures(),
     untargeted: { facts: new Map(), triedAt: 0 },

@@ -188,8 +188,8 @@ function evaluateScope(run: Run, rule: Rule, scope: string): void {
   setTimer(engine.workQueue, scope, Math.min(evaluateAt, applyStages(run, scope, failed)));
 }
 
-export function hasWork({ workQueue }: Engine): boolean {
-  return hasQueued(workQueue);
+export function hasWork({ workQueue, wholeClusters }: Engine): boolean {
+  return hasQueued(workQueue) || wholeClusters.waiting.size > 0 || wholeClusters.current !== undefined;
 }
 
 /**
@@ -202,7 +202,7 @@ export function evaluate(
   stages: Stage[],
   budget: Budget = { scopes: Infinity },
 ): Change[] {
-  enqueueOutdated(engine, now);
+  enqueueOutdated(engine, now, budget.scopes);
   const current: Run = {
     engine,
     now,
