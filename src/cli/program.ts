@@ -220,6 +220,8 @@ export function createProgram(): Command {
     .command('run')
     .description('run the service')
     .addOption(new Option('--role <role>', 'which part to run').choices(['all', 'watcher', 'worker']).default('all'))
+    // Loading takes a second or two, in which a SIGHUP would end the process. The config is read after that anyway.
+    .hook('preAction', () => void process.on('SIGHUP', () => {}))
     .action(lazily(async () => (await import('./run.ts')).run));
 
   addClusterCommands(program);
