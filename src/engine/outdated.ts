@@ -2,8 +2,8 @@ import { RULES } from '../rules/registry.ts';
 import { applyUnreadable, enqueueScopesOf, type Engine } from './engine.ts';
 import { RETRY_FAILED_AFTER } from './failures.ts';
 import { createSharedInputs, takeOutdated, withNewWatches } from './shared-inputs.ts';
-import { enqueueClusters, enqueueFixed, enqueueWaiting } from './whole-clusters.ts';
-import { enqueueDue } from './work-queue.ts';
+import { enqueueWholeClusters } from './whole-clusters.ts';
+import { enqueueDue, enqueueFixed } from './work-queue.ts';
 
 // What an evaluation enqueues before it begins: all that is out of date although no fact of its own has changed.
 
@@ -20,13 +20,12 @@ export function enqueueOutdated(engine: Engine, now: number, mostFacts: number):
   const watchRules = RULES.filter(({ runsWhileBlind }) => runsWhileBlind);
   for (const cluster of withNewWatches(inputs, cache)) {
     inputs.toCheck.add(cluster);
-    enqueueFixed(engine, watchRules, cluster);
+    enqueueFixed(engine.workQueue, watchRules, cluster.name);
   }
   for (const cluster of inputs.toCheck) applyUnreadable(engine, cluster);
   retryUntargeted(engine, now);
   const { clusters, facts } = takeOutdated(inputs, cache, failures);
-  enqueueClusters(engine, clusters);
-  enqueueWaiting(engine, mostFacts);
   for (const each of facts) for (const fact of each) enqueueScopesOf(engine, fact);
   enqueueDue(engine.workQueue, now);
+  enqueueWholeClusters(engine, clusters, mostFacts);
 }

@@ -12,7 +12,7 @@ type Turn = [rule: Rule, scope: string];
 
 // Read from the registry each time, as in `hasQueued`: a rule that is queued and never gets a turn would loop for ever.
 const goesFirst = ({ order }: Rule): boolean => order === 'first' || order === 'rollup';
-export const rollupRules = (): Rule[] => RULES.filter(goesFirst);
+const rollupRules = (): Rule[] => RULES.filter(goesFirst);
 const memberRules = (): Rule[] => RULES.filter((rule) => !goesFirst(rule));
 
 /** The time is not looked at before this many scopes, so that a pause of the process does not waste an evaluation. */

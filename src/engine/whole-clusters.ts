@@ -2,51 +2,29 @@ import { remoteManagersOf, type Cluster } from '../model/cluster.ts';
 import type { Fact } from '../model/facts.ts';
 import { isVisible } from '../model/watch.ts';
 import { RULES } from '../rules/registry.ts';
-import type { Rule } from '../rules/rule.ts';
 import { enqueueScopesOf, type Engine } from './engine.ts';
-import { rollupRules } from './schedule.ts';
-import { createWorkQueue, enqueue, partsOf, scopeOf, type WorkQueue } from './work-queue.ts';
+import { enqueue, enqueueFixed, moveScopes, partsOf, type WorkQueue } from './work-queue.ts';
 
 // Enqueues every scope of a cluster. For 50,000 Applications that takes seconds, which in one go would cost the lease.
+// Meanwhile none of its scopes is evaluated, or an issue could be sent before the one that covers it has been found.
 
-/** The clusters whose facts are still to be gone through, and how far the one at hand has got. */
-export type WholeClusters = { waiting: Set<Cluster>; current?: { facts: Iterator<Fact>; found: WorkQueue } };
+export type WholeClusters = {
+  waiting: Set<Cluster>;
+  /** Those whose facts are being gone through. */
+  current?: { names: Set<string>; facts: Iterator<Fact> };
+  /** The scopes of both, until they may be evaluated. */
+  held: WorkQueue;
+};
 
-function* factsIn(cluster: Cluster): Generator<Fact> {
-  if (isVisible(cluster.watchStatus)) for (const facts of cluster.facts.values()) yield* facts.values();
-}
-
-export function enqueueFixed({ workQueue }: Engine, rules: Rule[], { name }: Cluster): void {
-  for (const rule of rules)
-    for (const target of rule.fixedTargets ?? []) enqueue(workQueue, scopeOf(rule, name, target));
-}
-
-/** These cannot wait, or a member that is queued for another reason would be sent before its rollup has formed. */
-function enqueueRollups({ workQueue, cache }: Engine, cluster: Cluster): void {
-  const rules = rollupRules();
-  for (const fact of factsIn(cluster))
-    for (const rule of rules) {
-      try {
-        for (const [name, target] of rule.targets(fact, cluster, cache))
-          enqueue(workQueue, scopeOf(rule, name, target));
-      } catch {
-        // `enqueueWaiting` asks again, and notes the failure.
-      }
-    }
-}
-
-/** Also enqueues the managers in other clusters that deploy to these. Most scopes are left to `enqueueWaiting`. */
-export function enqueueClusters(engine: Engine, clusters: Cluster[]): void {
-  const { cache, workQueue, issueIndex, wholeClusters } = engine;
-  if (clusters.length === 0) return;
-  const names = new Set(clusters.map(({ name }) => name));
+/** With the managers in other clusters that deploy to these. */
+function* factsOfAll(clusters: Cluster[], names: Set<string>, { cache }: Engine): Generator<Fact> {
   for (const cluster of clusters) {
-    enqueueFixed(engine, RULES, cluster);
-    for (const manager of remoteManagersOf(cluster, cache))
-      if (!names.has(manager.cluster)) enqueueScopesOf(engine, manager);
-    enqueueRollups(engine, cluster);
-    wholeClusters.waiting.add(cluster);
+    for (const manager of remoteManagersOf(cluster, cache)) if (!names.has(manager.cluster)) yield manager;
+    if (isVisible(cluster.watchStatus)) for (const facts of cluster.facts.values()) yield* facts.values();
   }
+}
+
+function enqueueIssues({ cache, issueIndex, workQueue }: Engine, names: Set<string>): void {
   for (const scope of issueIndex.byScope.keys()) {
     const { cluster } = partsOf(scope);
     // The issues of a cluster that is no longer configured are to be closed.
@@ -54,24 +32,40 @@ export function enqueueClusters(engine: Engine, clusters: Cluster[]): void {
   }
 }
 
-/** Goes through at most this many facts. A cluster's scopes join the queue together, so that its rules keep their order. */
-export function enqueueWaiting(engine: Engine, mostFacts: number): void {
-  const { wholeClusters, workQueue } = engine;
-  let left = mostFacts;
-  for (;;) {
-    const [next] = wholeClusters.waiting;
-    if (!wholeClusters.current && next) {
-      wholeClusters.waiting.delete(next);
-      wholeClusters.current = { facts: factsIn(next), found: createWorkQueue() };
-    }
-    if (!wholeClusters.current) return;
-    const { facts, found } = wholeClusters.current;
-    const aside = { ...engine, workQueue: found };
-    for (let step = facts.next(); !step.done; step = facts.next()) {
-      enqueueScopesOf(aside, step.value);
-      if (--left === 0) return;
-    }
-    for (const scopes of found.queued.values()) for (const scope of scopes) enqueue(workQueue, scope);
-    wholeClusters.current = undefined;
+/** Says whether that was the last of them. */
+function enqueueSome(engine: Engine, facts: Iterator<Fact>, most: number): boolean {
+  for (let count = 0; count < most; count++) {
+    const next = facts.next();
+    if (next.done) return true;
+    enqueueScopesOf(engine, next.value);
   }
+  return false;
+}
+
+/** Adds these clusters to those that wait, and goes through at most `mostFacts` of their facts. */
+export function enqueueWholeClusters(engine: Engine, outdated: Cluster[], mostFacts: number): void {
+  const { wholeClusters, workQueue } = engine;
+  const { waiting, held } = wholeClusters;
+  for (const cluster of outdated) waiting.add(cluster);
+  if (!wholeClusters.current) {
+    if (waiting.size === 0) return;
+    const names = new Set([...waiting].map(({ name }) => name));
+    wholeClusters.current = { names, facts: factsOfAll([...waiting], names, engine) };
+    for (const cluster of waiting) enqueueFixed(held, RULES, cluster.name);
+    waiting.clear();
+  }
+  const { names, facts } = wholeClusters.current;
+  const toHold = new Set([...waiting].map(({ name }) => name));
+  const isDone = enqueueSome({ ...engine, workQueue: held }, facts, mostFacts);
+  // One that is done is evaluated even if it waits again, so that a cluster that keeps changing still alerts.
+  for (const name of names) {
+    if (isDone) toHold.delete(name);
+    else toHold.add(name);
+  }
+  const isHeld = (scope: string): boolean => toHold.size > 0 && toHold.has(partsOf(scope).cluster);
+  if (toHold.size > 0) moveScopes(workQueue, held, isHeld);
+  if (!isDone) return;
+  moveScopes(held, workQueue, (scope) => !isHeld(scope));
+  enqueueIssues(engine, names);
+  wholeClusters.current = undefined;
 }

@@ -1,4 +1,4 @@
-import { addTo, type MultiMap } from '../lib/multimap.ts';
+import { addTo, removeFrom, type MultiMap } from '../lib/multimap.ts';
 import type { Rule } from '../rules/rule.ts';
 
 export type WorkQueue = {
@@ -33,6 +33,22 @@ export function partsOf(scope: string): { cluster: string; target: string } {
 
 export function enqueue(workQueue: WorkQueue, scope: string): void {
   addTo(workQueue.queued, ruleNameOf(scope), scope);
+}
+
+export function enqueueFixed(workQueue: WorkQueue, rules: Rule[], cluster: string): void {
+  for (const rule of rules)
+    for (const target of rule.fixedTargets ?? []) enqueue(workQueue, scopeOf(rule, cluster, target));
+}
+
+/** Those that are urgent stay so. */
+export function moveScopes(from: WorkQueue, to: WorkQueue, moves: (scope: string) => boolean): void {
+  for (const [rule, scopes] of from.queued)
+    for (const scope of scopes) {
+      if (!moves(scope)) continue;
+      removeFrom(from.queued, rule, scope);
+      addTo(to.queued, rule, scope);
+    }
+  for (const scope of from.urgent.splice(0)) markUrgent(moves(scope) ? to : from, scope);
 }
 
 export function markUrgent({ urgent }: WorkQueue, scope: string): void {

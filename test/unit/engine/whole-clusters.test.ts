@@ -2,8 +2,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { evaluate, hasWork } from '../../../src/engine/evaluate.ts';
 import { applicationRule } from '../../../src/rules/application/rule.ts';
 import { ISSUE_STAGES } from '../../../src/service/pipeline.ts';
-import { application } from '../../support/objects.ts';
-import { START, timeline } from '../../support/timeline.ts';
+import { application, deployment } from '../../support/objects.ts';
+import { HOUR, MINUTE, START, timeline } from '../../support/timeline.ts';
 
 const BUDGET = { scopes: 50 };
 const fleet = (options = {}) =>
@@ -22,17 +22,30 @@ test('a large cluster is queued over many evaluations, so that none outlasts the
   expect(new Set(evaluated.mock.calls.map(([ref]) => ref)).size).toBe(200);
 });
 
-test('its rollups form in the first of them, before a member that is queued anyway', () => {
-  const t = timeline({}, []);
-  t.feed('Application', 'listing');
-  const message = 'Failed to load target state: failed to list refs: dial tcp 10.0.0.7:443: i/o timeout';
-  const failing = { sync: 'Unknown', status: { conditions: [{ type: 'ComparisonError', message }] } };
-  t.put(...fleet(), ...['a', 'b', 'c', 'd'].map((name) => application(name, { reconciledAt: START, ...failing })));
+test('a parent whose timer ended out of sight is not sent before the child that explains it has been found', () => {
+  const child = (health) => application('child', { reconciledAt: START, health });
+  const parent = application('parent', { reconciledAt: START, health: 'Degraded', manages: [child('Healthy')] });
+  const others = Array.from({ length: 200 }, (_, index) => deployment(`web-${index}`, { namespace: 'kube-system' }));
+  const t = timeline({}, [...others, child('Healthy'), parent], { budget: BUDGET, step: HOUR });
+  t.feed('Application', 'blind');
+  t.put(child('Degraded'));
+  t.wait(HOUR);
+  t.feed('Application', 'live');
+  expect(t.heard()).toEqual(['60m post HealthDegraded child']);
+});
+
+test('another cluster alerts meanwhile, and one that keeps changing still does', () => {
+  const failing = (cluster) => ({ ...application('shop', { reconciledAt: START, health: 'Degraded' }), cluster });
+  const t = timeline({ clusters: [{ name: 'large' }, { name: 'small' }] }, [
+    ...fleet(),
+    { ...fleet()[0], cluster: 'small' },
+  ]);
   const engine = t.engine();
-  const cluster = engine.cache.get('default')!;
-  const watches = cluster.watchStatus.watches.map((watch) => ({ ...watch, state: 'live' as const }));
-  cluster.watchStatus = { ...cluster.watchStatus, watches };
-  const changes = evaluate(engine, START, ISSUE_STAGES, BUDGET);
-  expect(changes.map(({ live }) => live?.reason)).toContain('SourceUnreachable');
-  expect(engine.wholeClusters.current).toBeDefined();
+  t.setWorking(false);
+  t.put(failing('large'), failing('small'));
+  const changed = Array.from({ length: 5 }, () => {
+    engine.wholeClusters.waiting.add(engine.cache.get('large')!);
+    return evaluate(engine, START + MINUTE, ISSUE_STAGES, BUDGET).map(({ live }) => live?.subject.cluster);
+  });
+  expect(changed).toEqual([['small'], [], [], [], ['large']]);
 });
