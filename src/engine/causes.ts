@@ -1,6 +1,6 @@
 import { KINDS } from '../kinds/index.ts';
 import { MINUTE } from '../lib/time.ts';
-import { isFiring, wasRouted, worseOf, type Issue, type Staged } from '../model/issue.ts';
+import { isFiring, wasRouted, worseOf, type Issue, type Staged, type Subject } from '../model/issue.ts';
 import { definitionOf } from '../rules/registry.ts';
 import { issuesUnder, possibleCauses, type IssueIndex } from './issue-index.ts';
 
@@ -46,12 +46,15 @@ function causesOf(issue: Issue, issueIndex: IssueIndex): Issue[] {
   return cause ? [cause, ...causesOf(cause, issueIndex)] : [];
 }
 
-/** Whether the issue of another object would cover this one, if it existed. Rollups are evaluated first, so they do not count. */
-export function mayGainCause({ key, causeKeys }: Issue, { byKey }: IssueIndex): boolean {
-  return causeKeys.some((cause) => {
-    if (byKey.has(cause)) return false;
-    const [, , ...subject] = cause.split('/');
-    return Object.hasOwn(KINDS, subject[0] ?? '') && !key.endsWith(`/${subject.join('/')}`);
+/** The other objects whose issue would cover this one, if they had one. Rollups are evaluated first, so they do not count. */
+export function objectsThatMayCover({ key, causeKeys }: Issue, { byKey }: IssueIndex): Subject[] {
+  return causeKeys.flatMap((cause) => {
+    if (byKey.has(cause)) return [];
+    const [cluster = '', , ...subject] = cause.split('/');
+    const [kind = '', namespace = '', name = ''] = subject;
+    return Object.hasOwn(KINDS, kind) && !key.endsWith(`/${subject.join('/')}`)
+      ? { cluster, kind, namespace, name }
+      : [];
   });
 }
 

@@ -8,7 +8,7 @@ import { isVisible } from '../model/watch.ts';
 import { loweredMembers } from '../rules/member-overrides.ts';
 import { isRollup } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
-import { mayGainCause, membersOf } from './causes.ts';
+import { membersOf, objectsThatMayCover } from './causes.ts';
 import { applyIssue, applyRecovery, putIssue, type Engine } from './engine.ts';
 import { advanceWithEvidence } from './evidence-requests.ts';
 import { RETRY_FAILED_AFTER, ruleFailure, setFailures } from './failures.ts';
@@ -18,7 +18,7 @@ import { advance } from './lifecycle.ts';
 import { stageFailureOf } from './not-checked.ts';
 import { enqueueOutdated } from './outdated.ts';
 import { recoveryOf, withRecurrence } from './recurrence.ts';
-import { hasQueued, turnsWithin, type Budget } from './schedule.ts';
+import { hasQueued, turnsOf, turnsWithin, type Budget } from './schedule.ts';
 import { silencesOf } from './silences.ts';
 import { partsOf, setTimer } from './work-queue.ts';
 
@@ -39,8 +39,6 @@ type Run = {
   stages: Stage[];
   silences: Silence[];
   changes: Map<string, Change>;
-  /** An issue is about to be sent whose cause may still be queued. How fast the machine is must not decide whether it is. */
-  ignoresTime: boolean;
 };
 
 /** Whether two issues would be stored alike. Most fields are shared between versions, so few are serialised. */
@@ -69,8 +67,6 @@ function record(run: Run, key: string, live: Issue | undefined, ended?: Issue): 
   const next = isNew ? withRecurrence(live, engine.recoveries.get(key), now) : live;
   change.live = next && { ...next, version };
   changes.set(key, change);
-  if (next && wasRouted(next) && (isNew || !current || !wasRouted(current)))
-    run.ignoresTime ||= mayGainCause(next, engine.issueIndex);
   putIssue(engine, key, change.live);
 }
 
@@ -152,6 +148,16 @@ function applyStages(run: Run, scope: string, failed: NotChecked[]): number {
   return failed.length > 0 ? Math.min(evaluateAt, now + RETRY_FAILED_AFTER) : evaluateAt;
 }
 
+/** Routing cannot be taken back, so neither the queue's order nor the budget may keep an issue ahead of its cause. */
+function evaluateCauses(run: Run, scope: string): void {
+  const { issueIndex, workQueue } = run.engine;
+  for (const issue of issuesUnder(issueIndex, 'byScope', scope)) {
+    if (issue.state !== 'open' || wasRouted(issue)) continue;
+    for (const object of objectsThatMayCover(issue, issueIndex))
+      for (const [rule, other] of turnsOf(workQueue, object)) evaluateScope(run, rule, other);
+  }
+}
+
 function evaluateScope(run: Run, rule: Rule, scope: string): void {
   const { engine, now } = run;
   const { issueIndex, cache, settings, evidenceRequests } = engine;
@@ -185,6 +191,7 @@ function evaluateScope(run: Run, rule: Rule, scope: string): void {
   // A narrower rollup may take over from the one that ended, and must do so before its members are announced.
   if (hasCauseEnded) return evaluateScope(run, rule, scope);
 
+  evaluateCauses(run, scope);
   setTimer(engine.workQueue, scope, Math.min(evaluateAt, applyStages(run, scope, failed)));
 }
 
@@ -209,10 +216,8 @@ export function evaluate(
     stages,
     silences: silencesOf(engine, now),
     changes: new Map(),
-    ignoresTime: false,
   };
-  for (const [rule, scope] of turnsWithin(engine.workQueue, now, budget, () => current.ignoresTime))
-    evaluateScope(current, rule, scope);
+  for (const [rule, scope] of turnsWithin(engine.workQueue, now, budget)) evaluateScope(current, rule, scope);
   return [...current.changes.values()].filter(({ before, live }) => before ?? live);
 }
 

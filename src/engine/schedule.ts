@@ -1,7 +1,10 @@
 import { groupBy, removeFrom } from '../lib/multimap.ts';
+import { objectId } from '../model/cluster.ts';
+import { refOf } from '../model/facts.ts';
+import type { Subject } from '../model/issue.ts';
 import { RULES } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
-import { ruleNameOf, type WorkQueue } from './work-queue.ts';
+import { ruleNameOf, scopeOf, type WorkQueue } from './work-queue.ts';
 
 // Which of the queued scopes one evaluation takes, and in what order.
 
@@ -35,6 +38,18 @@ function* oldestOf({ queued }: WorkQueue, rule: Rule, mayGoOn: () => boolean): G
     removeFrom(queued, rule.name, scope);
     yield [rule, scope];
   }
+}
+
+/** Removes and yields the queued scopes that are about this one object, whatever the budget. */
+export function* turnsOf({ queued }: WorkQueue, object: Subject): Generator<Turn> {
+  const ref = refOf(object);
+  for (const rule of memberRules())
+    for (const target of [ref, objectId(object.kind, ref)]) {
+      const scope = scopeOf(rule, object.cluster, target);
+      if (!queued.get(rule.name)?.has(scope)) continue;
+      removeFrom(queued, rule.name, scope);
+      yield [rule, scope];
+    }
 }
 
 /** The latest of the urgent scopes, in their usual order. One that is left over is still queued. */
@@ -74,15 +89,10 @@ function noteBacklog({ queued, urgent, behindSince }: WorkQueue, now: number): v
  * members, so the time never stops it among the rollups. A large rollup is slow, and is evaluated again whenever a member
  * has changed. So its members get at least as long as it took, or a backlog of them would take quadratic time.
  */
-export function* turnsWithin(
-  workQueue: WorkQueue,
-  now: number,
-  { scopes, time }: Budget,
-  ignoresTime = (): boolean => false,
-): Generator<Turn> {
+export function* turnsWithin(workQueue: WorkQueue, now: number, { scopes, time }: Budget): Generator<Turn> {
   const clock = time?.clock ?? (() => 0);
   let [taken, endsAt] = [0, clock() + (time?.ms ?? Infinity)];
-  const hasRoom = (): boolean => taken < scopes && (taken < FEWEST_SCOPES || ignoresTime() || clock() < endsAt);
+  const hasRoom = (): boolean => taken < scopes && (taken < FEWEST_SCOPES || clock() < endsAt);
   function take(): boolean {
     if (!hasRoom()) return false;
     taken++;

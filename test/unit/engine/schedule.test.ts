@@ -73,7 +73,7 @@ test('a rollup whose members take many evaluations is one message, and so is its
   expect(t.issues()).toEqual([]);
 });
 
-test('the time does not run out between an issue and the one that causes it', () => {
+test('neither the time nor the count runs out between an issue and the one that causes it', () => {
   const child = app('child', { health: 'Degraded' });
   const heard = (budget?) => {
     const t = timeline({}, [], { budget, step: HOUR });
@@ -86,4 +86,31 @@ test('the time does not run out between an issue and the one that causes it', ()
   };
   expect(heard()).toEqual(['60m post HealthDegraded child']);
   expect(heard(NO_TIME)).toEqual(heard());
+  expect(heard({ scopes: 60 })).toEqual(heard());
+});
+
+test('a chain of causes that is spread over a backlog is one message', () => {
+  const child = app('child', { health: 'Degraded' });
+  const parent = app('parent', { health: 'Degraded', manages: [child] });
+  const t = timeline({}, [], { budget: { scopes: 20 }, step: HOUR });
+  t.setWorking(false);
+  t.put(app('root', { health: 'Degraded', manages: [parent] }), ...apps(120).slice(60), parent, ...apps(60), child);
+  t.wait(HOUR);
+  t.restartWorker();
+  t.setWorking(true);
+  expect(t.heard()).toEqual(['60m post HealthDegraded child']);
+});
+
+test('a parent that comes first in the queue waits for a child whose timer has only begun', () => {
+  const child = (health) => app('child', { health });
+  const t = timeline({}, [app('parent', { health: 'Degraded', manages: [child('Healthy')] }), child('Healthy')], {
+    step: HOUR,
+  });
+  t.setWorking(false);
+  t.wait(HOUR);
+  t.status('child', { health: { status: 'Degraded' } });
+  t.restartWorker();
+  t.setWorking(true);
+  t.wait(HOUR);
+  expect(t.heard()).toEqual(['120m post HealthDegraded child']);
 });
