@@ -25,7 +25,7 @@ export function withTrigger(delivery: Delivery, nextSent: LastSent): Delivery {
 }
 
 /** All that an update can change in an incident. */
-function statusOf({ state, ack }: Issue): string {
+function incidentStatusOf({ state, ack }: Issue): string {
   return JSON.stringify([state, state === 'open' ? ack?.at : undefined]);
 }
 
@@ -38,7 +38,7 @@ function decideEnded(issue: Issue, delivery: Delivery, now: number): Decision {
   const { lastSent, trigger } = delivery;
   if (!lastSent && !trigger) return { do: 'skip', because: 'it ended before it was sent' };
   const unconfirmed = unconfirmedAt(delivery) ?? -Infinity;
-  if (lastSent?.status !== statusOf(issue)) {
+  if (lastSent?.status !== incidentStatusOf(issue)) {
     const resolve: Decision = { do: lastSent ? 'update' : 'post' };
     return dueAt(endOfWait(unconfirmed, TRIGGER_SETTLES_MS, now), 'an earlier trigger is unconfirmed', resolve, now);
   }
@@ -54,7 +54,7 @@ function decideOpen(issue: Issue, lastSent: LastSent | undefined, options: Decid
   const notifyOptions = { ...options.notifyOptions, remindEvery: undefined };
   const upToDate = lastSent && lastSentAfter(issue, lastSent, { do: 'update' }, notifyOptions, now);
   const trigger = decide(issue, upToDate, { ...options, notifyOptions }, now);
-  const isAckUntold = lastSent && issue.ack && lastSent.status !== statusOf(issue);
+  const isAckUntold = lastSent && issue.ack && lastSent.status !== incidentStatusOf(issue);
   return isAckUntold && trigger.do !== 'followUp' ? { do: 'update' } : trigger;
 }
 
@@ -70,7 +70,10 @@ export function incidentSteps(issue: Issue, options: DecideOptions): Pick<Pendin
     record(lastSent, decision, now) {
       // A trigger acknowledges nothing, so an acknowledgement is still to be sent after it.
       const told = decision.do === 'update' ? issue : { ...issue, ack: undefined };
-      return { ...lastSentAfter(issue, lastSent, decision, options.notifyOptions, now), status: statusOf(told) };
+      return {
+        ...lastSentAfter(issue, lastSent, decision, options.notifyOptions, now),
+        status: incidentStatusOf(told),
+      };
     },
   };
 }
