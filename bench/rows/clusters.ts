@@ -52,6 +52,6 @@ export async function* quietClusters({ apps = 500 * APPS_EACH, nodeFlags }: Opti
   };
   yield {
     measure: '… the start, and a critical afterwards',
-    ours: `${duration(driftbell.readyMs)}; ${delaysAt(delays, { median: 0.5, worst: 1 })}`,
+    ours: `${duration(driftbell.readyMs)}, ${listed.lists - clusters} listed again; ${delaysAt(delays, { median: 0.5, worst: 1 })}`,
   };
 }

@@ -22,6 +22,16 @@ export const turnToList = oneEachTurn();
 /** Each write adds an evaluate job, which costs more than a short slice. */
 const WRITE_AFTER_MS = 25;
 
+/** When the first slice began in this turn of the event loop. */
+let busySince: number | undefined;
+
+/** Hundreds of watches can get events at once, and their first slices together would outlast the leases. */
+function isTurnFull(): boolean {
+  if (busySince === undefined) void setImmediate().then(() => (busySince = undefined));
+  busySince ??= performance.now();
+  return performance.now() - busySince > URGENT.sliceMs;
+}
+
 /**
  * Reads the items and writes the results, usually in one go. Thousands of pods, or costly custom rules, take seconds, so
  * other work gets its turn between slices.
@@ -32,6 +42,7 @@ export async function inSlices<Item, Result>(
   write: (results: Result[]) => Promise<void>,
   priority: Priority,
 ): Promise<void> {
+  if (isTurnFull()) await priority.nextTurn();
   const results: Result[] = [];
   let [began, unwrittenMs] = [performance.now(), 0];
   for (const item of items) {

@@ -48,3 +48,14 @@ test('the lists of many clusters begin one in each turn, and hold up no watch th
   await lists;
   expect(begun).toBe(50);
 });
+
+test('when many watches get a few events at once, other work does not wait for them all', async () => {
+  await new Promise(setImmediate);
+  const read = readerTaking(20);
+  const from = performance.now();
+  const waited = new Promise((resolve) => setImmediate(() => resolve(performance.now() - from)));
+  const written: number[] = [];
+  const write = async (results) => void written.push(...results);
+  await Promise.all(Array.from({ length: 100 }, (_, index) => inSlices([index], read, write, URGENT)));
+  expect([await waited, written.length]).toEqual([40, 100]);
+});
