@@ -1,6 +1,15 @@
 import { KINDS } from '../kinds/index.ts';
 import { MINUTE } from '../lib/time.ts';
-import { isFiring, wasRouted, worseOf, type Issue, type Staged, type Subject } from '../model/issue.ts';
+import {
+  isFiring,
+  issueKey,
+  partsOfKey,
+  wasRouted,
+  worseOf,
+  type Issue,
+  type Staged,
+  type Subject,
+} from '../model/issue.ts';
 import { definitionOf } from '../rules/registry.ts';
 import { issuesUnder, possibleCauses, type IssueIndex } from './issue-index.ts';
 
@@ -47,14 +56,12 @@ function causesOf(issue: Issue, issueIndex: IssueIndex): Issue[] {
 }
 
 /** The other objects whose issue would cover this one, if they had one. Rollups are evaluated first, so they do not count. */
-export function objectsThatMayCover({ key, causeKeys }: Issue, { byKey }: IssueIndex): Subject[] {
+export function objectsThatMayCover({ key, category, causeKeys }: Issue, { byKey }: IssueIndex): Subject[] {
   return causeKeys.flatMap((cause) => {
     if (byKey.has(cause)) return [];
-    const [cluster = '', , ...subject] = cause.split('/');
-    const [kind = '', namespace = '', name = ''] = subject;
-    return Object.hasOwn(KINDS, kind) && !key.endsWith(`/${subject.join('/')}`)
-      ? { cluster, kind, namespace, name }
-      : [];
+    const { subject } = partsOfKey(cause);
+    // An object's issues with no suffix to their keys come from one scope, which has just been evaluated.
+    return Object.hasOwn(KINDS, subject.kind) && issueKey(category, subject) !== key ? subject : [];
   });
 }
 

@@ -77,7 +77,7 @@ export function enqueueScopesOf(engine: Engine, fact: Fact, previous?: Fact, isN
   // The rollup of an error must see what became of a member before that member's issue ends.
   const hadError = errorSignatures(previous ?? fact).length > 0;
   // A parent keeps its place behind the children whose issues may cover its own.
-  const urgentRef = isNews && !('children' in fact && fact.children) ? refOf(fact) : undefined;
+  const isUrgent = isNews && !('children' in fact && fact.children);
   const failed: NotChecked[] = [];
   for (const rule of RULES) {
     let targets: Target[];
@@ -90,10 +90,11 @@ export function enqueueScopesOf(engine: Engine, fact: Fact, previous?: Fact, isN
     } catch {
       targets = targetsAfterFailure(engine, rule, fact, cluster, failed);
     }
+    const urgentTarget = isUrgent && targets.length > 0 && rule.order !== 'last' ? rule.ownTarget?.(fact) : undefined;
     for (const [name, target] of targets) {
       const scope = scopeOf(rule, name, target);
       enqueue(workQueue, scope);
-      if (urgentRef && rule.order !== 'last' && target.endsWith(urgentRef)) markUrgent(workQueue, scope);
+      if (target === urgentTarget && name === fact.cluster) markUrgent(workQueue, scope);
       if (hadError) for (const issue of issuesUnder(issueIndex, 'byScope', scope)) enqueueCauses(engine, issue);
     }
   }

@@ -1,6 +1,4 @@
 import { groupBy, removeFrom } from '../lib/multimap.ts';
-import { objectId } from '../model/cluster.ts';
-import { refOf } from '../model/facts.ts';
 import type { Subject } from '../model/issue.ts';
 import { RULES } from '../rules/registry.ts';
 import type { Rule } from '../rules/rule.ts';
@@ -42,14 +40,14 @@ function* oldestOf({ queued }: WorkQueue, rule: Rule, mayGoOn: () => boolean): G
 
 /** Removes and yields the queued scopes that are about this one object, whatever the budget. */
 export function* turnsOf({ queued }: WorkQueue, object: Subject): Generator<Turn> {
-  const ref = refOf(object);
-  for (const rule of memberRules())
-    for (const target of [ref, objectId(object.kind, ref)]) {
-      const scope = scopeOf(rule, object.cluster, target);
-      if (!queued.get(rule.name)?.has(scope)) continue;
-      removeFrom(queued, rule.name, scope);
-      yield [rule, scope];
-    }
+  for (const rule of memberRules()) {
+    const target = rule.ownTarget?.(object);
+    if (target === undefined) continue;
+    const scope = scopeOf(rule, object.cluster, target);
+    if (!queued.get(rule.name)?.has(scope)) continue;
+    removeFrom(queued, rule.name, scope);
+    yield [rule, scope];
+  }
 }
 
 /** The latest of the urgent scopes, in their usual order. One that is left over is still queued. */

@@ -207,6 +207,12 @@ export function issueKey(category: Category, { cluster, kind, namespace, name }:
   return [cluster, category, kind, namespace, name].filter((part) => part !== '').join('/');
 }
 
+/** Takes apart what `issueKey` made. That leaves out blank parts, so `subject` is right only if it has a namespace. */
+export function partsOfKey(key: string): { category: Category; subject: Subject } {
+  const [cluster = '', category = '', kind = '', namespace = '', name = ''] = key.split('/', 5);
+  return { category, subject: { cluster, kind, namespace, name } };
+}
+
 export function isSameSubject(a: Subject, b: Subject): boolean {
   return a.name === b.name && a.namespace === b.namespace && a.kind === b.kind && a.cluster === b.cluster;
 }

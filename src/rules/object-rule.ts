@@ -36,8 +36,17 @@ export function withItsApplications(fact: Fact, cluster: Cluster): Fact[] {
 }
 
 /** Names an object as `Kind/namespace/name`. */
+export function objectTarget(object: Subject): string {
+  return objectId(object.kind, refOf(object));
+}
+
 export function targetOf(fact: Fact): Target {
-  return [fact.cluster, objectId(fact.kind, refOf(fact))];
+  return [fact.cluster, objectTarget(fact)];
+}
+
+/** For a rule that checks only Applications, and names each as `namespace/name`. */
+export function applicationTarget(object: Subject): string | undefined {
+  return object.kind === 'Application' ? refOf(object) : undefined;
 }
 
 /** Splits `Kind/namespace/name` after the kind. */
@@ -90,6 +99,7 @@ export function objectRule<Kind extends WatchedKind, R extends Reason>(rule: Obj
     reasons,
     order,
     targets: (fact, cluster) => withItsApplications(fact, cluster).filter(applies).map(targetOf),
+    ownTarget: objectTarget,
     evaluate: (target, context) => evaluateObject(...splitTarget<Kind>(target), context, evaluateFact),
   };
 }

@@ -68,6 +68,8 @@ export type Rule<R extends Reason = Reason> = {
   targets(fact: Fact, cluster: Cluster, cache: Cache): Target[];
   /** Fewer targets, for a fact that replaces another. Undefined means the targets of both. */
   targetsOfChange?(before: Fact, after: Fact, cluster: Cluster, cache: Cache): Target[] | undefined;
+  /** For a rule that evaluates objects one at a time, the target that is about this object alone, if there is one. */
+  ownTarget?(object: Subject): string | undefined;
   /** Targets that exist whatever the facts are. */
   fixedTargets?: string[];
   /** It also runs while the cluster's watches are down. */

@@ -5,7 +5,7 @@ import { isWorkload, refOf, type ApplicationFact, type Fact } from '../../model/
 import { issueKey, noteAbout, type Category, type NotChecked } from '../../model/issue.ts';
 import { UNKNOWN, type Answer, type Evaluation } from '../../model/result.ts';
 import { unfinishedIn } from '../application-set.ts';
-import { evaluateObject } from '../object-rule.ts';
+import { applicationTarget, evaluateObject } from '../object-rule.ts';
 import { NO_STATUS, subjectOf, type Context, type Rule } from '../rule.ts';
 import { withSameErrorKeys } from '../same-error/keys.ts';
 import { staleCauseOf, unlessFrozen } from '../stale/frozen.ts';
@@ -78,6 +78,7 @@ export const applicationRule: Rule<ApplicationReason> = {
     before.kind === 'Application' && after.kind === 'Application' && before.health === after.health
       ? [[after.cluster, refOf(after)]]
       : undefined,
+  ownTarget: applicationTarget,
   sharedInputs(cluster) {
     const optedOut = lookUp(cluster, by.optedOutNamespace).map(({ name }) => name);
     const configs = [...factsOf(cluster, 'ConfigMap')];

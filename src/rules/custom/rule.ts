@@ -8,7 +8,14 @@ import { issueKey, noteAbout, type NotChecked, type Reason } from '../../model/i
 import { matches } from '../../model/match.ts';
 import { CLEAR, DELETED, EXCLUDED, found, UNKNOWN, type Evaluation, type Result } from '../../model/result.ts';
 import type { CustomRule } from '../../model/settings.ts';
-import { evaluateObject, isExcluded, splitTarget, targetOf, withItsApplications } from '../object-rule.ts';
+import {
+  evaluateObject,
+  isExcluded,
+  objectTarget,
+  splitTarget,
+  targetOf,
+  withItsApplications,
+} from '../object-rule.ts';
 import { overridden } from '../overrides.ts';
 import { about, nextTick, type Context, type Rule } from '../rule.ts';
 import { staleCauseOf, unlessFrozen } from '../stale/frozen.ts';
@@ -101,6 +108,7 @@ export const customRule: Rule = {
     verdictsOf(before)?.versions === verdictsOf(after)?.versions
       ? undefined
       : [targetOf(after), [after.cluster, UNANSWERED]],
+  ownTarget: objectTarget,
   evaluate(target, context) {
     if (target === UNANSWERED) return evaluateUnanswered(context);
     return evaluateObject<WatchedKind, Reason>(...splitTarget<WatchedKind>(target), context, evaluateFact);

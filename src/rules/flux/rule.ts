@@ -17,7 +17,7 @@ import {
 } from '../../model/result.ts';
 import { badSince } from '../../model/transitions.ts';
 import { canRead } from '../../model/watch.ts';
-import { evaluateObject, splitTarget, targetOf } from '../object-rule.ts';
+import { evaluateObject, objectTarget, splitTarget, targetOf } from '../object-rule.ts';
 import { isEnabledFor } from '../overrides.ts';
 import { subjectOf, type Context, type Rule, type Target } from '../rule.ts';
 import { withSameErrorKeys } from '../same-error/keys.ts';
@@ -158,6 +158,7 @@ export const fluxRule: Rule<FluxReason> = {
   reasons: FLUX_REASONS,
   targets: (fact, cluster) => affectedObjects(fact, cluster).map(targetOf),
   targetsOfChange,
+  ownTarget: objectTarget,
   evaluate(target, context) {
     const [kind, ref] = splitTarget<FluxObjectFact['kind']>(target);
     return evaluateObject<FluxObjectFact['kind'], FluxReason>(kind, ref, context, evaluateFlux);

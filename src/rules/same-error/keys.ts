@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from '../../lib/time.ts';
-import { issueKey, type Category, type Issue, type Reason } from '../../model/issue.ts';
+import { issueKey, partsOfKey, type Category, type Issue, type Reason } from '../../model/issue.ts';
 import type { Result } from '../../model/result.ts';
 import { FEWEST_IN_ROLLUP } from '../../model/rollup.ts';
 import { badSince } from '../../model/transitions.ts';
@@ -47,7 +47,7 @@ export function withSameErrorKeys<R extends Reason>(result: Result<R>, context: 
   const { cluster, now, issueAt } = context;
   const { finding } = result;
   const { signatures = [], causeKeys: known = [] } = finding;
-  const category = result.key.split('/')[1] ?? '';
+  const { category } = partsOfKey(result.key);
   const issue = issueAt(result.key);
   const onset = issue?.firstSeen ?? (badSince(result.transitions) ?? finding.onset)?.at ?? now;
   const own = signatures.map((signature) => sameErrorKey(cluster.name, category, signature));

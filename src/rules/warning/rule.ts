@@ -7,7 +7,7 @@ import { issueKey, type Description, type NotChecked } from '../../model/issue.t
 import type { Warning } from '../../model/probe.ts';
 import { subjectName } from '../../model/resource.ts';
 import { CLEAR, DELETED, EXCLUDED, found, type Evaluation, type Result } from '../../model/result.ts';
-import { evaluateObject } from '../object-rule.ts';
+import { applicationTarget, evaluateObject } from '../object-rule.ts';
 import { about, subjectOf, type Context, type Rule } from '../rule.ts';
 import { rollupKey, touchedBy, WARNING_REASONS, type WarningReason } from './rollup.ts';
 
@@ -71,6 +71,7 @@ export const warningRule: Rule<WarningReason> = {
     touchedBy(fact, cluster).flatMap((app) =>
       [refOf(app), PROGRESS].map((target): [string, string] => [cluster.name, target]),
     ),
+  ownTarget: applicationTarget,
   evaluate(target, context) {
     if (!context.settings.admissionProbe.enabled) return { results: [], otherwise: EXCLUDED };
     if (target === PROGRESS) return { results: [], notChecked: backlog(context.cluster) };

@@ -11,7 +11,7 @@ import { SEVERITIES } from '../../../src/model/issue.ts';
 import { CLEAR, found } from '../../../src/model/result.ts';
 import * as listed from '../../../src/rules/index.ts';
 import { objectRule } from '../../../src/rules/object-rule.ts';
-import { REASON_DEFINITIONS, REASONS, RULES } from '../../../src/rules/registry.ts';
+import { isRollup, REASON_DEFINITIONS, REASONS, RULES } from '../../../src/rules/registry.ts';
 import { about, RULE_ORDER } from '../../../src/rules/rule.ts';
 import { ISSUE_STAGES } from '../../../src/service/pipeline.ts';
 import { CLUSTERS, FLEET, namespace, troubledFleet } from '../../support/contract-fleet.ts';
@@ -150,6 +150,14 @@ describe.each(RULES.map((rule) => [rule.name, rule] as const))('the rule %s', (n
       if (!finding) continue;
       expect(Object.keys(rule.reasons), key).toContain(finding.reason);
       expect([finding.subject.cluster, rule.reasons[finding.reason].category], key).toEqual([cluster, category]);
+    }
+  });
+
+  // By it the engine finds the queued scope whose issue could cover one that is about to be sent.
+  test("names an object's own target as it evaluates it", () => {
+    for (const { key, scope, finding } of resultsOf(rule)) {
+      if (!rule.ownTarget || !finding || isRollup(finding)) continue;
+      expect(rule.ownTarget(finding.subject), key).toBe(partsOf(scope).target);
     }
   });
 
