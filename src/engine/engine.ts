@@ -61,7 +61,7 @@ export function createEngine(settings: Settings): Engine {
     issueIndex: createIssueIndex(),
     recoveries: new Map(),
     workQueue: createWorkQueue(),
-    wholeClusters: { waiting: new Set(), held: createWorkQueue() },
+    wholeClusters: { waiting: new Set(), heldNames: new Set(), held: createWorkQueue() },
     notes: new Map(),
     failures: createFailures(),
     untargeted: { facts: new Map(), triedAt: 0 },

@@ -20,6 +20,7 @@ import { enqueueOutdated } from './outdated.ts';
 import { recoveryOf, withRecurrence } from './recurrence.ts';
 import { hasQueued, turnsOf, turnsWithin, type Budget } from './schedule.ts';
 import { silencesOf } from './silences.ts';
+import { heldForItsCause } from './whole-clusters.ts';
 import { partsOf, setTimer } from './work-queue.ts';
 
 /** `members` are the issues that this one covers, at any depth. */
@@ -170,7 +171,8 @@ function evaluateScope(run: Run, rule: Rule, scope: string): void {
   let evaluateAt = evaluation.evaluateAt ?? Infinity;
   let hasCauseEnded = false;
   const failed = [...(evaluation.failures ?? [])];
-  for (const result of allResults(evaluation, issuesUnder(issueIndex, 'byScope', scope))) {
+  for (const answered of allResults(evaluation, issuesUnder(issueIndex, 'byScope', scope))) {
+    const result = heldForItsCause(engine, scope, answered);
     const issue = issueIndex.byKey.get(result.key);
     if (!issue && result.answer !== 'found') continue;
     const members = issue && isRollup(issue) ? issuesUnder(issueIndex, 'byCause', issue.key) : [];

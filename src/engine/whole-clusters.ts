@@ -1,9 +1,11 @@
 import { remoteManagersOf, type Cluster } from '../model/cluster.ts';
 import type { Fact } from '../model/facts.ts';
+import { partsOfKey } from '../model/issue.ts';
+import type { Result } from '../model/result.ts';
 import { isVisible } from '../model/watch.ts';
 import { RULES } from '../rules/registry.ts';
 import { enqueueScopesOf, type Engine } from './engine.ts';
-import { enqueue, enqueueFixed, moveScopes, partsOf, type WorkQueue } from './work-queue.ts';
+import { enqueue, enqueueFixed, markUrgent, moveScopes, partsOf, type WorkQueue } from './work-queue.ts';
 
 // Enqueues every scope of a cluster. For 50,000 Applications that takes seconds, which in one go would cost the lease.
 // Meanwhile none of its scopes is evaluated, or an issue could be sent before the one that covers it has been found.
@@ -12,7 +14,9 @@ export type WholeClusters = {
   waiting: Set<Cluster>;
   /** Those whose facts are being gone through. */
   current?: { names: Set<string>; facts: Iterator<Fact> };
-  /** The scopes of both, until they may be evaluated. */
+  /** The clusters whose scopes may not be evaluated yet. */
+  heldNames: Set<string>;
+  /** Their scopes, and those of other clusters that wait for them. */
   held: WorkQueue;
 };
 
@@ -42,6 +46,19 @@ function enqueueSome(engine: Engine, facts: Iterator<Fact>, most: number): boole
   return false;
 }
 
+/** Keeps an issue from opening while a held cluster may have its cause, as a spoke has the child of a hub's Application. */
+export function heldForItsCause({ wholeClusters, issueIndex }: Engine, scope: string, result: Result): Result {
+  const { heldNames, held } = wholeClusters;
+  if (heldNames.size === 0 || result.answer !== 'found') return result;
+  const isAwaited = (key: string): boolean =>
+    !issueIndex.byKey.has(key) && heldNames.has(partsOfKey(key).subject.cluster);
+  if (!result.finding.causeKeys?.some(isAwaited)) return result;
+  enqueue(held, scope);
+  // Behind the backlog of a cluster that keeps changing, its turn would come only once that is held again.
+  markUrgent(held, scope);
+  return { ...result, finding: { ...result.finding, held: true } };
+}
+
 /** Adds these clusters to those that wait, and goes through at most `mostFacts` of their facts. */
 export function enqueueWholeClusters(engine: Engine, outdated: Cluster[], mostFacts: number): void {
   const { wholeClusters, workQueue } = engine;
@@ -62,6 +79,7 @@ export function enqueueWholeClusters(engine: Engine, outdated: Cluster[], mostFa
     if (isDone) toHold.delete(name);
     else toHold.add(name);
   }
+  wholeClusters.heldNames = toHold;
   const isHeld = (scope: string): boolean => toHold.size > 0 && toHold.has(partsOf(scope).cluster);
   if (toHold.size > 0) moveScopes(workQueue, held, isHeld);
   if (!isDone) return;

@@ -49,3 +49,46 @@ test('another cluster alerts meanwhile, and one that keeps changing still does',
   });
   expect(changed).toEqual([['small'], [], [], [], ['large']]);
 });
+
+/** A hub whose Applications are Degraded because of a child in a large spoke. None has been evaluated. */
+function hubAndSpoke(childName: string, parentOptions = {}, hasGrandparent = false) {
+  const degraded = { reconciledAt: START, health: 'Degraded' };
+  const child = { ...application(childName, degraded), cluster: 'spoke' };
+  const destination = { name: 'spoke', namespace: 'argocd' };
+  const parent = application('parent', { ...degraded, destination, manages: [child], ...parentOptions });
+  const others = fleet({ destination }).map((app, index) => ({ ...app, cluster: index % 2 ? 'hub' : 'spoke' }));
+  const clusters = [{ name: 'hub' }, { name: 'spoke', destinations: ['spoke'] }];
+  const t = timeline({ clusters }, others, { budget: BUDGET, step: HOUR });
+  t.setWorking(false);
+  t.put(parent, child);
+  if (hasGrandparent) t.put(application('root', { ...degraded, manages: [parent] }));
+  const changeSpoke = () => t.engine().wholeClusters.waiting.add(t.engine().cache.get('spoke')!);
+  return { t, changeSpoke };
+}
+
+test.each([
+  ['a child', 'child', false],
+  ['a child of the same name', 'parent', false],
+  ['a grandchild', 'child', true],
+])("a hub's Application waits for %s in a spoke that is being queued", (_, name, hasGrandparent) => {
+  const { t, changeSpoke } = hubAndSpoke(name, {}, hasGrandparent);
+  t.wait(HOUR);
+  changeSpoke();
+  t.setWorking(true);
+  expect(t.told.filter(({ did }) => did === 'post').map(({ issue }) => issue.key)).toEqual([
+    `spoke/health/Application/argocd/${name}`,
+  ]);
+});
+
+test('its other issues do not wait, and a spoke that keeps changing holds it only once', () => {
+  const { t, changeSpoke } = hubAndSpoke('child', { sync: 'OutOfSync', automated: {} });
+  const opened = Array.from({ length: 5 }, () => {
+    changeSpoke();
+    return evaluate(t.engine(), START + HOUR, ISSUE_STAGES, BUDGET)
+      .filter(
+        ({ before, live }) => live?.subject.name === 'parent' && live.state === 'open' && before?.state !== 'open',
+      )
+      .map(({ live }) => live?.category);
+  });
+  expect(opened).toEqual([['drift'], [], [], [], ['health']]);
+});
