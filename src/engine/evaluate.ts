@@ -98,10 +98,11 @@ function evaluationOf({ engine, now }: Run, rule: Rule, scope: string): Evaluati
   }
 }
 
-function allResults({ results, otherwise }: Evaluation, issues: Issue[]): Result[] {
+function allResults({ results, otherwise }: Evaluation, issuesInScope: () => Issue[]): Result[] {
   if (!otherwise) return results;
   const evaluated = new Set(results.map(({ key }) => key));
-  return [...results, ...issues.filter(({ key }) => !evaluated.has(key)).map(({ key }) => ({ key, ...otherwise }))];
+  const others = issuesInScope().filter(({ key }) => !evaluated.has(key));
+  return [...results, ...others.map(({ key }) => ({ key, ...otherwise }))];
 }
 
 /** Whether an answer rests on objects that cannot be read: the issue's own, or enough members to keep a rollup open. */
@@ -127,11 +128,11 @@ function attempt(stage: Stage, issue: Issue, context: StageContext): Staged & { 
 }
 
 /** Adds to `failed`, and records it. Returns when a stage may next change an issue of the scope, or it is tried again. */
-function applyStages(run: Run, scope: string, failed: NotChecked[]): number {
+function applyStages(run: Run, scope: string, issues: Issue[], failed: NotChecked[]): number {
   const { engine, now, stages, silences } = run;
   const { issueIndex, cache, settings, recoveries } = engine;
   let evaluateAt = Infinity;
-  for (let issue of issuesUnder(issueIndex, 'byScope', scope)) {
+  for (let issue of issues) {
     const members = loweredMembers(issue, membersOf(issue, issueIndex), settings);
     const context = { cache, settings, issueIndex, recoveries, members, silences, now };
     let stageFailure: string | undefined;
@@ -149,29 +150,38 @@ function applyStages(run: Run, scope: string, failed: NotChecked[]): number {
   return failed.length > 0 ? Math.min(evaluateAt, now + RETRY_FAILED_AFTER) : evaluateAt;
 }
 
-/** Routing cannot be taken back, so neither the queue's order nor the budget may keep an issue ahead of its cause. */
-function evaluateCauses(run: Run, scope: string): void {
+/**
+ * Routing cannot be taken back, so neither the queue's order nor the budget may keep an issue ahead of its cause.
+ * Says whether it evaluated anything.
+ */
+function evaluateCauses(run: Run, issues: Issue[]): boolean {
   const { issueIndex, workQueue } = run.engine;
-  for (const issue of issuesUnder(issueIndex, 'byScope', scope)) {
+  let hasEvaluated = false;
+  for (const issue of issues) {
     if (issue.state !== 'open' || wasRouted(issue)) continue;
     for (const object of objectsThatMayCover(issue, issueIndex))
-      for (const [rule, other] of turnsOf(workQueue, object)) evaluateScope(run, rule, other);
+      for (const [rule, other] of turnsOf(workQueue, object)) {
+        evaluateScope(run, rule, other);
+        hasEvaluated = true;
+      }
   }
+  return hasEvaluated;
 }
 
 function evaluateScope(run: Run, rule: Rule, scope: string): void {
   const { engine, now } = run;
   const { issueIndex, cache, settings, evidenceRequests } = engine;
+  const issuesInScope = (): Issue[] => issuesUnder(issueIndex, 'byScope', scope);
   const evaluation = evaluationOf(run, rule, scope);
   if (evaluation?.notChecked?.length) engine.notes.set(scope, evaluation.notChecked);
   else engine.notes.delete(scope);
   // While the watches are down nothing opens or resolves, but snoozes still end and issues still escalate.
-  if (!evaluation) return setTimer(engine.workQueue, scope, applyStages(run, scope, []));
+  if (!evaluation) return setTimer(engine.workQueue, scope, applyStages(run, scope, issuesInScope(), []));
 
   let evaluateAt = evaluation.evaluateAt ?? Infinity;
   let hasCauseEnded = false;
   const failed = [...(evaluation.failures ?? [])];
-  for (const answered of allResults(evaluation, issuesUnder(issueIndex, 'byScope', scope))) {
+  for (const answered of allResults(evaluation, issuesInScope)) {
     const result = heldForItsCause(engine, scope, answered);
     const issue = issueIndex.byKey.get(result.key);
     if (!issue && result.answer !== 'found') continue;
@@ -193,8 +203,10 @@ function evaluateScope(run: Run, rule: Rule, scope: string): void {
   // A narrower rollup may take over from the one that ended, and must do so before its members are announced.
   if (hasCauseEnded) return evaluateScope(run, rule, scope);
 
-  evaluateCauses(run, scope);
-  setTimer(engine.workQueue, scope, Math.min(evaluateAt, applyStages(run, scope, failed)));
+  let issues = issuesInScope();
+  // In a circle of causes, that comes back to this scope.
+  if (evaluateCauses(run, issues)) issues = issuesInScope();
+  setTimer(engine.workQueue, scope, Math.min(evaluateAt, applyStages(run, scope, issues, failed)));
 }
 
 export function hasWork({ workQueue, wholeClusters }: Engine): boolean {

@@ -17,9 +17,9 @@ function retryUntargeted(engine: Engine, now: number): void {
 export function enqueueOutdated(engine: Engine, now: number, mostFacts: number): void {
   const { cache, failures } = engine;
   const inputs = (engine.sharedInputs ??= createSharedInputs());
-  const watchRules = RULES.filter(({ runsWhileBlind }) => runsWhileBlind);
   for (const cluster of withNewWatches(inputs, cache)) {
     inputs.toCheck.add(cluster);
+    const watchRules = RULES.filter(({ runsWhileBlind }) => runsWhileBlind);
     enqueueFixed(engine.workQueue, watchRules, cluster.name);
   }
   for (const cluster of inputs.toCheck) applyUnreadable(engine, cluster);
