@@ -42,7 +42,7 @@ export const NOT_WATCHED: WatchStatus = { watched: false, lastEventAt: 0, watche
 const CORE_KINDS: FactKind[] = ['Application', 'AppProject', 'ConfigMap'];
 
 /** Whether any rule may open or resolve anything about the cluster. */
-export function isVisible({ watched, watches }: WatchStatus): boolean {
+export function isVisible({ watched, watches }: Pick<WatchStatus, 'watched' | 'watches'>): boolean {
   return (
     watched &&
     watches.length > 0 &&

@@ -1,7 +1,8 @@
+import { perObject } from '../lib/memo.ts';
 import { by, factsUnder, namesFrom, remoteHubsOf, type Cache, type Cluster } from '../model/cluster.ts';
 import { MANAGER_KINDS, type ManagerFact } from '../model/facts.ts';
 import { subjectName } from '../model/resource.ts';
-import { canRead, isVisible } from '../model/watch.ts';
+import { canRead, isVisible, type Watch } from '../model/watch.ts';
 
 /** The clusters whose managers can deploy to one cluster, and which of those managers we cannot read. */
 export type Deployers = {
@@ -21,11 +22,13 @@ export function deploysTo(hub: Cluster, cluster: Cluster): boolean {
   return namesFrom(hub, cluster).some((name) => hub.index.has(by.destination(name)));
 }
 
+function unreadWatch(watches: Watch[], kind: ManagerFact['kind']): Watch | undefined {
+  return watches.find((each) => each.kind === kind && each.state !== 'live' && each.state !== 'absent');
+}
+
 function unreadIn({ name, watchStatus }: Cluster, kinds: readonly ManagerFact['kind'][]): Deployers['unread'] {
   return kinds.flatMap((kind) => {
-    const watch = watchStatus.watches.find(
-      (each) => each.kind === kind && each.state !== 'live' && each.state !== 'absent',
-    );
+    const watch = unreadWatch(watchStatus.watches, kind);
     if (!watch) return [];
     const where = `${name}${watch.namespace ? `/${watch.namespace}` : ''}`;
     return [{ kind, why: `${kind}s in ${where} ${watch.state === 'forbidden' ? 'are forbidden' : 'cannot be read'}` }];
@@ -39,8 +42,13 @@ function isSpoke({ name, aliases, links }: Cluster): boolean {
   });
 }
 
-function canReadApplications(cluster: Cluster): boolean {
-  return isVisible(cluster.watchStatus) && unreadIn(cluster, ['Application']).length === 0;
+/** Remembered, since a change in one cluster has this asked for every pair of clusters. */
+const showsApplications = perObject(
+  (watches: Watch[]): boolean => isVisible({ watched: true, watches }) && !unreadWatch(watches, 'Application'),
+);
+
+function canReadApplications({ watchStatus }: Cluster): boolean {
+  return watchStatus.watched && showsApplications(watchStatus.watches);
 }
 
 /**
@@ -50,7 +58,7 @@ function canReadApplications(cluster: Cluster): boolean {
 export function hiddenHubOf(cluster: Cluster, cache: Cache): string | undefined {
   if (cluster.aliases.length === 0) return undefined;
   for (const other of cache.values()) {
-    if (other === cluster || isSpoke(other) || canReadApplications(other)) continue;
+    if (other === cluster || canReadApplications(other) || isSpoke(other)) continue;
     if (!deploysTo(other, cluster))
       return `cluster ${other.name} cannot be read, and may run the Argo CD that deploys here`;
   }

@@ -95,7 +95,7 @@ async function listCluster(settings: Config['clusters'][number], scan: Configure
   const watches = (): Watch[] => listings.map(({ watch }) => watch);
   for (const wanted of watchSources(settings)) {
     listings.push(...(await listWhatWeMay({ ...scan, api, cluster }, wanted)));
-    if (isVisible({ watched: true, lastEventAt: scan.now, watches: watches() })) continue;
+    if (isVisible({ watched: true, watches: watches() })) continue;
     return unreadable(cluster, cannotReadCluster(api, watches().at(-1)?.why ?? ''), scan.now);
   }
   return { cluster, watches: watches(), facts: listings.flatMap(({ facts }) => facts), read: clusterReader(api) };
