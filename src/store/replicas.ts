@@ -16,11 +16,12 @@ async function timesReplicasConnected(redis: Redis): Promise<number> {
   return [...counts].reduce((sum, [, count]) => sum + Number(count), 0);
 }
 
-async function confirm(redis: Redis, link: Link, deadline: number): Promise<void> {
-  const connected = await timesReplicasConnected(redis);
+async function confirm(redis: Redis, link: Link, deadline: number, hasReplicas: boolean): Promise<void> {
+  let connected = hasReplicas ? undefined : await timesReplicasConnected(redis);
   if (connected === 0) return;
   do {
     if ((await redis.wait(1, SLICE_MS)) > 0) return void (link.givenUpAt = undefined);
+    connected ??= await timesReplicasConnected(redis);
   } while (link.givenUpAt !== connected && performance.now() < deadline);
   link.givenUpAt = connected;
 }
@@ -28,16 +29,16 @@ async function confirm(redis: Redis, link: Link, deadline: number): Promise<void
 /**
  * Call right after a write that people are about to be told of. Returns once a replica has it and all earlier writes,
  * so that a failover keeps it. A replica that stays down is waited for only once: a late alert is worse than a repeated
- * one.
+ * one. `hasReplicas` saves asking, for a caller that has just asked.
  */
-export async function untilReplicated(redis: Redis): Promise<void> {
+export async function untilReplicated(redis: Redis, hasReplicas = false): Promise<void> {
   const { stream } = redis;
   const link = links.get(stream) ?? { turn: Promise.resolve() };
   links.set(stream, link);
   const deadline = performance.now() + WAIT_MS;
   const confirmed = (link.next ??= link.turn.then(() => {
     link.next = undefined;
-    return confirm(redis, link, deadline);
+    return confirm(redis, link, deadline, hasReplicas);
   }));
   link.turn = confirmed.catch(() => {});
   await confirmed.catch((error: unknown) => {
@@ -51,5 +52,5 @@ export async function untilReplicated(redis: Redis): Promise<void> {
 /** Waits for a write that has just been sent, and then as `untilReplicated`. Without replicas that is one round trip. */
 export async function replicated(redis: Redis, write: Promise<void>): Promise<void> {
   const [connected] = await Promise.all([timesReplicasConnected(redis).catch(() => undefined), write]);
-  if (connected !== 0) await untilReplicated(redis);
+  if (connected !== 0) await untilReplicated(redis, connected !== undefined);
 }
