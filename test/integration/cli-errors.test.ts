@@ -1,4 +1,10 @@
+import { execFileSync } from 'node:child_process';
+import { open } from 'node:fs/promises';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { MAIN } from '../../scripts/rig/driftbell.ts';
+import { startProcess } from '../../scripts/rig/process.ts';
+import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { keys } from '../../src/store/keys.ts';
 import { freePort, startRedis } from '../support/cluster.ts';
 import { runCli } from '../support/driftbell.ts';
@@ -65,4 +71,18 @@ test('config check needs no server, and points out a receiver that nothing reach
     stdout:
       'The configuration is valid: 1 cluster, 2 receivers, 1 route, 0 digests.\nNo route or digest names receiver spare.\n',
   });
+});
+
+test('a SIGHUP before the service can reload does not end the process', async ({ onTestFinished }) => {
+  const home = scratchFolder('cli');
+  const configFile = join(home, 'bell.yaml');
+  execFileSync('mkfifo', [configFile]);
+  const child = startProcess(process.execPath, [MAIN, 'run', '--config', configFile], { home });
+  onTestFinished(() => child.close().then(() => removeScratch(home)));
+  // A named pipe opens once Driftbell reads it, and holds Driftbell there until it is closed.
+  const pipe = await open(configFile, 'w');
+  await pipe.write('recievers: {}');
+  child.signal('SIGHUP');
+  await pipe.close();
+  expect(await child.exited).toEqual({ code: 2, signal: null });
 });
