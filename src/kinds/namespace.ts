@@ -6,7 +6,7 @@ export const namespaceKind: KindModule<NamespaceFact> = {
   apiVersion: 'v1',
   plural: 'namespaces',
   shortNames: ['ns'],
-  purpose: 'The annotation that opts a whole namespace out',
+  purpose: 'The label that names its team, and the annotation that opts it out',
   clusterScoped: true,
   toFact: (metadata) => ({ ...metadata, kind: 'Namespace' }),
   indexKeys: ({ optedOut }) => (optedOut ? [by.optedOutNamespace] : []),

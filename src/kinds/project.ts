@@ -37,6 +37,6 @@ export const projectKind: KindModule<ProjectFact> = {
   apiVersion: 'argoproj.io/v1alpha1',
   plural: 'appprojects',
   shortNames: ['appproj'],
-  purpose: 'Sync windows, and annotations that apply to a whole project',
+  purpose: 'Sync windows, and the team label and annotations that apply to a whole project',
   toFact: projectFact,
 };
