@@ -2,7 +2,7 @@ import { fitsAny } from '../lib/glob.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { HistoryFilter, HistoryPage, Occurrence } from '../model/history.ts';
 import { keyOfOccurrence } from '../model/issue.ts';
-import { POSITION, positionOf, refIn, refOf, timeIn, timeText } from '../store/history-encoding.ts';
+import { POSITION, positionOf, refIn, recordRefOf, timeIn, timeText } from '../store/history-encoding.ts';
 import { readRecords, RECORDS_PER_READ } from '../store/history.ts';
 import { liveIssues } from '../store/issues.ts';
 import { showable } from '../views/showable.ts';
@@ -105,6 +105,6 @@ export async function listHistory(app: HistoryApp, query: HistoryQuery): Promise
 /** The occurrence with this ID, whether it is live or has ended. */
 export async function findOccurrence({ redis }: HistoryApp, id: string): Promise<Occurrence | undefined> {
   const live = await liveIssues(redis, [keyOfOccurrence(id)]);
-  const ended = await readRecords(redis, [refOf(id)]);
+  const ended = await readRecords(redis, [recordRefOf(id)]);
   return [...ended, ...live].find((occurrence) => occurrence?.id === id && isShowable(occurrence, Date.now()));
 }

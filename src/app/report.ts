@@ -1,7 +1,7 @@
 import { createTally } from '../history/tally.ts';
 import { HOUR } from '../lib/time.ts';
 import type { Entry, Grouping, HistoryFilter, Report } from '../model/history.ts';
-import { refIn, refOf } from '../store/history-encoding.ts';
+import { refIn, recordRefOf } from '../store/history-encoding.ts';
 import { startReading, type HistoryApp } from './history-reading.ts';
 
 type ReportQuery = Omit<HistoryFilter, 'outcome'> & { by: Grouping };
@@ -13,7 +13,7 @@ export async function buildReport(app: HistoryApp, { by, match, since, until }: 
   const startedAt = Date.now();
   const counted = new Set<string>();
   await reading.eachOpen((issue, entry) => {
-    counted.add(refOf(issue.id));
+    counted.add(recordRefOf(issue.id));
     tally.add(entry);
   });
   // Only one that has just ended can have been open a moment ago.

@@ -28,7 +28,7 @@ function liveness(instance: InstanceStatus | undefined): Reply {
 async function readiness(instance: InstanceStatus): Promise<Reply> {
   await instance.runtime.redis.ping();
   const live = liveness(instance);
-  const notReady = instance.watchers.find((watcher) => watcher.whyNotReady())?.whyNotReady();
+  const notReady = instance.watchers.map((watcher) => watcher.whyNotReady()).find(Boolean);
   return notReady && live.status === 200 ? healthReply(notReady) : live;
 }
 

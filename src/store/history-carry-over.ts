@@ -1,7 +1,7 @@
 import type { Redis } from 'ioredis';
 import type { Issue } from '../model/issue.ts';
 import { ofTeam } from '../model/teams.ts';
-import { COMPRESSED, POSITION, refOf } from './history-encoding.ts';
+import { COMPRESSED, POSITION, recordRefOf } from './history-encoding.ts';
 import { addToHistory, readableIssue, RECORDS_PER_READ } from './history.ts';
 import { RESOLVED_KEPT, RESOLVED_KEPT_MS } from './issues.ts';
 import { keys } from './keys.ts';
@@ -38,7 +38,7 @@ export async function carryOver(
   const all = await redis.zrangebyscore(keys.resolvedAt, `(${after}`, '+inf');
   const ids = all.filter((id) => !known.has(id));
   for (let start = 0; start < ids.length; start += RECORDS_PER_READ) {
-    const pairs = ids.slice(start, start + RECORDS_PER_READ).flatMap((id) => [id, refOf(id)]);
+    const pairs = ids.slice(start, start + RECORDS_PER_READ).flatMap((id) => [id, recordRefOf(id)]);
     const issues = (await missing(redis, pairs)).flatMap((json) => readableIssue(json) ?? []);
     await addToHistory(
       redis,

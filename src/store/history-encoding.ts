@@ -52,7 +52,7 @@ export function decodeRecord(record: Buffer | null | undefined): Occurrence | un
 }
 
 /** The name of an occurrence's record. An ID may be hundreds of characters long. */
-export function refOf(id: string): string {
+export function recordRefOf(id: string): string {
   return hash('sha1', id, 'base64url').slice(0, REF_LENGTH);
 }
 
@@ -62,7 +62,7 @@ export function timeText(at: number): string {
 }
 
 export function positionOf(at: number, id: string): string {
-  return timeText(at) + refOf(id);
+  return timeText(at) + recordRefOf(id);
 }
 
 export function timeIn(position: string): number {

@@ -8,7 +8,7 @@ import { ConfigFile } from '../../src/config/schema.ts';
 import { DAY, MINUTE } from '../../src/lib/time.ts';
 import { createHistoryKeeper } from '../../src/service/history.ts';
 import { storedIssue } from '../../src/store/encoding.ts';
-import { refOf } from '../../src/store/history-encoding.ts';
+import { recordRefOf } from '../../src/store/history-encoding.ts';
 import { addToHistory } from '../../src/store/history.ts';
 import { commitChanges } from '../../src/store/issues.ts';
 import { keys } from '../../src/store/keys.ts';
@@ -56,7 +56,7 @@ test('an occurrence is stored whole with its end, and not at all if that is refu
   await open(issue);
   expect(await findOccurrence(app, issue.id)).toMatchObject({ state: 'open' });
   await end(issue);
-  const sizeOf = () => redis.hstrlen(keys.historyRecords, refOf(issue.id));
+  const sizeOf = () => redis.hstrlen(keys.historyRecords, recordRefOf(issue.id));
   const [plain, bytes] = [await sizeOf(), Number(await redis.hget(keys.historyState, 'bytes'))];
   expect((await page()).occurrences).toEqual([issue]);
   await tidy();
@@ -199,7 +199,7 @@ test('a history that is lost whole is said to be, and a corrupt record hides no 
   await tidy();
   const issues = many(3, (index) => NOW - index);
   await addToHistory(redis, issues);
-  await redis.hset(keys.historyRecords, refOf(issues[1].id), 'x');
+  await redis.hset(keys.historyRecords, recordRefOf(issues[1].id), 'x');
   const listed = await page();
   expect(namesIn(listed)).toEqual(['app-0', 'app-2']);
   expect(causesIn(listed)).toEqual(['lost', 'unreadable']);

@@ -10,6 +10,7 @@ import {
 import type { ApplicationFact } from '../../model/facts.ts';
 import { addRecord, editable, following, isKept, keptOf, overtake } from '../deployment-records.ts';
 import type { DeploymentObservation } from '../kind.ts';
+import { annotationsOf } from '../metadata.ts';
 import { applySyncs, failureOf, hasFailed } from './deployment-syncs.ts';
 import { begin, openRecord, overtakeOthers, type Update } from './deployment-update.ts';
 import { imageChanges, readImages } from './images.ts';
@@ -194,7 +195,7 @@ function applyRevisions({ spec, status, compared, history, now }: Update, isFirs
 
 /** How Argo CD learns of its commits. `gap` is the time between its last two comparisons. */
 function applyRefreshing({ history }: Update, object: Fields, gap: number, previous?: DeploymentHistory): void {
-  history.hasPaths = text(fields(fields(object.metadata).annotations)[GENERATE_PATHS]) ? true : undefined;
+  history.hasPaths = text(annotationsOf(object)[GENERATE_PATHS]) ? true : undefined;
   const isUnchanged =
     history.compared === previous?.compared && !history.records?.some((each) => each.state === 'started');
   if (gap >= LEAST_POLLING_PERIOD && isUnchanged) history.isPolled = true;

@@ -25,7 +25,7 @@ import { readHealthProblem, readUnhealthy } from './health.ts';
 import { applicationHistory } from './history.ts';
 import { readOperation, revisionOf } from './operation.ts';
 import { readRefusal, readUndeployed } from './refusal.ts';
-import { boundedName, readChildren, readDestination, readListing } from './resources.ts';
+import { boundedName, entryRef, readChildren, readDestination, readListing } from './resources.ts';
 import { readDrySource, readSources } from './revisions.ts';
 import {
   comparisonError,
@@ -74,14 +74,12 @@ function readOutage(conditions: Fields[], spec: Fields, destination: Destination
 function readDrifted(resources: Fields[]): ApplicationFact['drifted'] {
   const drifted = resources.filter(({ status }) => status === 'OutOfSync');
   if (drifted.length === 0) return undefined;
-  const first = drifted.slice(0, DRIFTED_KEPT).map(({ group, kind, namespace, name, requiresPruning, health }) => ({
-    group: text(group) ?? '',
-    kind: text(kind) ?? '',
-    namespace: text(namespace) ?? '',
-    name: text(name) ?? '',
-    prune: flag(requiresPruning),
-    missing: flag(fields(health).status === 'Missing'),
-  }));
+  const first = drifted.slice(0, DRIFTED_KEPT).map((entry) =>
+    Object.assign(entryRef(entry), {
+      prune: flag(entry.requiresPruning),
+      missing: flag(fields(entry.health).status === 'Missing'),
+    }),
+  );
   return {
     total: drifted.length,
     toPrune: drifted.filter(({ requiresPruning }) => flag(requiresPruning)).length,

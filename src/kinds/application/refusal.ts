@@ -67,7 +67,7 @@ export function readRefusal(app: ApplicationFact, object: Fields, readError: Err
   };
 }
 
-function sourcesOf({ source, sources }: Fields): string | undefined {
+function sourcesJson({ source, sources }: Fields): string | undefined {
   return JSON.stringify(nonEmpty(items(sources)) ?? source);
 }
 
@@ -81,8 +81,8 @@ function deployments({ operation }: ApplicationFact, status: Fields): Fields[] {
 
 /** The source counts as well as the revision, because a Helm value can change while the chart's version stays. */
 export function readUndeployed(app: ApplicationFact, status: Fields): string | undefined {
-  const wanted = sourcesOf(fields(fields(status.sync).comparedTo));
+  const wanted = sourcesJson(fields(fields(status.sync).comparedTo));
   const isWanted = (deployed: Fields): boolean =>
-    revisionOf(deployed) === app.revision && (wanted === undefined || (sourcesOf(deployed) ?? wanted) === wanted);
+    revisionOf(deployed) === app.revision && (wanted === undefined || (sourcesJson(deployed) ?? wanted) === wanted);
   return deployments(app, status).some(isWanted) ? undefined : hash('sha1', `${app.revision} ${wanted}`, 'base64');
 }

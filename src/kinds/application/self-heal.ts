@@ -1,9 +1,10 @@
+import { MINUTE } from '../../lib/time.ts';
 import type { Heals, Operation } from '../../model/facts.ts';
 
 const HEALS_IN_A_LOOP = 4;
-const LOOP_WINDOW = 30 * 60_000;
+const LOOP_WINDOW = 30 * MINUTE;
 /** A long-running self-heal loop heals every five minutes, so two missed rounds mean that it is over. */
-const RECENT = 10 * 60_000;
+const RECENT = 10 * MINUTE;
 /** Argo CD often counts one heal straight after a first sync, with no drift at all. */
 const SPURIOUS_HEALS = 1;
 

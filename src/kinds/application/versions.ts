@@ -5,6 +5,7 @@ import { shortLine } from '../../lib/text.ts';
 import { isFullSha, type DeploymentRecord } from '../../model/deployment-record.ts';
 import type { ApplicationFact } from '../../model/facts.ts';
 import { isAutomated } from './operation.ts';
+import { hasFailedOperation } from './signals.ts';
 
 // A version is what an Application's manifests are made from: a revision of each source, and the sources' parameters.
 
@@ -76,12 +77,11 @@ export function readSync(app: ApplicationFact, spec: Fields, status: Fields): Sy
   const state = fields(status.operationState);
   const { sync, initiatedBy } = fields(state.operation);
   const [request, result] = [fields(sync), fields(state.syncResult)];
-  const hasFailed = operation.phase === 'Failed' || operation.phase === 'Error';
   const version =
     versionOf(revisionsIn(result), request, spec) ??
     versionOf(revisionsIn(request), request, spec) ??
     // One that fails early has no revision of its own.
-    (hasFailed ? comparedVersion(spec, status) : undefined);
+    (hasFailedOperation(app) ? comparedVersion(spec, status) : undefined);
   return (
     version && {
       id: operationId(app),

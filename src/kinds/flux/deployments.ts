@@ -19,8 +19,7 @@ type Attempt = Pick<DeploymentRecord, 'version' | 'chart' | 'isRollback'> & {
 };
 
 /** Flux writes `main@sha1:SHA`, `TAG@sha256:DIGEST` or a chart's version, and before 2.0 `main/SHA`. */
-function readRevision(value: unknown): { branch?: string; revision: string } | undefined {
-  const written = text(value);
+function readRevision(written: string | undefined): { branch?: string; revision: string } | undefined {
   if (!written || written.length > LONGEST_REVISION) return undefined;
   const [, branch, sha, digest] =
     /^(?:(.*)[@/])?(?:(?:sha1:)?([0-9a-f]{7,40})|(sha\d+:[0-9a-f]+))$/.exec(written) ?? [];
@@ -28,8 +27,11 @@ function readRevision(value: unknown): { branch?: string; revision: string } | u
 }
 
 /** From Flux 2.7, `status.history` has a digest of what each attempt built, and so tells when a commit changed nothing. */
-function kustomizationAttempt({ ready, failure }: FluxFact, status: Fields, live?: string): Attempt | undefined {
-  const written = text(status.lastAttemptedRevision) ?? text(status.lastAppliedRevision);
+function kustomizationAttempt(
+  { ready, failure, revision: written }: FluxFact,
+  status: Fields,
+  live?: string,
+): Attempt | undefined {
   const revision = readRevision(written);
   if (!revision) return undefined;
   const isApplied = ready === true && status.lastAppliedRevision === written;
@@ -42,8 +44,7 @@ function kustomizationAttempt({ ready, failure }: FluxFact, status: Fields, live
 }
 
 /** A HelmRelease is upgraded only when its chart or its values change. */
-function releaseAttempt({ ready }: FluxFact, spec: Fields, status: Fields): Attempt | undefined {
-  const revision = text(status.lastAttemptedRevision) ?? text(status.lastAppliedRevision);
+function releaseAttempt({ ready, revision }: FluxFact, spec: Fields, status: Fields): Attempt | undefined {
   if (!revision || revision.length > LONGEST_REVISION) return undefined;
   const values = text(status.lastAttemptedConfigDigest);
   const releases = items(status.history);

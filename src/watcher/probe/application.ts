@@ -17,7 +17,7 @@ type ProbeFindings = Pick<ProbeResult, 'warnings' | 'gaps' | 'unsettled'>;
 
 type Visit = { client: ProbeClient; app: ObjectFact; confirmAfter: number; errorText?: ErrorTextMode };
 
-function whyItFailed(error: unknown, { errorText }: Visit): string {
+function whyProbeFailed(error: unknown, { errorText }: Visit): string {
   return errorReader({}, errorText)(failureOf(error).why).message;
 }
 
@@ -44,7 +44,7 @@ async function answered(
       answer.down = await webhooksDown();
       doubt = `these webhooks fail open and have no ready endpoint: ${answer.down.join(', ')}`;
     } catch (error) {
-      doubt = `there is no telling whether the webhook is up: ${whyItFailed(error, visit)}`;
+      doubt = `there is no telling whether the webhook is up: ${whyProbeFailed(error, visit)}`;
     }
   }
   const warnings = warningsAfter(before, resource, answer, { now: Date.now(), confirmAfter: visit.confirmAfter });
@@ -94,7 +94,7 @@ export async function probeApplication(visit: Visit, before: Warning[]): Promise
     // The resources not probed are no longer in the Application, unless a failed comparison has shortened the list.
     if (['Synced', 'OutOfSync'].includes(text(fields(status.sync).status) ?? '')) unprobed.clear();
   } catch (error) {
-    const why = `some probes failed: ${whyItFailed(error, visit)}`;
+    const why = `some probes failed: ${whyProbeFailed(error, visit)}`;
     parts.unshift({ warnings: [], gaps: [{ what: `Admission warnings in ${app.cluster}`, why }], unsettled: true });
   }
   const gaps = new Map(parts.flatMap((part) => part.gaps).map((gap) => [gap.what, gap]));
