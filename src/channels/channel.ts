@@ -23,6 +23,8 @@ export type MessageRef = Record<string, string>;
 export type Message = {
   /** The same on every attempt at one delivery, so that a channel can recognise its own earlier try. */
   deliveryId: string;
+  /** Set once a late send has put the last message in doubt. A repeat then needs a new ID, or it would be dropped. */
+  doubtedAt?: number;
   content: Content;
   /** What the configured links and the receiver's template give. Pass it to `issueView`. All but issues have only links. */
   custom?: Custom;

@@ -22,6 +22,8 @@ export type LastSent = {
   isReturnUntold?: true;
   /** It was last told in a summary that cannot be edited, which shows it as it is when that is sent. */
   isInSummary?: true;
+  /** When a worker found that its own, older send may have arrived after this one. See notify/late-sends.ts. */
+  doubtedAt?: number;
   deployment?: DeploymentTold;
 };
 

@@ -67,7 +67,8 @@ export function lastSentAfter(
 /** What a recurrence starts from when it takes over a message. A blank status is never up to date. */
 export function lastSentOnReturn(earlier: LastSent, canEdit: boolean): LastSent {
   const { ref, detail, at, notified, notifiedAt } = earlier;
-  const lastSent = { ref, status: '', detail, at, notified, notifiedAt };
+  const doubtedAt = earlier.status.startsWith('["resolved"') ? undefined : earlier.doubtedAt;
+  const lastSent = { ref, status: '', detail, at, notified, notifiedAt, doubtedAt };
   // Whoever was never mailed that it ended needs no mail to say that it is back. A summary may have shown it as ended.
   const isBelievedOpen =
     !canEdit && !earlier.isReturnUntold && !earlier.isInSummary && earlier.status.startsWith('["open"');
@@ -139,7 +140,9 @@ export function decide(issue: Issue, lastSent: LastSent | undefined, options: De
   const steps: [at: number, Decision, whyLater: string][] = [];
   // A return is told under the same conditions as a first message.
   const onReturn = lastSent.isReturnUntold && firstMessage(issue, options, notifiableAt, now);
-  if (onReturn?.do === 'skip' && !canEdit) return onReturn;
+  // After a late send, even the end of a return that was never told may be news.
+  const isEndInDoubt = issue.state === 'resolved' && lastSent.doubtedAt !== undefined;
+  if (onReturn?.do === 'skip' && !canEdit && !isEndInDoubt) return onReturn;
   // The edit goes first, so that no reply stands under a message that says "resolved".
   if (onReturn && canEdit && statusOf(issue) !== lastSent.status) return { do: 'update' };
   if (onReturn && onReturn.do !== 'skip' && (canEdit || issue.state === 'open'))

@@ -8,6 +8,7 @@ import { closeSummary } from '../store/summaries.ts';
 import { countDelivery, timeFirstMessage } from './counting.ts';
 import type { Decision } from './decide.ts';
 import { withTrigger } from './incidents.ts';
+import { ADOPTED, recordOrCorrect } from './late-sends.ts';
 import { givesWay } from './order.ts';
 import { rescheduled, updateOf, type Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
@@ -85,7 +86,7 @@ async function reconcile({ receiver, pending, onCall }: Sending, attempt: Attemp
   if (!found) return save(receiver, pending, withoutAttempt).then(() => ({}));
   receiver.runtime.log.info({ receiver: receiver.name, id: pending.id }, 'adopted an earlier post');
   const adopted = { ...withoutAttempt, alone: undefined, lastSent: { ...nextSent, ref: nextSent.ref ?? found } };
-  await save(receiver, pending, withEvent(adopted, { at: Date.now(), did: 'found in history and adopted' }));
+  await save(receiver, pending, withEvent(adopted, { at: Date.now(), did: ADOPTED }));
   return { reached: {} };
 }
 
@@ -129,6 +130,10 @@ async function beforeUpdate({ receiver, pending }: Sending, refreshes: boolean):
   await writeAhead(receiver, pending, () => ({ ...pending.delivery, lastSent: { ...lastSent, status: '' } }));
 }
 
+function mayHaveArrived(error: unknown): boolean {
+  return !(error instanceof DeliveryError) || error.failure.kind === 'ambiguous';
+}
+
 /** Records the attempt before a send, so that after a crash or timeout we search for the message before resending. */
 async function attempted<Result>(
   { receiver, pending, onCall }: Sending,
@@ -151,10 +156,9 @@ async function attempted<Result>(
   try {
     return await send();
   } catch (error) {
-    const mayHaveArrived = !(error instanceof DeliveryError) || error.failure.kind === 'ambiguous';
     const now = Date.now();
     const unconfirmed = { ...attempt, at: Math.min(attempt.at, now), settlesAt: now + SHOWS_IN_HISTORY_MS };
-    await save(receiver, pending, { ...pending.delivery, attempt: mayHaveArrived ? unconfirmed : undefined });
+    await save(receiver, pending, { ...pending.delivery, attempt: mayHaveArrived(error) ? unconfirmed : undefined });
     throw error;
   }
 }
@@ -169,8 +173,10 @@ async function callChannel(
   const { channel, name, capabilities } = receiver;
   // A summary that has grown since a failed attempt is a different mail, so it needs a different ID.
   const size = content.kind === 'summary' && !capabilities.canEdit ? ` ${content.summary.total}` : '';
+  const { doubtedAt } = nextSent;
   const message = {
-    deliveryId: `${name} ${pending.id}${size}`,
+    deliveryId: `${name} ${pending.id}${size}${doubtedAt ? ` ${doubtedAt}` : ''}`,
+    doubtedAt,
     content,
     mention: pending.mentions?.(),
     now: Date.now(),
@@ -214,7 +220,12 @@ function eventOf(decision: Send, refused: string | undefined): DeliveryEvent {
 /** Takes the next step for one pending notification: checks an earlier attempt, sends it, or reschedules it. */
 export async function send(receiver: Receiver, pending: Pending, onCall = (): void => {}): Promise<SendResult> {
   pending.fail?.();
-  const sending = { receiver, pending, onCall };
+  let calledAt: number | undefined;
+  const noteCall = (): void => {
+    calledAt = Date.now();
+    onCall();
+  };
+  const sending = { receiver, pending, onCall: noteCall };
   const { content, delivery } = pending;
   if (delivery.attempt) return reconcile(sending, delivery.attempt);
   const decision = pending.decide(delivery.lastSent, Date.now());
@@ -232,6 +243,9 @@ export async function send(receiver: Receiver, pending: Pending, onCall = (): vo
   try {
     ref = await callChannel(sending, content, decision, nextSent);
   } catch (error) {
+    // This write changes nothing, but the store refuses it if another worker has taken over.
+    if (calledAt !== undefined && mayHaveArrived(error))
+      await recordOrCorrect(receiver, { pending, decision, calledAt }, () => save(receiver, pending, pending.delivery));
     if (!(error instanceof DeliveryError) || error.failure.kind !== 'lost' || !nextSent.ref) throw error;
     return afterMessageDeleted(receiver, pending).then(() => ({}));
   }
@@ -240,7 +254,9 @@ export async function send(receiver: Receiver, pending: Pending, onCall = (): vo
   const refused = ref ? ref.refused : undefined;
   const sent = { ...pending.delivery, attempt: undefined, lastSent: { ...nextSent, ref: ref || nextSent.ref } };
 
-  await reschedule(receiver, pending, refreshes ? sent : withEvent(sent, eventOf(decision, refused)));
+  await recordOrCorrect(receiver, { pending, decision, calledAt: calledAt ?? 0, sent: sent.lastSent }, () =>
+    reschedule(receiver, pending, refreshes ? sent : withEvent(sent, eventOf(decision, refused))),
+  );
   const level = refused ? 'warn' : refreshes ? 'debug' : 'info';
   const status = content.kind === 'deployment' ? pending.status : undefined;
   receiver.runtime.log[level](

@@ -6,7 +6,7 @@ import { versionOf } from './issues.ts';
 import { keys } from './keys.ts';
 import { OLDER_WORKER_PROBE } from './older-replicas.ts';
 import { readable } from './readable.ts';
-import { script } from './script.ts';
+import { ADD_PENDING, script } from './script.ts';
 
 /**
  * `dueAt` is when the notification is next due, and Infinity removes it. It stays due if `issue` has changed since. A
@@ -174,6 +174,24 @@ export function requireStored<Result>(result: Result | 0, receiver: string): Res
 
 export async function updateDeliveries(redis: Redis, receiver: string, updates: DeliveryUpdate[]): Promise<void> {
   if (updates.length > 0) requireStored(await applyUpdates(redis, updateArgs(receiver, updates)), receiver);
+}
+
+const replace = script<number>(`${ADD_PENDING}
+local receiver, id, before, after, dueAt = unpack(ARGV)
+local records = '${keys.deliveries('')}' .. receiver
+if (redis.call('HGET', records, id) or '') ~= before then return 0 end
+redis.call('HSET', records, id, after)
+addPending(receiver, id, dueAt)
+return 1`);
+
+/** Changes a record that may have nothing pending, unless another worker has changed it. */
+export async function replaceAndMakeDue(
+  redis: Redis,
+  receiver: string,
+  { id, before, after }: Pick<DeliveryUpdate, 'id' | 'before' | 'after'>,
+  dueAt: number,
+): Promise<void> {
+  requireStored(await replace(redis, [receiver, id, serialised(before), serialised(after), dueAt]), receiver);
 }
 
 // The earlier occurrences may have nothing pending, so UPDATE cannot change them. Their arguments come last.

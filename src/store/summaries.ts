@@ -1,7 +1,8 @@
 import type { Redis } from 'ioredis';
+import type { Delivery } from '../model/delivery.ts';
 import type { Members, StormStates, SummaryMember } from '../model/summary.ts';
 import { MEMBERS_VERSION, requireStored, UPDATE, updateArgs, type DeliveryUpdate } from './deliveries.ts';
-import { storedMember, storedStormStates } from './encoding.ts';
+import { storedDelivery, storedMember, storedStormStates } from './encoding.ts';
 import { keys } from './keys.ts';
 import { readable } from './readable.ts';
 import { ADD_PENDING, script } from './script.ts';
@@ -99,4 +100,35 @@ return 1`);
 /** Deletes a summary that needs no further message or edit. */
 export async function closeSummary(redis: Redis, receiver: string, update: DeliveryUpdate): Promise<void> {
   requireStored(await close(redis, updateArgs(receiver, [update])), receiver);
+}
+
+/** The occurrences whose records name this summary. It reads all the receiver's records, so it is for rare repairs. */
+export async function formerMemberIds(redis: Redis, receiver: string, summary: string): Promise<string[]> {
+  const ids = new Set<string>();
+  const quoted = JSON.stringify(summary);
+  for await (const rows of redis.hscanStream(keys.deliveries(receiver), { count: 1000 }) as AsyncIterable<string[]>)
+    for (let index = 0; index < rows.length; index += 2)
+      if (rows[index + 1]?.includes(quoted)) ids.add(rows[index] ?? '');
+  return [...ids];
+}
+
+const reopen = script<number>(`${ADD_PENDING}
+local receiver, summary, record, dueAt = unpack(ARGV, 1, 4)
+if redis.call('HSETNX', '${keys.deliveries('')}' .. receiver, summary, record) == 0 then return 0 end
+local members = '${keys.summary('')}' .. summary
+for i = 5, #ARGV, 2 do redis.call('HSETNX', members, ARGV[i], ARGV[i + 1]) end
+redis.call('HINCRBY', members, '${MEMBERS_VERSION}', 1)
+redis.call('HSET', '${keys.summaries}', summary, receiver)
+addPending(receiver, summary, dueAt)
+return 1`);
+
+/** Stores a closed summary again and makes it due, unless another worker has done so. */
+export async function reopenSummary(
+  redis: Redis,
+  receiver: string,
+  { id, delivery, members }: { id: string; delivery: Delivery; members: Members },
+  dueAt: number,
+): Promise<void> {
+  const rows = [...members].flatMap(([member, row]) => [member, storedMember.encode(row)]);
+  requireStored(await reopen(redis, [receiver, id, storedDelivery.encode(delivery), dueAt, ...rows]), receiver);
 }

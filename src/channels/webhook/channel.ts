@@ -38,7 +38,7 @@ export function webhookChannel({ receiver, secret, argocdUrl, ...rest }: Webhook
   }
 
   async function sendMessage(event: Event, message: Message, ref?: MessageRef, note?: string): Promise<MessageRef> {
-    const { content, deliveryId, now } = message;
+    const { content, deliveryId, doubtedAt, now } = message;
     if (content.kind === 'digest') {
       return send('digest', [deliveryId], now, { digest: boundedDigestJson(content.digest, argocdUrl) });
     }
@@ -55,7 +55,12 @@ export function webhookChannel({ receiver, secret, argocdUrl, ...rest }: Webhook
     if (content.kind !== 'issue') return {};
     const { issue } = content;
     // A rollup can end more than once for a team whose members come and go.
-    const ending = [receiver, issue.id, ...(issue.teamChanges ? [issue.resolvedAt] : [])];
+    const ending = [
+      receiver,
+      issue.id,
+      ...(issue.teamChanges ? [issue.resolvedAt] : []),
+      ...(doubtedAt ? [doubtedAt] : []),
+    ];
     if (issue.state === 'resolved') return send('resolved', ending, now, about(issue, message));
     // The ID includes the previous event's, or a return to an earlier state would be dropped as a repeat. The state is
     // rendered at a fixed time, so that the issue's age does not change the ID.
