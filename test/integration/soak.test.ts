@@ -67,3 +67,35 @@ test.for([
     expect(violationsOf([], history, { ...NOTHING_SEEN, hooks } as any).map(({ check }) => check)).toEqual(checks);
   },
 );
+
+test.for([
+  [['open', 'recovered'], 1],
+  [['open', 'recovered', 'open'], 0],
+] as const)('the soak takes the mails %j about an open problem for %i lost', ([standings, lost]) => {
+  const episodes: any[] = [
+    { key: 'a', mailbox: 'ant', beganAt: 0, ending: { at: 1000, as: 'recovered' } },
+    { key: 'a', mailbox: 'ant', beganAt: 2000 },
+  ];
+  const letters = standings.map((standing, index) => ({
+    to: 'ant',
+    at: 3000 + index,
+    items: [{ key: 'a', standing }],
+    unnamed: 0,
+  }));
+  const violations = violationsOf(episodes, createHistory(), { ...NOTHING_SEEN, letters } as any);
+  expect(violations.filter(({ what }) => what.includes('mailed'))).toHaveLength(lost);
+});
+
+test.for([
+  ['1', 1],
+  ['3', 0],
+] as const)('the soak takes an ending that follows a late event under the ID %s for %i lost', ([id, lost]) => {
+  const episode: any = { key: 'a', team: 'ant', beganAt: 0, ending: { at: 1000, as: 'recovered' } };
+  const hooks = [
+    { id: '1', event: 'resolved', standing: 'recovered' },
+    { id: '2', event: 'opened', standing: 'open' },
+    { id, event: 'resolved', standing: 'recovered' },
+  ].map((hook) => ({ ...hook, key: 'a', to: 'ant', firstSeen: 0, at: 2000 }));
+  const violations = violationsOf([episode], createHistory(), { ...NOTHING_SEEN, hooks } as any);
+  expect(violations.filter(({ what }) => what.includes('webhook'))).toHaveLength(lost);
+});

@@ -226,8 +226,8 @@ function checkSlack(episodes: Episode[], evidence: Evidence, clocks: Map<Episode
 }
 
 /**
- * Mail may come twice. Each key's last state must be in one, by name or among those that a batch only counts. A return
- * needs no mail of its own if the last one already says that the problem is open.
+ * Mail may come twice. Each key's last state must be in the last mail that names it, or among those that a batch only
+ * counts. A return needs no mail of its own if the last one already says that the problem is open.
  */
 function checkMail(episodes: Episode[], evidence: Evidence, report: Report) {
   for (const [mailbox, all] of grouped(episodes, (episode) => episode.mailbox)) {
@@ -244,18 +244,20 @@ function checkMail(episodes: Episode[], evidence: Evidence, report: Report) {
     const isMailed = (episode: Episode) => {
       if (wasRefused(episode, 'mail', evidence)) return true;
       const said = (mentions.get(episode.key) ?? []).toSorted((a, b) => a.at - b.at);
-      if (!episode.ending && said.at(-1)?.standing === 'open') return true;
-      return said.some(
-        ({ standing, at }) => standing === truthOf(episode) && at >= (episode.ending?.at ?? episode.beganAt),
-      );
+      // A batch may name a key twice, as ended and as back.
+      const last = said.filter(({ at }) => at === said.at(-1)!.at);
+      return last.some(({ standing, at }) => standing === truthOf(episode) && at >= (episode.ending?.at ?? 0));
     };
     const missing = [...byKey.values()].map((series) => series.at(-1)!).filter((episode) => !isMailed(episode));
     if (missing.length <= own.reduce((sum, { unnamed }) => sum + unnamed, 0)) continue;
-    for (const episode of missing) report('lost', `${nameOf(episode)} was never mailed as ${truthOf(episode)}`);
+    for (const episode of missing) report('lost', `${nameOf(episode)} was not last mailed as ${truthOf(episode)}`);
   }
 }
 
-/** A webhook hears of every episode. An event may come twice under one ID, or under two if Redis lost the issue. */
+/**
+ * A webhook hears of every episode, and the last event with a new ID is true. `opened` may come twice under one ID, or
+ * under two if Redis lost the issue.
+ */
 function checkHooks(episodes: Episode[], evidence: Evidence, history: History, report: Report) {
   const find = episodeFinder(episodes);
   const others = evidence.hooks.filter((hook) => !isExpected(hook, history));
@@ -270,8 +272,9 @@ function checkHooks(episodes: Episode[], evidence: Evidence, history: History, r
         report('falsely resolved', `${nameOf(episode)} was ${standing} for its webhook`);
       }
     }
-    if (!events.some(({ standing }) => standing === truthOf(episode)) && !wasRefused(episode, 'webhook', evidence)) {
-      report('lost', `${nameOf(episode)} never reached its webhook as ${truthOf(episode)}`);
+    const last = events.findLast((each) => each === events.find(({ id }) => id === each.id));
+    if (last?.standing !== truthOf(episode) && !wasRefused(episode, 'webhook', evidence)) {
+      report('lost', `${nameOf(episode)} did not last reach its webhook as ${truthOf(episode)}`);
     }
     const [first, ...again] = events.filter(({ event }) => event === 'opened');
     const isAnew = again.some(
