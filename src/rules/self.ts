@@ -7,6 +7,7 @@ import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Evaluation, type Res
 import type { ReceiverFailure, SelfStatus } from '../model/self-status.ts';
 import { receiverNamed } from '../model/settings.ts';
 import type { Watch } from '../model/watch.ts';
+import { asMember, blindRollups } from './blind-clusters.ts';
 import { configuredFor } from './overrides.ts';
 import { nextTick, type Context, type Reasons, type Rule } from './rule.ts';
 
@@ -52,6 +53,10 @@ function resultFor(
   return { key: issueKey('self', subject), ...answer(subject) };
 }
 
+function watchKeyOf(cluster: string): string {
+  return issueKey('self', { cluster, kind: 'Cluster', namespace: '', name: cluster });
+}
+
 /** Where Argo CD or Flux is expected and every kind of manager is forbidden, there is nothing left to watch. */
 function refusedManagers({ watchStatus, destinations }: Cluster): Watch[] {
   const managers = watchStatus.watches.filter(({ kind }) => isManagerKind(kind));
@@ -63,11 +68,17 @@ export function blindWatches(cluster: Cluster): Watch[] {
   return [...cluster.watchStatus.watches.filter(({ state }) => state === 'blind'), ...refusedManagers(cluster)];
 }
 
-function evaluateWatches(subject: Subject, selfStatus: SelfStatus, { cluster, now }: Context): Answer<SelfReason> {
+function evaluateWatches(subject: Subject, selfStatus: SelfStatus, context: Context): Answer<SelfReason> {
+  const { cluster, now } = context;
   const { watched, watches } = cluster.watchStatus;
   const what = `Driftbell has been unable to watch cluster ${cluster.name}`;
   const action = 'Run "driftbell doctor". Until this is fixed, no alert about what it cannot see opens or resolves.';
-  const finding = { reason: 'WatchBlind', subject, routingLabels: {} } as const;
+  const finding = {
+    reason: 'WatchBlind',
+    subject,
+    routingLabels: {},
+    ...asMember(watchKeyOf(cluster.name), context),
+  } as const;
   if (!watched) {
     if (now < selfStatus.since + TAKEOVER_MS) return UNKNOWN;
     return found({
@@ -153,6 +164,7 @@ function evaluateSelf(_target: string, context: Context): Evaluation<SelfReason>
   // Issues that are not about any cluster are filed under the first one.
   const isFirst = cache.keys().next().value === cluster.name;
   if (isFirst) {
+    results.push(...blindRollups(watchKeyOf, context));
     results.push(resultFor(cluster, 'Store', 'redis', (subject) => evaluateLoss(subject, selfStatus, now)));
     const failing = context.issuesInScope().filter(({ reason }) => reason === 'DeliveryFailing');
     for (const name of new Set([

@@ -2,6 +2,7 @@
 import './operations/stalls.ts';
 import './operations/health.ts';
 import './operations/replicas.ts';
+import './operations/dead-watcher.ts';
 import './operations/clock.ts';
 import './operations/custom-rules.ts';
 import './operations/lost-keys.ts';

@@ -1,0 +1,110 @@
+import { expect, test } from 'vitest';
+import { applySilence } from '../../../src/engine/engine.ts';
+import { issueLines, issueView, summaryOf } from '../../../src/views/issue.ts';
+import { HOUR, MINUTE, SECOND, START, timeline } from '../../support/timeline.ts';
+
+const TWO_RECEIVERS = { receivers: { ops: { console: {} }, edge: { console: {} } } };
+
+function fleet(size: number, config = {}, options = {}) {
+  const names = Array.from({ length: size }, (_, index) => `c${index}`);
+  const t = timeline({ clusters: names.map((name) => ({ name, context: name })), ...config }, [], options);
+  t.engine().selfStatus = { since: START, receiverFailures: new Map() };
+  t.engine().sharedInputs = undefined;
+  const set = (state: string, ...numbers: number[]) => {
+    for (const number of numbers) t.feed('Application', state, names[number]);
+  };
+  const news = () =>
+    t.told.filter(({ did }) => did !== 'update').map(({ to, did, issue }) => `${to} ${did} ${issue.key}`);
+  return { ...t, set, news };
+}
+
+test('one dead watcher of 500 clusters is told once, and so is its end', () => {
+  const t = fleet(500, {}, { budget: { scopes: 100 } });
+  t.stopWatching();
+  t.wait(5 * MINUTE);
+  expect(t.heard()).toEqual(['2m post WatchBlind clusters']);
+  expect(summaryOf(t.told[0].issue, t.now())).toMatch(/unable to watch 500 clusters .*: no watcher is running$/);
+  expect(t.issues().find(({ key }) => key === 'c7/self/Cluster/c7')?.coveredBy).toBe('self/Clusters/clusters');
+  t.relist();
+  t.wait(10 * MINUTE);
+  expect(t.news()).toEqual(['console post self/Clusters/clusters', 'console recovered self/Clusters/clusters']);
+  expect(t.told.at(-1)?.issue.affected).toBe(500);
+});
+
+test('with no timer, it is still told once', () => {
+  const t = fleet(20, { rules: { WatchBlind: { for: '0s' } } }, { step: SECOND });
+  t.set('blind', 3, 4, 5, 6);
+  t.wait(MINUTE);
+  expect(t.heard()).toEqual(['0m post WatchBlind clusters']);
+  expect(issueLines(issueView(t.told[0].issue, t.now()))).toContain('- Affected: c3, c4, c5, c6');
+});
+
+test('one or two blind clusters are told by themselves, under their own keys', () => {
+  const t = fleet(5);
+  t.set('blind', 1, 2);
+  t.wait(5 * MINUTE);
+  t.set('blind', 3);
+  t.wait(5 * MINUTE);
+  expect(t.heard()).toEqual(['2m post WatchBlind c1', '2m post WatchBlind c2', '7m post WatchBlind c3']);
+  expect(t.told[0].issue.key).toBe('c1/self/Cluster/c1');
+});
+
+test('a cluster that stays blind when the others are back is announced', () => {
+  const t = fleet(5);
+  t.set('blind', 0, 1, 2, 3);
+  t.wait(5 * MINUTE);
+  t.set('live', 0, 1, 3);
+  t.wait(10 * MINUTE);
+  expect(t.news()).toEqual([
+    'console post self/Clusters/clusters',
+    'console replaced self/Clusters/clusters',
+    'console post c2/self/Cluster/c2',
+  ]);
+});
+
+test('an old rollup hides neither a cluster that goes blind later nor a watcher that dies', () => {
+  const t = fleet(20);
+  t.set('blind', 1, 2, 3);
+  t.wait(HOUR);
+  t.set('blind', 4);
+  t.wait(HOUR);
+  t.stopWatching();
+  t.wait(HOUR);
+  expect(t.heard()).toEqual([
+    '2m post WatchBlind clusters',
+    '62m post WatchBlind c4',
+    '122m post WatchBlind clusters-2',
+  ]);
+});
+
+test('it goes to the receivers of the blind clusters, and to no others', () => {
+  const routes = [{ match: { cluster: ['c0', 'c4'] }, to: 'edge' }, { to: 'ops' }];
+  for (const [last, told] of [
+    [3, ['ops']],
+    [4, ['edge', 'ops']],
+  ] as const) {
+    const t = fleet(5, { ...TWO_RECEIVERS, routes });
+    t.set('blind', 1, 2, last);
+    t.wait(5 * MINUTE);
+    expect(t.news().sort()).toEqual(told.map((to) => `${to} post self/Clusters/clusters`));
+  }
+});
+
+test.for(['c0', '!c3'])('a silence on cluster %s does not hide the others', (glob) => {
+  const t = fleet(5);
+  applySilence(t.engine(), 's1', { id: 's1', match: { cluster: [glob] }, until: START + HOUR } as any);
+  t.stopWatching();
+  t.wait(5 * MINUTE);
+  expect(t.heard()).toEqual(['2m post WatchBlind clusters']);
+});
+
+test('it is only as severe as its clusters, and does not count one for which the rule is off', () => {
+  const overrides = [
+    { match: { cluster: 'c0' }, enabled: false },
+    { match: { cluster: ['c1', 'c2', 'c3'] }, severity: 'warning' },
+  ];
+  const t = fleet(5, { rules: { WatchBlind: { overrides } } });
+  t.set('blind', 0, 1, 2, 3);
+  t.wait(5 * MINUTE);
+  expect(t.told.map(({ issue }) => [issue.severity, issue.affected])).toEqual([['warning', 3]]);
+});
