@@ -4,6 +4,7 @@ import { githubModule } from '../../src/channels/github/module.ts';
 import { notify } from '../../src/service/pipeline.ts';
 import { routeDeployment } from '../../src/routing/deployments.ts';
 import { loadDue } from '../../src/notify/load.ts';
+import type { Receiver } from '../../src/notify/receivers.ts';
 import { send } from '../../src/notify/send.ts';
 import { commitDeployments, readDeployment, setCommit } from '../../src/store/deployments.ts';
 import { commitChanges } from '../../src/store/issues.ts';
@@ -388,6 +389,47 @@ test("a commit's second deployment does not turn its status green while the firs
     'Deployed: 1 of 1 Application healthy',
     'Deployed: 3 of 3 Applications healthy',
   ]);
+});
+
+/** Begins the send that is due, and holds its call until the result is called. */
+async function heldSend(receiver: Receiver, call: 'post' | 'update') {
+  let release: () => void;
+  const released = new Promise<void>((resolve) => (release = resolve));
+  const [pending] = (await loadDue(receiver, Date.now())).singles;
+  let outcome: Promise<unknown>;
+  await new Promise<void>((onCall) => {
+    const held = (...args) => released.then(() => (receiver.channel[call] as any)(...args));
+    outcome = send({ ...receiver, channel: { ...receiver.channel, [call]: held } }, pending, onCall);
+  });
+  return () => (release(), expect(outcome).rejects.toThrow('another worker has taken over'));
+}
+
+test("a late edit of a deployment's message is undone", async (context) => {
+  const { deploy, run, slack, receiver } = await setUp(context);
+  await deploy({ a: 'started', b: 'started' });
+  await run(MINUTE);
+  await deploy({ a: 'succeeded' });
+  const arrive = await heldSend(receiver, 'update');
+  await deploy({ b: 'succeeded' });
+  await run(MINUTE);
+  await arrive();
+  await run(MINUTE);
+  expect(slack.messages.map(({ text }) => text)).toEqual([`Deployed: ${TITLE}: 2 of 2 Applications healthy`]);
+});
+
+test('a late commit status is replaced', async (context) => {
+  const { deploy, receiver } = await setUp(context);
+  const shown: string[] = [];
+  const show = async ({ content }) => (shown.push(commitStatusesOf(content.deployment)[0].description), {});
+  const channel = { post: show, update: (_, message) => show(message), followUp: (_, message) => show(message) };
+  const statuses = { ...receiver, channel, capabilities: githubModule.capabilities };
+  await deploy({ a: 'started' });
+  const arrive = await heldSend(statuses, 'post');
+  await deploy({ a: 'succeeded' });
+  await notify(statuses);
+  await arrive();
+  await notify(statuses);
+  expect(shown.map((description) => description.split(':')[0])).toEqual(['Deployed', 'Deploying', 'Deployed']);
 });
 
 test('PagerDuty gets change events, and no incident even for a failure', async (context) => {

@@ -5,6 +5,7 @@ import { loadDue } from '../../src/notify/load.ts';
 import { openReceiver } from '../../src/notify/receivers.ts';
 import { send } from '../../src/notify/send.ts';
 import { summarise } from '../../src/notify/summarise.ts';
+import { openRedis } from '../../src/store/connection.ts';
 import { startPaging } from '../support/alertmanager.ts';
 import { RECOVERED } from '../support/channel-samples.ts';
 import { startMailpit } from '../support/cluster.ts';
@@ -14,6 +15,7 @@ import { textOf } from '../support/fake-slack.ts';
 import { startHoldingProxy } from '../support/holding-proxy.ts';
 import { startHookServer } from '../support/hook-server.ts';
 import { simulateNotifier } from '../support/simulated-notifier.ts';
+import { waitFor } from '../support/wait.ts';
 
 // One worker's request is held on its way to the receiver. Another takes over and sends newer news, and then it arrives.
 
@@ -61,7 +63,7 @@ async function setUp(context: TestContext, proxyGiven: Proxy | undefined, chat: 
     }
   }
   const [open, end, recur] = [() => rig.set('a'), () => rig.set('a', RECOVERED), () => rig.recur('a')];
-  return { ...rig, hold, play, open, end, back: recur };
+  return { ...rig, proxy, hold, play, open, end, back: recur };
 }
 
 async function mail(context: TestContext, config = {}) {
@@ -139,6 +141,26 @@ describe('in mail', () => {
     await rig.back();
     await arrive();
     expect((await rig.told()).slice(-2)).toEqual(['Resolved', 'Warning']);
+  });
+
+  test('a late "resolved" is corrected by a worker that had lost Redis, once it has it again', async (context) => {
+    const rig = await mail(context);
+    await rig.play(rig.open);
+    await rig.end();
+    const redis = await openRedis(rig.receiver.runtime.config.redis);
+    context.onTestFinished(() => redis.disconnect());
+    const worker = { ...rig.receiver, runtime: { ...rig.receiver.runtime, redis } };
+    const held = rig.proxy.hold(/^Message-ID: /im);
+    const outcome = send(worker, (await loadDue(worker, Date.now())).singles[0]);
+    const release = await held;
+    redis.disconnect();
+    await rig.play(rig.back);
+    release();
+    await expect(outcome).rejects.toThrow('Connection is closed');
+    await redis.connect();
+    await waitFor('the correction to be due', async () => !(await rig.isIdle()));
+    await rig.run(LONG_ENOUGH);
+    expect(await rig.told()).toEqual(['Warning', 'Warning', 'Resolved', 'Warning']);
   });
 
   test('a late first mail is ended, although the issue has since been silenced', async (context) => {
