@@ -19,10 +19,10 @@ function fleet(size: number, config = {}, options = {}) {
 }
 
 test('one dead watcher of 500 clusters is told once, and so is its end', () => {
-  const t = fleet(500, {}, { budget: { scopes: 100 } });
+  const t = fleet(500, {}, { budget: { scopes: 100 }, step: MINUTE });
   t.stopWatching();
   t.wait(5 * MINUTE);
-  expect(t.heard()).toEqual(['2m post WatchBlind clusters']);
+  expect(t.news()).toEqual(['console post self/Clusters/clusters']);
   expect(summaryOf(t.told[0].issue, t.now())).toMatch(/unable to watch 500 clusters .*: no watcher is running$/);
   expect(t.issues().find(({ key }) => key === 'c7/self/Cluster/c7')?.coveredBy).toBe('self/Clusters/clusters');
   t.relist();
