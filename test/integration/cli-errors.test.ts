@@ -1,10 +1,4 @@
-import { execFileSync } from 'node:child_process';
-import { open } from 'node:fs/promises';
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { MAIN } from '../../scripts/rig/driftbell.ts';
-import { startProcess } from '../../scripts/rig/process.ts';
-import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { keys } from '../../src/store/keys.ts';
 import { freePort, startRedis } from '../support/cluster.ts';
 import { runCli } from '../support/driftbell.ts';
@@ -73,16 +67,21 @@ test('config check needs no server, and points out a receiver that nothing reach
   });
 });
 
-test('a SIGHUP before the service can reload does not end the process', async ({ onTestFinished }) => {
-  const home = scratchFolder('cli');
-  const configFile = join(home, 'bell.yaml');
-  execFileSync('mkfifo', [configFile]);
-  const child = startProcess(process.execPath, [MAIN, 'run', '--config', configFile], { home });
-  onTestFinished(() => child.close().then(() => removeScratch(home)));
-  // A named pipe opens once Driftbell reads it, and holds Driftbell there until it is closed.
-  const pipe = await open(configFile, 'w');
-  await pipe.write('recievers: {}');
-  child.signal('SIGHUP');
-  await pipe.close();
-  expect(await child.exited).toEqual({ code: 2, signal: null });
+test('a SIGHUP while the service is being loaded does not end the process', async () => {
+  const hooks = `import { writeSync } from 'node:fs';
+export function resolve(specifier, context, next) {
+  if (specifier.startsWith('./run')) writeSync(1, 'sent ' + process.kill(process.pid, 'SIGHUP'));
+  return next(specifier, context);
+}`;
+  const files = {
+    'hooks.mjs': hooks,
+    'register.mjs': `import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);`,
+    'bell.yaml': 'recievers: {}',
+  };
+  const env = { NODE_OPTIONS: '--import ./register.mjs' };
+  expect(await runCli(['run', '--config', 'bell.yaml'], { files, env })).toMatchObject({
+    signal: null,
+    stdout: expect.stringContaining('sent true'),
+    stderr: expect.stringContaining('unknown key "recievers"'),
+  });
 });
