@@ -40,25 +40,30 @@ async function* chunksOf(response: IncomingMessage): AsyncGenerator<Buffer[]> {
   }
 }
 
-/** Yields the whole lines of each read of a watch. A long line's pieces are joined once, when its end comes. */
-export async function* linesOf(response: IncomingMessage): AsyncGenerator<Buffer[]> {
-  let pieces: Buffer[] = [];
-  let size = 0;
-  for await (const chunks of chunksOf(response)) {
-    const lines: Buffer[] = [];
-    for (const chunk of chunks) {
-      for (let start = 0; start < chunk.length;) {
-        const newline = chunk.indexOf(NEWLINE, start);
-        const piece = chunk.subarray(start, newline === -1 ? undefined : newline);
-        size += piece.length;
-        if (size > MAX_LINE_MIB * 2 ** 20) throw new Error(`a watch event is larger than ${MAX_LINE_MIB} MiB`);
-        pieces.push(piece);
-        if (newline === -1) break;
-        if (size > 0) lines.push(pieces.length === 1 ? piece : Buffer.concat(pieces));
-        [pieces, size, start] = [[], 0, newline + 1];
-      }
+/** The start of a line whose end has yet to come. */
+type Unfinished = { pieces: Buffer[]; size: number };
+
+/** Empties `chunks`. A long line's pieces are joined once, when its end comes. */
+function takeLines(chunks: Buffer[], unfinished: Unfinished): Buffer[] {
+  const lines: Buffer[] = [];
+  for (const chunk of chunks.splice(0)) {
+    for (let start = 0; start < chunk.length;) {
+      const newline = chunk.indexOf(NEWLINE, start);
+      const piece = chunk.subarray(start, newline === -1 ? undefined : newline);
+      unfinished.size += piece.length;
+      if (unfinished.size > MAX_LINE_MIB * 2 ** 20) throw new Error(`a watch event is larger than ${MAX_LINE_MIB} MiB`);
+      unfinished.pieces.push(piece);
+      if (newline === -1) break;
+      if (unfinished.size > 0) lines.push(unfinished.pieces.length === 1 ? piece : Buffer.concat(unfinished.pieces));
+      [unfinished.pieces, unfinished.size, start] = [[], 0, newline + 1];
     }
-    yield lines;
   }
-  if (size > 0) throw new Error('the watch ended in the middle of an event');
+  return lines;
+}
+
+/** Yields the whole lines of each read of a watch. */
+export async function* linesOf(response: IncomingMessage): AsyncGenerator<Buffer[]> {
+  const unfinished: Unfinished = { pieces: [], size: 0 };
+  for await (const chunks of chunksOf(response)) yield takeLines(chunks, unfinished);
+  if (unfinished.size > 0) throw new Error('the watch ended in the middle of an event');
 }

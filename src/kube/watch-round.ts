@@ -99,6 +99,8 @@ export async function* watchRound(api: ApiServer, source: ListSource, round: Rou
       silence.stop();
       const progress: Progress = {};
       if (lines.length > 0) yield [{ changes: (skim) => changesIn(lines, progress, skim) }, progress];
+      // A waiting generator keeps what it last held, and a quiet watch may wait for the whole round.
+      lines.length = 0;
       if (progress.failure) throw progress.failure;
       silence.start();
     }

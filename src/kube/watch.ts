@@ -156,6 +156,22 @@ async function* untilWorthListing(
   }
 }
 
+/** In a generator of its own, since one that went on to watch would keep the last objects alive. */
+async function* wholeList(
+  api: ApiServer,
+  source: ListSource,
+  position: Position,
+  signal: AbortSignal,
+): AsyncGenerator<Call> {
+  yield (handlers) => handlers.listStarted();
+  for await (const page of listPages(api, source, signal)) {
+    position.resourceVersion = page.resourceVersion;
+    position.source = { ...source, path: page.path };
+    yield (handlers) => handlers.listedPage(page.items);
+  }
+  yield (handlers) => handlers.listEnded(position.isInDoubt);
+}
+
 /** Yields the handler calls and does not make them, so that a handler's error is never taken for the server's. */
 async function* callsFor(api: ApiServer, source: ListSource, options: WatchOptions): AsyncGenerator<Call> {
   const { signal } = options;
@@ -163,13 +179,7 @@ async function* callsFor(api: ApiServer, source: ListSource, options: WatchOptio
   while (!signal.aborted) {
     let isOfWatch = false;
     try {
-      yield (handlers) => handlers.listStarted();
-      for await (const page of listPages(api, source, signal)) {
-        position.resourceVersion = page.resourceVersion;
-        position.source = { ...source, path: page.path };
-        yield (handlers) => handlers.listedPage(page.items);
-      }
-      yield (handlers) => handlers.listEnded(position.isInDoubt);
+      yield* wholeList(api, source, position, signal);
       isOfWatch = true;
       yield* rounds(api, position, options);
     } catch (error) {

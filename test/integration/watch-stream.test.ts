@@ -4,6 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { afterAll, describe, expect, test, type TestContext } from 'vitest';
 import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { connect } from '../../src/kube/connect.ts';
@@ -52,6 +54,26 @@ test('a page that is too large to read is asked for again in smaller parts', asy
   const { value } = await listPages(await connect({ kubeconfig }), source).next();
   expect(value).toEqual({ items: [], resourceVersion: '1', path: source.path, endsPage: true });
   expect(limits).toEqual(['500', '150']);
+});
+
+test('a quiet watch keeps nothing of what it has listed or read', async (context) => {
+  setFlagsFromString('--expose-gc');
+  const collectGarbage = runInNewContext('gc');
+  const kubeconfig = await serve(context, (response, query) =>
+    query.has('watch')
+      ? response.write(event('ADDED', 'x'.repeat(10_000)))
+      : response.end(JSON.stringify({ metadata: { resourceVersion: '1' }, items: [{ metadata: { name: 'a' } }] })),
+  );
+  const read: WeakRef<object>[] = [];
+  const seen = await startFollower(context, kubeconfig, source, {
+    listedPage: ([item]: any[]) => void read.push(new WeakRef(item)),
+    changed(batch) {
+      for (const { line } of batch.changes()) read.push(new WeakRef(line.buffer));
+    },
+  });
+  await waitFor('the event', () => seen.provedAlive.length > 0);
+  collectGarbage();
+  expect(read.map((each) => each.deref() === undefined)).toEqual([true, true]);
 });
 
 describe.concurrent('a broken answer', () => {
