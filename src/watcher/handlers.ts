@@ -45,8 +45,6 @@ export function handlersFor(
       if (watch.watch.state === 'absent' || watch.watch.state === 'forbidden')
         await factWriter.setState(watch, 'listing');
       await inSlices(objects, (object) => tracker.saw(object, observation), write, USUAL);
-      // A page is all there at once, and objects that cause no write would never let go of the process.
-      if (objects.length > 0) await USUAL.nextTurn();
     },
     async listEnded(isInDoubt) {
       watch.watch.hasListed = true;

@@ -25,7 +25,7 @@ const WRITE_AFTER_MS = 25;
 /** When the first slice began in this turn of the event loop. */
 let busySince: number | undefined;
 
-/** Hundreds of watches can get events at once, and their first slices together would outlast the leases. */
+/** Short slices add up, as when hundreds of watches get events at once or a page has many parts, and would outlast the leases. */
 function isTurnFull(): boolean {
   if (busySince === undefined) void setImmediate().then(() => (busySince = undefined));
   busySince ??= performance.now();
