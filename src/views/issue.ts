@@ -122,6 +122,8 @@ export function nameOf(issue: Issue): string {
 /** An Application is an object of the hub, and may run elsewhere. So a subject with a destination gets no cluster. */
 function subjectFields(issue: Issue): Field[] {
   const { subject } = issue;
+  // A rollup of blind clusters is in none of them.
+  if (subject.cluster === '') return [];
   const cluster = `cluster ${shortLine(subject.cluster, 60)}`;
   const hasDestination = destinationText(issue) !== undefined;
   // These rollups are not objects, and their members may run anywhere.
