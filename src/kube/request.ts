@@ -69,7 +69,12 @@ function send(
       if (isTls ? request.reusedSocket : !socket.connecting) return;
       const giveUp = (): void => void request.destroy(new Error(`no connection after ${CONNECT_TIMEOUT_MS / 1000}s`));
       const timer = setTimeout(giveUp, CONNECT_TIMEOUT_MS);
-      for (const event of [isTls ? 'secureConnect' : 'connect', 'close']) socket.once(event, () => clearTimeout(timer));
+      // A listener left on the socket would keep this request for as long as the connection lasts.
+      const stopTimer = (): void => {
+        clearTimeout(timer);
+        socket.off('close', stopTimer);
+      };
+      socket.once(isTls ? 'secureConnect' : 'connect', stopTimer).once('close', stopTimer);
     });
     request.end(body === undefined || typeof body === 'string' ? body : JSON.stringify(body));
   });

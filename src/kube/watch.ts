@@ -48,6 +48,11 @@ export function backoffMs(failures: number, random: number): number {
   return (BACKOFF_STEPS_MS[Math.min(failures, BACKOFF_STEPS_MS.length - 1)] ?? 0) * (0.8 + 0.3 * random);
 }
 
+/** Up to a fifth shorter. Thousands of rounds that ended together would go on doing so, and hold up alerts each time. */
+export function secondsOfRound(longest: number, random: number): number {
+  return longest - Math.floor((random * longest) / 5);
+}
+
 /** A 401 is `unreachable`: it says that we are blind to the whole cluster, and nothing about one kind. */
 export function failureOf(error: unknown): WatchFailure {
   const status = error instanceof ApiError ? error.status : undefined;
@@ -123,7 +128,7 @@ async function* rounds(
   position.isInDoubt = true;
   for (;;) {
     try {
-      yield* oneRound(api, position, isDown ? RESUMING_SECONDS : roundSeconds, signal);
+      yield* oneRound(api, position, isDown ? RESUMING_SECONDS : secondsOfRound(roundSeconds, Math.random()), signal);
       if (isDown) yield (handlers) => handlers.resumed();
       [isDown, position.isInDoubt, throttled] = [false, false, undefined];
     } catch (error) {

@@ -11,7 +11,7 @@ import { removeScratch, scratchFolder } from '../../scripts/rig/scratch.ts';
 import { connect } from '../../src/kube/connect.ts';
 import { listPages } from '../../src/kube/list.ts';
 import { requestJson } from '../../src/kube/request.ts';
-import { backoffMs } from '../../src/kube/watch.ts';
+import { backoffMs, secondsOfRound } from '../../src/kube/watch.ts';
 import { startFollower } from '../support/follower.ts';
 import { eventually, sleep, waitFor } from '../support/wait.ts';
 
@@ -212,4 +212,13 @@ test('at its shortest the backoff makes under 15 attempts a minute, and at its l
   const waits = (random: number) => Array.from({ length: 14 }, (_, failures) => backoffMs(failures, random));
   expect(waits(0).reduce((sum, ms) => sum + ms)).toBeGreaterThan(60_000);
   expect(Math.max(...waits(1))).toBeLessThan(10_000);
+});
+
+test('rounds vary in length, and none is longer than asked or under a second', () => {
+  const lengths = (longest: number) => [0, 0.5, 0.999].map((random) => secondsOfRound(longest, random));
+  expect([30, 10, 1].map(lengths)).toEqual([
+    [30, 27, 25],
+    [10, 9, 9],
+    [1, 1, 1],
+  ]);
 });
