@@ -11,7 +11,7 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
   }
 
   // Left alone, V8 lets the heap reach four times its live size between collections.
-  setFlagsFromString('--heap-growing-percent=35');
+  setFlagsFromString('--heap-growing-percent=25');
   // It also learns that Redis's replies live long, and then keeps every row in them until the next full collection.
   setFlagsFromString('--no-allocation-site-pretenuring');
   const setup = read();
