@@ -58,7 +58,7 @@ export const PlaceChips: FC<{ issue: Issue; url: URL; hasClusters: boolean }> = 
       {destination && destination !== LOCAL_DESTINATION && (
         <FilterChip url={url} name="destination" value={destination} />
       )}
-      {hasClusters && <FilterChip url={url} name="cluster" value={issue.subject.cluster} />}
+      {hasClusters && issue.subject.cluster && <FilterChip url={url} name="cluster" value={issue.subject.cluster} />}
     </>
   );
 };

@@ -43,7 +43,7 @@ const countedOf = perObject(({ issue }: Listed): Counted => {
     reason: [reason],
     team: teamsOf(issue),
     destination: routingLabels.destination ? [routingLabels.destination] : [],
-    cluster: [subject.cluster],
+    cluster: subject.cluster ? [subject.cluster] : [],
     severity: [severity],
     cause: coveredBy ? [coveredBy] : [],
   };

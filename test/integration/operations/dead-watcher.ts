@@ -19,8 +19,10 @@ test.concurrent(
       pager: pagerduty.receiver(),
     };
     const names = Object.keys(receivers);
-    await stage.run(
-      { clusters, receivers, routes: [{ to: names }], rules: { WatchBlind: { for: '0s' } } },
+    const token = 'a'.repeat(64);
+    const web = { tokens: [{ name: 'oncall', token, role: 'viewer' }] };
+    const driftbell = await stage.run(
+      { clusters, receivers, web, routes: [{ to: names }], rules: { WatchBlind: { for: '0s' } } },
       role('worker'),
     );
     await waitFor(
@@ -38,5 +40,9 @@ test.concurrent(
       incidents: pagerduty.incidents.length,
     }).toEqual({ slack: ['Critical: WatchBlind · clusters'], opened: 1, incidents: 1 });
     expect(pagerduty.incidents[0].payload.summary).toContain('unable to watch 30 clusters');
+
+    const page = await (await fetch(driftbell.url, { headers: { authorization: `Bearer ${token}` } })).text();
+    expect(page).toContain('unable to watch 30 clusters');
+    expect(page).not.toContain('<span>cluster</span>');
   },
 );
