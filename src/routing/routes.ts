@@ -75,7 +75,8 @@ export function matchRoutes(
   }
   const isEachRouted = take(issue.followsMembers ? heard : [...matchables, ...unsilenced], settings.routes);
   // Such a rollup takes a route of its own only if that asks for its reason, so it never falls to a catch-all.
-  if (issue.followsMembers)
+  // Blind clusters have that reason themselves, so their own routes have settled who hears of them.
+  if (issue.followsMembers && issue.category !== 'self')
     take(
       matchables,
       settings.routes.filter(({ match }) => match.reason),

@@ -2,7 +2,7 @@ import { groupBy } from '../lib/multimap.ts';
 import { count } from '../lib/text.ts';
 import { MINUTE } from '../lib/time.ts';
 import { createdAtOf, isFiring, issueKey, wasRouted, worseOf, type Issue, type Subject } from '../model/issue.ts';
-import { CLEAR, found, REPLACED, type Answer, type Finding, type Result } from '../model/result.ts';
+import { CLEAR, EXCLUDED, found, REPLACED, type Answer, type Finding, type Result } from '../model/result.ts';
 import { affectedLine, FEWEST_IN_ROLLUP } from '../model/rollup.ts';
 import type { Context } from './rule.ts';
 
@@ -14,6 +14,8 @@ const KIND = 'Clusters';
 const JOINS_FOR = 2 * MINUTE;
 /** How long a new issue waits for a rollup to form, whatever its timer. */
 const FORMS_WITHIN = 4000;
+/** With a shorter `resolveAfter`, clusters may recover and end between two evaluations of their rollup. */
+const RECOVERY_SEEN_WITHIN = 30_000;
 const CAUSES_NAMED = 3;
 
 /** It is in no cluster, so no route, override or silence that names one applies to it. */
@@ -21,11 +23,17 @@ function subjectOf(number: number): Subject {
   return { cluster: '', kind: KIND, namespace: '', name: number === 1 ? 'clusters' : `clusters-${number}` };
 }
 
+/** Whoever takes or mutes a rollup does so for the clusters that it has then. */
+function isForming({ openedAt, ack, snooze, silence }: Issue, now: number): boolean {
+  return openedAt === undefined || (now < openedAt + JOINS_FOR && !ack && !snooze && !silence);
+}
+
 /** The first rollup that is still forming, or does not exist. */
 function joinableKey({ issueAt, now }: Context): string {
   for (let number = 1; ; number++) {
     const key = issueKey('self', subjectOf(number));
-    if (now < (issueAt(key)?.openedAt ?? Infinity) + JOINS_FOR) return key;
+    const rollup = issueAt(key);
+    if (!rollup || isForming(rollup, now)) return key;
   }
 }
 
@@ -43,7 +51,15 @@ export function asMember(key: string, context: Context): Pick<Finding, 'causeKey
   };
 }
 
-function rollupOf(subject: Subject, members: Issue[], stored: Issue | undefined): Answer<'WatchBlind'> {
+function rollupOf(
+  subject: Subject,
+  members: Issue[],
+  stored: Issue | undefined,
+  { settings }: Context,
+): Answer<'WatchBlind'> {
+  // Its clusters have left without recovering, as when they are taken out of the config.
+  if (members.length === 0 && stored?.clearSince === undefined && settings.resolveAfter >= RECOVERY_SEEN_WITHIN)
+    return EXCLUDED;
   const blind = members.filter(({ clearSince }) => clearSince === undefined);
   const [first] = blind;
   if (!first) return CLEAR;
@@ -83,6 +99,16 @@ function rollupOf(subject: Subject, members: Issue[], stored: Issue | undefined)
   });
 }
 
+/**
+ * Rollups are filed under the first cluster, and a new config may put another first. Until that one is evaluated, this
+ * cluster must keep a rollup that it has, or form the one that its issue has lost, or every member would be announced.
+ */
+export function standsInForFirst(key: string, { issueAt, issuesInScope }: Context): boolean {
+  const issue = issueAt(key);
+  const hasLostRollup = issue?.coveredBy !== undefined && !issueAt(issue.coveredBy);
+  return hasLostRollup || issuesInScope().some(({ subject }) => subject.kind === KIND);
+}
+
 /** The rollups of the clusters' own issues, which `keyOf` finds. */
 export function blindRollups(keyOf: (cluster: string) => string, context: Context): Result<'WatchBlind'>[] {
   const { cache, issueAt, issuesInScope } = context;
@@ -92,6 +118,6 @@ export function blindRollups(keyOf: (cluster: string) => string, context: Contex
   const stored = issuesInScope().flatMap(({ key, subject }) => (subject.kind === KIND ? key : []));
   return [...new Set([...byRollup.keys(), ...stored])].map((key) => {
     const subject = { ...subjectOf(1), name: key.slice(key.lastIndexOf('/') + 1) };
-    return { key, ...rollupOf(subject, byRollup.get(key) ?? [], issueAt(key)) };
+    return { key, ...rollupOf(subject, byRollup.get(key) ?? [], issueAt(key), context) };
   });
 }

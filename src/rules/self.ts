@@ -7,7 +7,7 @@ import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Evaluation, type Res
 import type { ReceiverFailure, SelfStatus } from '../model/self-status.ts';
 import { receiverNamed } from '../model/settings.ts';
 import type { Watch } from '../model/watch.ts';
-import { asMember, blindRollups } from './blind-clusters.ts';
+import { asMember, blindRollups, standsInForFirst } from './blind-clusters.ts';
 import { configuredFor } from './overrides.ts';
 import { nextTick, type Context, type Reasons, type Rule } from './rule.ts';
 
@@ -163,8 +163,9 @@ function evaluateSelf(_target: string, context: Context): Evaluation<SelfReason>
   ];
   // Issues that are not about any cluster are filed under the first one.
   const isFirst = cache.keys().next().value === cluster.name;
-  if (isFirst) {
+  if (isFirst || standsInForFirst(watchKeyOf(cluster.name), context))
     results.push(...blindRollups(watchKeyOf, context));
+  if (isFirst) {
     results.push(resultFor(cluster, 'Store', 'redis', (subject) => evaluateLoss(subject, selfStatus, now)));
     const failing = context.issuesInScope().filter(({ reason }) => reason === 'DeliveryFailing');
     for (const name of new Set([

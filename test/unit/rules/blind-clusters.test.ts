@@ -5,17 +5,28 @@ import { HOUR, MINUTE, SECOND, START, timeline } from '../../support/timeline.ts
 
 const TWO_RECEIVERS = { receivers: { ops: { console: {} }, edge: { console: {} } } };
 
+const clustersNamed = (names: string[]) => names.map((name) => ({ name, context: name }));
+
 function fleet(size: number, config = {}, options = {}) {
   const names = Array.from({ length: size }, (_, index) => `c${index}`);
-  const t = timeline({ clusters: names.map((name) => ({ name, context: name })), ...config }, [], options);
-  t.engine().selfStatus = { since: START, receiverFailures: new Map() };
-  t.engine().sharedInputs = undefined;
+  const t = timeline({ clusters: clustersNamed(names), ...config }, [], options);
+  const startSelfRule = () => {
+    t.engine().selfStatus = { since: START, receiverFailures: new Map() };
+    t.engine().sharedInputs = undefined;
+  };
+  startSelfRule();
+  const reload = (changed: object) => {
+    t.setWorking(false);
+    t.restartWorker({ clusters: clustersNamed(names), ...config, ...changed });
+    startSelfRule();
+    t.setWorking(true);
+  };
   const set = (state: string, ...numbers: number[]) => {
     for (const number of numbers) t.feed('Application', state, names[number]);
   };
   const news = () =>
     t.told.filter(({ did }) => did !== 'update').map(({ to, did, issue }) => `${to} ${did} ${issue.key}`);
-  return { ...t, set, news };
+  return { ...t, set, news, reload };
 }
 
 test('one dead watcher of 500 clusters is told once, and so is its end', () => {
@@ -107,4 +118,94 @@ test('it is only as severe as its clusters, and does not count one for which the
   t.set('blind', 0, 1, 2, 3);
   t.wait(5 * MINUTE);
   expect(t.told.map(({ issue }) => [issue.severity, issue.affected])).toEqual([['warning', 3]]);
+});
+
+test('its message does not say which cluster it is in', () => {
+  const t = fleet(5);
+  t.set('blind', 1, 2, 3);
+  t.wait(5 * MINUTE);
+  const text = issueLines(issueView(t.told[0].issue, t.now())).join('\n');
+  expect(text).toContain('Affected: c1, c2, c3');
+  expect(text).not.toMatch(/in cluster|Where/);
+});
+
+test.for([
+  { to: ['edge'], told: ['edge post self/Clusters/clusters'] },
+  { to: [], told: [] },
+])('a route for WatchBlind that none of its clusters would reach does not take it: $to', ({ to, told }) => {
+  const routes = [
+    { match: { cluster: '!c0' }, to },
+    { match: { reason: 'WatchBlind' }, to: 'ops' },
+  ];
+  const t = fleet(5, { ...TWO_RECEIVERS, routes });
+  t.set('blind', 1, 2, 3);
+  t.wait(5 * MINUTE);
+  expect(t.news()).toEqual(told);
+});
+
+test.for([{ do: 'ack' }, { do: 'snooze', for: HOUR }])('after its $do, a further blind cluster is news', (action) => {
+  const t = fleet(5);
+  t.set('blind', 1, 2, 3);
+  t.wait(2 * MINUTE);
+  t.act('clusters', action);
+  t.wait(MINUTE);
+  t.set('blind', 4);
+  t.wait(5 * MINUTE);
+  expect(t.heard()).toEqual(['2m post WatchBlind clusters', '5m post WatchBlind c4']);
+});
+
+test('a silence on it does not hide a cluster that goes blind afterwards', () => {
+  const t = fleet(5);
+  t.set('blind', 1, 2, 3);
+  t.wait(2 * MINUTE);
+  applySilence(t.engine(), 's1', { id: 's1', match: { name: ['clusters'] }, until: START + HOUR } as any);
+  t.wait(MINUTE);
+  t.set('blind', 4);
+  t.wait(5 * MINUTE);
+  expect(t.heard()).toEqual(['2m post WatchBlind clusters', '5m post WatchBlind c4']);
+});
+
+test.for([
+  ['removed from the config', { clusters: clustersNamed(['c0', 'c4', 'c5']) }],
+  ['no longer checked', { rules: { WatchBlind: { overrides: [{ match: { cluster: 'c*' }, enabled: false }] } } }],
+] as const)('it is not called resolved when its clusters are %s', ([, changed]) => {
+  const t = fleet(6);
+  t.set('blind', 1, 2, 3);
+  t.wait(5 * MINUTE);
+  t.reload(changed);
+  t.wait(10 * MINUTE);
+  expect(t.news()).toEqual(['console post self/Clusters/clusters', 'console excluded self/Clusters/clusters']);
+});
+
+test.for(['0s', '1s', '1m'])('it is resolved when its clusters are back, with a resolveAfter of %s', (resolveAfter) => {
+  const t = fleet(5, { resolveAfter }, { step: SECOND });
+  t.stopWatching();
+  t.wait(3 * MINUTE);
+  t.relist();
+  t.wait(2 * MINUTE);
+  expect(t.news()).toEqual(['console post self/Clusters/clusters', 'console recovered self/Clusters/clusters']);
+});
+
+test('it carries on when another cluster is put first in the config', () => {
+  const t = fleet(5);
+  t.set('blind', 1, 2, 3);
+  t.wait(5 * MINUTE);
+  t.reload({ clusters: clustersNamed(['c4', 'c0', 'c1', 'c2', 'c3']) });
+  t.wait(10 * MINUTE);
+  expect(t.news()).toEqual(['console post self/Clusters/clusters']);
+  t.set('live', 1, 2, 3);
+  t.wait(10 * MINUTE);
+  expect(t.news().slice(1)).toEqual(['console recovered self/Clusters/clusters']);
+});
+
+test('its clusters are not announced one by one when the first cluster is removed', () => {
+  const t = fleet(6);
+  t.set('blind', 1, 2, 3);
+  t.wait(MINUTE);
+  // Stored after the rollup, it is evaluated once that has ended, and before the new first cluster is.
+  t.set('blind', 4);
+  t.wait(5 * MINUTE);
+  t.reload({ clusters: clustersNamed(['c5', 'c1', 'c2', 'c3', 'c4']) });
+  t.wait(10 * MINUTE);
+  expect(t.news()).toEqual(['post', 'excluded', 'post'].map((did) => `console ${did} self/Clusters/clusters`));
 });
