@@ -5,7 +5,15 @@ import type { Result } from '../model/result.ts';
 import { isVisible } from '../model/watch.ts';
 import { RULES } from '../rules/registry.ts';
 import { enqueueScopesOf, type Engine } from './engine.ts';
-import { enqueue, enqueueFixed, markUrgent, moveScopes, partsOf, type WorkQueue } from './work-queue.ts';
+import {
+  createWorkQueue,
+  enqueue,
+  enqueueFixed,
+  markUrgent,
+  moveScopes,
+  partsOf,
+  type WorkQueue,
+} from './work-queue.ts';
 
 // Enqueues every scope of a cluster. For 50,000 Applications that takes seconds, which in one go would cost the lease.
 // Meanwhile none of its scopes is evaluated, or an issue could be sent before the one that covers it has been found.
@@ -73,7 +81,8 @@ export function enqueueWholeClusters(engine: Engine, outdated: Cluster[], mostFa
   }
   const { names, facts } = wholeClusters.current;
   const toHold = new Set([...waiting].map(({ name }) => name));
-  const isDone = enqueueSome({ ...engine, workQueue: held }, facts, mostFacts);
+  const found = createWorkQueue();
+  const isDone = enqueueSome({ ...engine, workQueue: found }, facts, mostFacts);
   // One that is done is evaluated even if it waits again, so that a cluster that keeps changing still alerts.
   for (const name of names) {
     if (isDone) toHold.delete(name);
@@ -82,6 +91,8 @@ export function enqueueWholeClusters(engine: Engine, outdated: Cluster[], mostFa
   wholeClusters.heldNames = toHold;
   const isHeld = (scope: string): boolean => toHold.size > 0 && toHold.has(partsOf(scope).cluster);
   if (toHold.size > 0) moveScopes(workQueue, held, isHeld);
+  // What was left of the last backlog goes first, or a cluster that keeps changing would never get to it.
+  moveScopes(found, held, () => true);
   if (!isDone) return;
   moveScopes(held, workQueue, (scope) => !isHeld(scope));
   enqueueIssues(engine, names);

@@ -40,14 +40,18 @@ export function enqueueFixed(workQueue: WorkQueue, rules: Rule[], cluster: strin
     for (const target of rule.fixedTargets ?? []) enqueue(workQueue, scopeOf(rule, cluster, target));
 }
 
-/** Those that are urgent stay so. */
+/** Those that are urgent stay so, and a rule that is behind stays so. */
 export function moveScopes(from: WorkQueue, to: WorkQueue, moves: (scope: string) => boolean): void {
-  for (const [rule, scopes] of from.queued)
+  for (const [rule, scopes] of from.queued) {
+    const since = from.behindSince.get(rule) ?? Infinity;
     for (const scope of scopes) {
       if (!moves(scope)) continue;
       removeFrom(from.queued, rule, scope);
       addTo(to.queued, rule, scope);
+      if (since < (to.behindSince.get(rule) ?? Infinity)) to.behindSince.set(rule, since);
     }
+    if (!from.queued.has(rule)) from.behindSince.delete(rule);
+  }
   for (const scope of from.urgent.splice(0)) markUrgent(moves(scope) ? to : from, scope);
 }
 

@@ -3,7 +3,7 @@ import { evaluate, hasWork } from '../../../src/engine/evaluate.ts';
 import { applicationRule } from '../../../src/rules/application/rule.ts';
 import { ISSUE_STAGES } from '../../../src/service/pipeline.ts';
 import { application, deployment } from '../../support/objects.ts';
-import { HOUR, MINUTE, START, timeline } from '../../support/timeline.ts';
+import { HOUR, MINUTE, SECOND, START, timeline } from '../../support/timeline.ts';
 
 const BUDGET = { scopes: 50 };
 const fleet = (options = {}) =>
@@ -91,4 +91,25 @@ test('its other issues do not wait, and a spoke that keeps changing holds it onl
       .map(({ live }) => live?.category);
   });
   expect(opened).toEqual([['drift'], [], [], [], ['health']]);
+});
+
+test.each([
+  ['the first rule', application('shop', { reconciledAt: START, sync: 'OutOfSync' }), 'OutOfSyncManual'],
+  ['a later rule', deployment('shop'), 'UnmanagedWorkload'],
+])('a cluster that keeps changing still gets to the end of its backlog, for %s', (_, last, reason) => {
+  const others = Array.from({ length: 100 }, (_, index) => deployment(`web-${index}`, { namespace: 'kube-system' }));
+  const t = timeline({}, [...fleet(), ...others]);
+  const engine = t.engine();
+  // What a list finds is not urgent.
+  t.feed('Application', 'blind');
+  t.put(last);
+  t.setWorking(false);
+  const cluster = engine.cache.get('default')!;
+  const watches = cluster.watchStatus.watches.map((watch) => ({ ...watch, state: 'live' as const }));
+  cluster.watchStatus = { ...cluster.watchStatus, watches };
+  for (let second = 0; second < 100; second++) {
+    engine.wholeClusters.waiting.add(cluster);
+    evaluate(engine, START + second * SECOND, ISSUE_STAGES, BUDGET);
+  }
+  expect(t.issues().filter(({ subject }) => subject.name === 'shop')).toMatchObject([{ reason }]);
 });
