@@ -9,9 +9,10 @@ import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer } from '../../model/result
 import { badSince, episodeOf, spellsOf, type Onset, type Transitions } from '../../model/transitions.ts';
 import { configuredFor } from '../overrides.ts';
 import { about, subjectOf, type Context, type Reasons } from '../rule.ts';
+import { childKeys, heldForChildren } from './children.ts';
 import { deletedResources } from './missing.ts';
 import { failureKeys } from './sync.ts';
-import { childKeys, healthCauses } from './unhealthy.ts';
+import { healthCauses } from './unhealthy.ts';
 
 export const HEALTH_REASONS = {
   HealthDegraded: {
@@ -52,6 +53,7 @@ function missing(
   const isNew = app.deployedRevision === undefined && app.operation === undefined;
   if (isNew && blockedBy) return EXCLUDED;
   const details = resources.map(missingLine);
+  const hasOwnCause = !resources.every(isChild) || app.sync === 'OutOfSync';
   return found({
     ...about(app),
     reason: 'HealthMissing',
@@ -66,10 +68,8 @@ function missing(
       action: 'Sync it, and find out what deleted its resources or kept them from being created.',
       details,
     },
-    causeKeys: [
-      ...failureKeys(app),
-      ...(resources.every(isChild) && app.sync !== 'OutOfSync' ? childKeys(app, context) : []),
-    ],
+    causeKeys: [...failureKeys(app), ...(hasOwnCause ? [] : childKeys(app, context))],
+    ...(hasOwnCause ? {} : heldForChildren(app, context)),
   });
 }
 
@@ -137,6 +137,7 @@ function unhealthy(app: ApplicationFact, context: Context): Answer<HealthReason>
       ...(hasOwnCause ? [] : childKeys(app, context)),
       ...(waitsForIt ? [issueKey('sync', subjectOf(app))] : []),
     ],
+    ...(hasOwnCause ? {} : heldForChildren(app, context)),
   });
 }
 

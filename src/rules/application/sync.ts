@@ -15,8 +15,9 @@ import { objectAt } from '../../model/resource.ts';
 import { CLEAR, found, UNKNOWN, type Answer } from '../../model/result.ts';
 import { configuredFor } from '../overrides.ts';
 import { about, subjectOf, type Context, type Reasons } from '../rule.ts';
+import { clustersOfChildren } from './children.ts';
 import { admissionDenied } from './denial.ts';
-import { destinationsOf, healthCauses } from './unhealthy.ts';
+import { healthCauses } from './unhealthy.ts';
 
 export const SYNC_REASONS = {
   AdmissionDenied: {
@@ -84,7 +85,7 @@ function actionOnRunning(message: string | undefined, retries: number | undefine
 function awaitedKeys(app: ApplicationFact, context: Context): string[] {
   const name = /argoproj\.io\/Application\/(\S+)/.exec(app.operation?.message ?? '')?.[1];
   const child = app.children?.map(objectAt).find((each) => each.kind === 'Application' && each.name === name);
-  const ofChild = destinationsOf(app, context).flatMap(({ name: cluster }) =>
+  const ofChild = clustersOfChildren(app, context).flatMap(({ name: cluster }) =>
     child ? ['sync', 'health'].map((category) => issueKey(category, { ...child, cluster })) : [],
   );
   return [...ofChild, ...(app.health === 'Degraded' ? [issueKey('health', subjectOf(app))] : [])];

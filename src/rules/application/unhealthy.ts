@@ -25,10 +25,10 @@ import {
   type PodFact,
   type WorkloadFact,
 } from '../../model/facts.ts';
-import { issueKey, type Subject } from '../../model/issue.ts';
+import type { Subject } from '../../model/issue.ts';
 import { objectAt, subjectName } from '../../model/resource.ts';
 import { canRead, isVisible } from '../../model/watch.ts';
-import { subjectOf, type Context } from '../rule.ts';
+import type { Context } from '../rule.ts';
 
 export const ABORTED_ACTION =
   'The old version still serves. Fix the new one and commit, or retry the Rollout if its analysis was wrong.';
@@ -132,22 +132,4 @@ export function healthCauses(app: ApplicationFact, context: Context): HealthCaus
   if (failed[0]?.type === 'RolloutAborted') return { lines, action: ABORTED_ACTION };
   if (failed[0]) return { lines, action: 'Fix the cause in the error.', signatures: failed[0].signatures };
   return { lines, action: pods[0] && "Read those pods' events and logs, and roll back if the last change caused it." };
-}
-
-/**
- * The issues of the child Applications and ApplicationSets that would explain a parent's health. A parent follows its
- * children with a delay, so a child that has just recovered still counts for as long as its issue is open.
- */
-export function childKeys(app: ApplicationFact, context: Context): string[] {
-  const earlier = context.issueAt(issueKey('health', subjectOf(app)))?.causeKeys ?? [];
-  return destinationsOf(app, context).flatMap((cluster) =>
-    (app.children ?? []).flatMap((each) => {
-      const { kind, namespace, name } = objectAt(each);
-      const child = liveFactAt(cluster, kind === 'Application' ? kind : 'ApplicationSet', namespace, name);
-      if (!child || child === app) return [];
-      const key = issueKey(child.kind === 'Application' ? 'health' : 'sync', subjectOf(child));
-      const explains = child.kind === 'Application' ? child.health === app.health : child.failure !== undefined;
-      return explains || (earlier.includes(key) && context.issueAt(key)?.state === 'open') ? key : [];
-    }),
-  );
 }
