@@ -3,7 +3,7 @@ import { healthReading, isRunning } from '../../kinds/application/signals.ts';
 import { someOf } from '../../lib/text.ts';
 import { HOUR, MINUTE } from '../../lib/time.ts';
 import type { ApplicationFact } from '../../model/facts.ts';
-import { issueKey } from '../../model/issue.ts';
+import { issueKey, type Issue } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';
 import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer } from '../../model/result.ts';
 import { badSince, episodeOf, spellsOf, type Onset, type Transitions } from '../../model/transitions.ts';
@@ -12,7 +12,7 @@ import { about, subjectOf, type Context, type Reasons } from '../rule.ts';
 import { childKeys, heldForChildren } from './children.ts';
 import { deletedResources } from './missing.ts';
 import { failureKeys } from './sync.ts';
-import { healthCauses } from './unhealthy.ts';
+import { hasBlindWorkload, healthCauses } from './unhealthy.ts';
 
 export const HEALTH_REASONS = {
   HealthDegraded: {
@@ -92,6 +92,11 @@ function alternatesUntil(app: ApplicationFact, episode: Transitions, context: Co
   return turns.length >= 3 ? (episode.at(-1)?.[0] ?? 0) + timer : 0;
 }
 
+function isInErrorRollup(issue: Issue | undefined, { issueAt }: Context): boolean {
+  if (!issue || issue.clearSince !== undefined) return false;
+  return issue.causeKeys.map(issueAt).some((cause) => cause?.state === 'open' && cause.subject.kind === 'Error');
+}
+
 function unhealthy(app: ApplicationFact, context: Context): Answer<HealthReason> {
   const { health, progress = [] } = app.history?.transitions ?? {};
   const episode = episodeOf(health);
@@ -108,6 +113,8 @@ function unhealthy(app: ApplicationFact, context: Context): Answer<HealthReason>
   const hasOwnCause = worst !== undefined || !resources.every(isChild);
   const waitsForIt = !isDegraded && isRunning(app) && !/\bhook\b/.test(app.operation?.message ?? '');
   const issue = context.issueAt(issueKey('health', subjectOf(app)));
+  // An error that we cannot read has not ended. Otherwise its rollup would close, and each member be sent.
+  if (isDegraded && !signatures && isInErrorRollup(issue, context) && hasBlindWorkload(app, context)) return UNKNOWN;
   const flaps = !isDegraded && issue?.reason === 'ProgressingTooLong' && issue.flapping !== undefined;
   const recurs = !isDegraded && spellsOf(progress).length > 0 && progress.at(-1)?.[1] === 'bad';
   // A pod that restarts is Ready a moment before Argo CD says Healthy, and it is still the cause.

@@ -27,7 +27,7 @@ import {
 } from '../../model/facts.ts';
 import type { Subject } from '../../model/issue.ts';
 import { objectAt, subjectName } from '../../model/resource.ts';
-import { canRead, isVisible } from '../../model/watch.ts';
+import { canRead, isVisible, watchState } from '../../model/watch.ts';
 import type { Context } from '../rule.ts';
 
 export const ABORTED_ACTION =
@@ -98,6 +98,15 @@ export function failingWorkloads(app: ApplicationFact, context: Pick<Context, 'c
       const workload = isWorkloadKind(kind) ? liveFactAt(cluster, kind, namespace, name) : undefined;
       return workload?.problem ? workload : [];
     }),
+  );
+}
+
+export function hasBlindWorkload(app: ApplicationFact, context: Context): boolean {
+  const workloads = (app.workloads ?? []).map(objectAt);
+  return destinationsOf(app, context).some(({ watchStatus }) =>
+    workloads.some(
+      ({ kind, namespace }) => isWorkloadKind(kind) && watchState(watchStatus, kind, namespace) === 'blind',
+    ),
   );
 }
 
