@@ -1,3 +1,4 @@
+import { fitsAny } from '../lib/glob.ts';
 import { groupBy } from '../lib/multimap.ts';
 import type { TeamState } from '../model/acknowledgement.ts';
 import { wasRouted, withEntry, type Issue, type Matchable, type Staged } from '../model/issue.ts';
@@ -106,8 +107,17 @@ function unsilenced(issue: Issue, left: Applied, silences: Silence[], now: numbe
   return withTeamStates(told(next), told);
 }
 
+/** A rollup's own name is not that of a member, so it would fit `name=!checkout` and hide what that was meant to spare. */
+function sparesAny({ match }: Silence, members: Issue[]): boolean {
+  return (['kind', 'namespace', 'name'] as const).some((key) => {
+    const excluding = match[key]?.filter((glob) => glob.startsWith('!')) ?? [];
+    return excluding.length > 0 && members.some(({ subject }) => !fitsAny(['*', ...excluding], subject[key]));
+  });
+}
+
 function silenced(issue: Issue, members: Issue[], silences: Silence[], now: number): Issue {
-  const longest = silenceOn(issue, silences, now) ?? silenceOnAll(issue, members, silences, now);
+  const own = isRollup(issue) ? silences.filter((silence) => !sparesAny(silence, members)) : silences;
+  const longest = silenceOn(issue, own, now) ?? silenceOnAll(issue, members, silences, now);
   if (!longest) return issue.silence ? unsilenced(issue, issue.silence, silences, now) : issue;
   const silence = applied(longest);
   if (isSame(silence, issue.silence)) return issue;
