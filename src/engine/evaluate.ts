@@ -92,6 +92,7 @@ function evaluationOf({ engine, now }: Run, rule: Rule, scope: string): Evaluati
       issuesInScope,
       issuesCoveredBy,
       firstCoveredBy: (key) => firstUnder(issueIndex, 'byCause', key),
+      recoveredAt: (key) => engine.recoveries.get(key)?.endedAt,
     });
   } catch (error) {
     return { results: [], failures: [ruleFailure(rule, name, target, error)] };

@@ -14,7 +14,7 @@ const KIND = 'Clusters';
 const JOINS_FOR = 2 * MINUTE;
 /** How long a new issue waits for a rollup to form, whatever its timer. */
 const FORMS_WITHIN = 4000;
-/** With a shorter `resolveAfter`, clusters may recover and end between two evaluations of their rollup. */
+/** With a short `resolveAfter`, clusters may recover and end between two evaluations of their rollup. */
 const RECOVERY_SEEN_WITHIN = 30_000;
 const CAUSES_NAMED = 3;
 
@@ -55,11 +55,10 @@ function rollupOf(
   subject: Subject,
   members: Issue[],
   stored: Issue | undefined,
-  { settings }: Context,
+  hasAnyRecovered: () => boolean,
 ): Answer<'WatchBlind'> {
   // Its clusters have left without recovering, as when they are taken out of the config.
-  if (members.length === 0 && stored?.clearSince === undefined && settings.resolveAfter >= RECOVERY_SEEN_WITHIN)
-    return EXCLUDED;
+  if (members.length === 0 && stored?.clearSince === undefined && !hasAnyRecovered()) return EXCLUDED;
   const blind = members.filter(({ clearSince }) => clearSince === undefined);
   const [first] = blind;
   if (!first) return CLEAR;
@@ -111,13 +110,15 @@ export function standsInForFirst(key: string, { issueAt, issuesInScope }: Contex
 
 /** The rollups of the clusters' own issues, which `keyOf` finds. */
 export function blindRollups(keyOf: (cluster: string) => string, context: Context): Result<'WatchBlind'>[] {
-  const { cache, issueAt, issuesInScope } = context;
+  const { cache, issueAt, issuesInScope, recoveredAt, now } = context;
+  const hasAnyRecovered = (): boolean =>
+    [...cache.keys()].some((name) => now - (recoveredAt(keyOf(name)) ?? -Infinity) < RECOVERY_SEEN_WITHIN);
   const members = [...cache.keys()].flatMap((name) => issueAt(keyOf(name)) ?? []).filter((issue) => !wasRouted(issue));
   const byRollup = groupBy(members, ({ causeKeys }) => causeKeys[0] ?? '');
   byRollup.delete('');
   const stored = issuesInScope().flatMap(({ key, subject }) => (subject.kind === KIND ? key : []));
   return [...new Set([...byRollup.keys(), ...stored])].map((key) => {
     const subject = { ...subjectOf(1), name: key.slice(key.lastIndexOf('/') + 1) };
-    return { key, ...rollupOf(subject, byRollup.get(key) ?? [], issueAt(key), context) };
+    return { key, ...rollupOf(subject, byRollup.get(key) ?? [], issueAt(key), hasAnyRecovered) };
   });
 }

@@ -19,6 +19,8 @@ export type Context = {
   issuesInScope: () => Issue[];
   issuesCoveredBy: (key: string) => Issue[];
   firstCoveredBy: (key: string) => Issue | undefined;
+  /** When the last issue under a key recovered, if that was within the hour. */
+  recoveredAt: (key: string) => number | undefined;
 };
 
 /** What the engine, routing and the config know about a reason, so that a new one needs no change in them. */

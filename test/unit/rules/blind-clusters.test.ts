@@ -101,12 +101,19 @@ test('it goes to the receivers of the blind clusters, and to no others', () => {
   }
 });
 
-test.for(['c0', '!c3'])('a silence on cluster %s does not hide the others', (glob) => {
+test.for([
+  [{ cluster: ['c0'] }, 1],
+  [{ cluster: ['!c3'] }, 1],
+  [{ name: ['!c3'] }, 1],
+  [{ name: ['c*', '!c3'] }, 1],
+  [{ kind: ['!Cluster'] }, 1],
+  [{ name: ['!other'] }, 0],
+] as const)('a silence on %j hides no cluster that it leaves out', ([match, posts]) => {
   const t = fleet(5);
-  applySilence(t.engine(), 's1', { id: 's1', match: { cluster: [glob] }, until: START + HOUR } as any);
+  applySilence(t.engine(), 's1', { id: 's1', match, until: START + HOUR } as any);
   t.stopWatching();
   t.wait(5 * MINUTE);
-  expect(t.heard()).toEqual(['2m post WatchBlind clusters']);
+  expect(t.heard()).toEqual(Array(posts).fill('2m post WatchBlind clusters'));
 });
 
 test('it is only as severe as its clusters, and does not count one for which the rule is off', () => {
@@ -167,6 +174,7 @@ test('a silence on it does not hide a cluster that goes blind afterwards', () =>
 
 test.for([
   ['removed from the config', { clusters: clustersNamed(['c0', 'c4', 'c5']) }],
+  ['removed, with no resolveAfter', { clusters: clustersNamed(['c0', 'c4', 'c5']), resolveAfter: '0s' }],
   ['no longer checked', { rules: { WatchBlind: { overrides: [{ match: { cluster: 'c*' }, enabled: false }] } } }],
 ] as const)('it is not called resolved when its clusters are %s', ([, changed]) => {
   const t = fleet(6);

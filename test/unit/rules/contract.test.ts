@@ -64,6 +64,7 @@ function evaluationsOf(rule, { cache, settings, selfStatus, issueIndex }, now) {
       issuesInScope: () => issuesUnder(issueIndex, 'byScope', scope),
       issuesCoveredBy: (key) => issuesUnder(issueIndex, 'byCause', key),
       firstCoveredBy: (key) => issuesUnder(issueIndex, 'byCause', key)[0],
+      recoveredAt: () => undefined,
     };
     const context = { cache, cluster: cache.get(cluster), settings, selfStatus, now, ...lookUps };
     return { scope, cluster, ...rule.evaluate(target, context) };
