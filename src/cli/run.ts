@@ -10,8 +10,9 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
     return { config, log: createLog({ level: config.log.level, secrets: secretsOf(config) }) };
   }
 
-  // Left alone, V8 lets the heap reach four times its live size between collections.
-  setFlagsFromString('--heap-growing-percent=25');
+  // Left alone, V8 lets the heap reach four times its live size between collections. At 25% it saves a few MB,
+  // and an event that only moves `reconciledAt` costs half as much again.
+  setFlagsFromString('--heap-growing-percent=35');
   // It also learns that Redis's replies live long, and then keeps every row in them until the next full collection.
   setFlagsFromString('--no-allocation-site-pretenuring');
   const setup = read();
