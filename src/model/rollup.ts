@@ -13,6 +13,14 @@ export function affectedLine(names: string[], total = names.length): string {
   return AFFECTED + someOf(names, MEMBERS_NAMED, total);
 }
 
+type Largest = NonNullable<Issue['description']['largest']>;
+
+/** What a rollup is to remember of its size: the present one, unless it has been larger. */
+export function largestOf(stored: Issue | undefined, present: Largest): Largest {
+  const earlier = stored?.description.largest;
+  return earlier && earlier.affected > present.affected ? earlier : present;
+}
+
 /** A rollup whose members were fixed one by one ends with all of them counted and named, and not only the last. */
 export function atItsLargest({ description }: Issue): Pick<Issue, 'affected' | 'description'> | undefined {
   if (!description.largest) return undefined;

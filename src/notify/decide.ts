@@ -31,6 +31,11 @@ export function statusOf({ state, reason, severity, ack, snooze }: Issue): strin
   return JSON.stringify([state, reason, severity, ack?.by, snooze?.until]);
 }
 
+/** Whether what was last sent gave the issue this state. A blank status gives none. */
+export function says({ status }: LastSent, state: Issue['state']): boolean {
+  return status.startsWith(`["${state}"`);
+}
+
 /** Whether an edit would change only the words, or the reason: not the state, the severity or who has taken it. */
 export function isReworded(issue: Issue, { status }: LastSent): boolean {
   const withoutReason = (text: string): string => text.replace(/,"[^"]*"/, '');
@@ -67,11 +72,10 @@ export function lastSentAfter(
 /** What a recurrence starts from when it takes over a message. A blank status is never up to date. */
 export function lastSentOnReturn(earlier: LastSent, canEdit: boolean): LastSent {
   const { ref, detail, at, notified, notifiedAt } = earlier;
-  const doubtedAt = earlier.status.startsWith('["resolved"') ? undefined : earlier.doubtedAt;
+  const doubtedAt = says(earlier, 'resolved') ? undefined : earlier.doubtedAt;
   const lastSent = { ref, status: '', detail, at, notified, notifiedAt, doubtedAt };
   // Whoever was never mailed that it ended needs no mail to say that it is back. A summary may have shown it as ended.
-  const isBelievedOpen =
-    !canEdit && !earlier.isReturnUntold && !earlier.isInSummary && earlier.status.startsWith('["open"');
+  const isBelievedOpen = !canEdit && !earlier.isReturnUntold && !earlier.isInSummary && says(earlier, 'open');
   return isBelievedOpen ? lastSent : { ...lastSent, notified: 'info', isReturnUntold: true };
 }
 
@@ -134,7 +138,7 @@ export function decide(issue: Issue, lastSent: LastSent | undefined, options: De
   const notifiableAt = outsideQuietHoursAt(notifyOptions.quietHours, issue.severity, now);
   if (!lastSent) return firstMessage(issue, options, notifiableAt, now);
   // It goes on for other teams, and each change to it there would repeat its end here.
-  if (options.isUnrouted && issue.state === 'resolved' && lastSent.status.startsWith('["resolved"'))
+  if (options.isUnrouted && issue.state === 'resolved' && says(lastSent, 'resolved'))
     return { do: 'skip', because: 'up to date' };
 
   const steps: [at: number, Decision, whyLater: string][] = [];

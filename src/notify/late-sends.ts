@@ -8,7 +8,7 @@ import { replaceAndMakeDue, TakenOverError } from '../store/deliveries.ts';
 import { latestOccurrenceIds } from '../store/issues.ts';
 import { formerMemberIds, reopenSummary } from '../store/summaries.ts';
 import { seenByReceiver } from '../views/team.ts';
-import { lastSentOnReturn, statusOf, type Decision } from './decide.ts';
+import { lastSentOnReturn, says, statusOf, type Decision } from './decide.ts';
 import { issueOf, type Pending } from './pending.ts';
 import type { Receiver } from './receivers.ts';
 import { deliveriesOf, eachOccurrence } from './records.ts';
@@ -28,8 +28,6 @@ const KEEP_TRYING_FOR = MINUTE;
 const TRY_AGAIN_MS = 200;
 /** A request that has timed out may still be on its way, and the correction must not overtake it. */
 const UNANSWERED_SETTLES_MS = 2000;
-
-const saysOpen = ({ status }: LastSent): boolean => status.startsWith('["open"');
 
 async function rowOf(receiver: Receiver, id: string): Promise<Row> {
   const [delivery = {}] = await deliveriesOf(receiver, [id]);
@@ -86,15 +84,16 @@ function afterIssue(
     return { ...delivery, lastSent: isOwn ? late.sent : lastSentOnReturn(late.sent, canEdit) };
   }
   // An occurrence that has ended never changes, so whatever else is on its way says the same.
-  if (isOwn && isEnded && (late.pending.stored ?? issue).state === 'resolved' && !saysOpen(lastSent)) return undefined;
+  if (isOwn && isEnded && (late.pending.stored ?? issue).state === 'resolved' && !says(lastSent, 'open'))
+    return undefined;
   const isSame = canEdit
     ? isOwn && showsTheSame(late, lastSent)
     : isEnded
       ? isOwn && lastSent.status === statusOf(issue)
-      : saysOpen(lastSent) && !lastSent.isReturnUntold;
+      : says(lastSent, 'open') && !lastSent.isReturnUntold;
   if (isSame) return undefined;
   const doubted = inDoubt(delivery, isEnded && (!canEdit || hasIncidents));
-  if (!hasIncidents || isEnded || !doubted.lastSent || saysOpen(lastSent)) return doubted;
+  if (!hasIncidents || isEnded || !doubted.lastSent || says(lastSent, 'open')) return doubted;
   // The resolve may overtake this trigger in the receiver's own queue, and is then repeated.
   const at = Date.now();
   return { ...doubted, lastSent: { ...doubted.lastSent, notifiedAt: at }, trigger: { ...delivery.trigger, at } };
@@ -143,7 +142,10 @@ async function correct(receiver: Receiver, late: LateSend, issue?: Issue): Promi
 }
 
 /** Tries again while another worker changes the record, or Redis is away. */
-async function keepTrying({ runtime: { redis, signal } }: Receiver, work: () => Promise<void>): Promise<void> {
+async function keepTrying<Result>(
+  { runtime: { redis, signal } }: Receiver,
+  work: () => Promise<Result>,
+): Promise<Result> {
   const endsAt = performance.now() + KEEP_TRYING_FOR;
   for (;;) {
     try {
@@ -159,8 +161,7 @@ async function keepTrying({ runtime: { redis, signal } }: Receiver, work: () => 
 async function correctAll(receiver: Receiver, late: LateSend, isTakenOver: boolean): Promise<void> {
   const { id, content, delivery } = late.pending;
   if (!isTakenOver) {
-    let stored: Delivery | undefined;
-    await keepTrying(receiver, async () => void (stored = (await rowOf(receiver, id)).delivery));
+    const { delivery: stored } = await keepTrying(receiver, () => rowOf(receiver, id));
     // No other worker has been here, so the send is simply repeated.
     if (JSON.stringify(stored) === JSON.stringify(delivery)) return;
   }

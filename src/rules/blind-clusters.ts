@@ -3,7 +3,7 @@ import { count } from '../lib/text.ts';
 import { MINUTE } from '../lib/time.ts';
 import { createdAtOf, isFiring, issueKey, wasRouted, worseOf, type Issue, type Subject } from '../model/issue.ts';
 import { CLEAR, EXCLUDED, found, REPLACED, type Answer, type Finding, type Result } from '../model/result.ts';
-import { affectedLine, FEWEST_IN_ROLLUP } from '../model/rollup.ts';
+import { affectedLine, FEWEST_IN_ROLLUP, largestOf } from '../model/rollup.ts';
 import type { Context } from './rule.ts';
 
 // Clusters that go blind together are one rollup. It goes by time and not by error, because one cause shows as several:
@@ -75,7 +75,6 @@ function rollupOf(
       ? `${member.subject.name}${others.length > 0 ? ` and ${others.length} more` : ''}${member.description.why}`
       : [],
   );
-  const largest = stored?.description.largest;
   return found({
     reason: 'WatchBlind',
     subject,
@@ -93,7 +92,7 @@ function rollupOf(
       action: isOneCause ? first.description.action : 'Run "driftbell doctor", which gives the cause for each cluster.',
       details: [listed, ...(isOneCause ? [] : examples)],
       memberKind: 'cluster',
-      largest: largest && largest.affected > blind.length ? largest : { affected: blind.length, what, listed },
+      largest: largestOf(stored, { affected: blind.length, what, listed }),
     },
   });
 }

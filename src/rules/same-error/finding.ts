@@ -3,7 +3,7 @@ import { LOCAL_DESTINATION } from '../../model/destination.ts';
 import { severityRank, wasRouted, type Issue } from '../../model/issue.ts';
 import { subjectName } from '../../model/resource.ts';
 import { found, UNKNOWN, type Answer, type Finding } from '../../model/result.ts';
-import { affectedLine } from '../../model/rollup.ts';
+import { affectedLine, largestOf } from '../../model/rollup.ts';
 import { configuredFor } from '../overrides.ts';
 import type { Context } from '../rule.ts';
 import type { Candidate } from './members.ts';
@@ -41,7 +41,6 @@ export function findingFor(
   const onsets = sample.flatMap(({ onset }) => onset?.at ?? []);
   const what = `${count(members.length, kind)}${where} ${members.length === 1 ? 'has' : 'have'} been failing with the same error`;
   const listed = affectedLine(members.map(memberName).sort());
-  const { largest } = rollup?.description ?? {};
   return found({
     reason: example.reason,
     subject: { cluster: context.cluster.name, kind: 'Error', namespace: '', name: `same error in ${plural(kind)}` },
@@ -65,7 +64,7 @@ export function findingFor(
     affected: members.length,
     description: {
       what,
-      largest: largest && largest.affected > members.length ? largest : { affected: members.length, what, listed },
+      largest: largestOf(rollup, { affected: members.length, what, listed }),
       why,
       action,
       memberKind: kind,
