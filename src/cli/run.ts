@@ -1,5 +1,5 @@
-import { setFlagsFromString } from 'node:v8';
 import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
+import { tuneHeap } from '../runtime/heap.ts';
 import { consoleWarningsTo, createLog } from '../runtime/log.ts';
 import type { Role } from '../service/instance.ts';
 import { startService, type Setup } from '../service/service.ts';
@@ -10,11 +10,7 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
     return { config, log: createLog({ level: config.log.level, secrets: secretsOf(config) }) };
   }
 
-  // Left alone, V8 lets the heap reach four times its live size between collections. At 25% it saves a few MB,
-  // and an event that only moves `reconciledAt` costs half as much again.
-  setFlagsFromString('--heap-growing-percent=35');
-  // It also learns that Redis's replies live long, and then keeps every row in them until the next full collection.
-  setFlagsFromString('--no-allocation-site-pretenuring');
+  tuneHeap();
   const setup = read();
   console.warn = consoleWarningsTo(setup.log);
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));

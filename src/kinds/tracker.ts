@@ -150,8 +150,10 @@ export function createTracker(
     if (object) recordVerdicts?.(fact, object, previous?.verdicts, observation);
     const after = knownOf(fact);
     const quiet = after.digest === before?.digest;
-    if (line && maySkim && (quiet || isOnlyNewlyPolled(fact, before))) after.eventDigest = eventDigestOf(fact, line);
+    const isNewlyPolled = isOnlyNewlyPolled(fact, before);
+    if (line && maySkim && (quiet || isNewlyPolled)) after.eventDigest = eventDigestOf(fact, line);
     known.set(ref, after);
+    if (isNewlyPolled) return [{ ref, fact, isNewlyPolled }];
     return quiet && after.reconciledAt === before?.reconciledAt ? [] : [{ ref, fact, quiet }];
   }
 

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { parsedJson } from '../lib/fields.ts';
+import { noteDroppedBuffers } from '../runtime/heap.ts';
 import type { ApiServer } from './connect.ts';
 import { linesOf } from './lines.ts';
 import { ApiError, type ListSource } from './list.ts';
@@ -99,8 +100,10 @@ export async function* watchRound(api: ApiServer, source: ListSource, round: Rou
       silence.stop();
       const progress: Progress = {};
       if (lines.length > 0) yield [{ changes: (skim) => changesIn(lines, progress, skim) }, progress];
+      const bytes = lines.reduce((sum, line) => sum + line.length, 0);
       // A waiting generator keeps what it last held, and a quiet watch may wait for the whole round.
       lines.length = 0;
+      noteDroppedBuffers(bytes);
       if (progress.failure) throw progress.failure;
       silence.start();
     }

@@ -290,8 +290,11 @@ export type FactKind = Fact['kind'];
 export type WatchedKind = Exclude<FactKind, 'AdmissionProbe'>;
 export type FactOf<Kind extends FactKind> = Fact & { kind: Kind };
 
-/** A fact to store, or to remove when it is absent. A `quiet` one differs from the last only in `reconciledAt`. */
-export type FactWrite = { ref: string; fact?: Fact; quiet?: boolean };
+/**
+ * A fact to store, or to remove when it is absent. A `quiet` one differs from the last only in `reconciledAt`, and one
+ * that `isNewlyPolled` also in `isPolled`. Neither needs an evaluation of its own.
+ */
+export type FactWrite = { ref: string; fact?: Fact; quiet?: boolean; isNewlyPolled?: true };
 /** An Application that Argo CD has compared again, with nothing else changed. */
 export type Compared = { ref: string; reconciledAt: number };
 

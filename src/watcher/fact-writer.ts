@@ -117,7 +117,7 @@ export function createFactWriter(
       if (all.length === 0) return;
       const writes = all.map(withoutUnchangedFact);
       const isQuiet = writes.every(isCompared);
-      const needsEvaluation = !isQuiet && watch.state === 'live';
+      const needsEvaluation = watch.state === 'live' && writes.some((each) => !isCompared(each) && !each.isNewlyPolled);
       if (isQuiet && buffered.length + writes.length <= MOST_BUFFERED) buffered.push(...writes);
       // Both go down one connection in this order, so the job can be added without waiting for the write's answer.
       else await Promise.all([send({ facts: { kind, writes } }), needsEvaluation && queues.enqueue(EVALUATE)]);
