@@ -1,4 +1,4 @@
-import { notifyOptionsFor, type NotifyOptions } from '../model/acknowledgement.ts';
+import { notifyOptionsFor, type NotifyOptions, type QuietHours } from '../model/acknowledgement.ts';
 import {
   isFiring,
   isSameSubject,
@@ -14,6 +14,7 @@ import { isTeamReceiver, receiversFor } from '../model/teams.ts';
 import { definitionOf, isRollup } from '../rules/registry.ts';
 import { escalationOf, withoutEscalation } from './escalation.ts';
 import { membersThatRoute } from './members.ts';
+import { outsideQuietHoursAt } from './quiet-hours.ts';
 import { matchRoutes, type MatchedRoutes, type RoutingContext } from './routes.ts';
 import { asAbout, silenceOn } from './silences.ts';
 import { isByTeam, withTeamsTracked } from './team-states.ts';
@@ -21,14 +22,23 @@ import { isByTeam, withTeamsTracked } from './team-states.ts';
 /** `receivers` are those that the issue already has. */
 export type Routable = Matchable & Pick<Issue, 'receivers'>;
 
+/** Which of two routes' quiet hours hold for a receiver that both lead to. */
+type ChooseHours = (first: QuietHours, second: QuietHours) => QuietHours;
+
+/** A rollup's routes are those of different members, and the quiet hours of one must not hold back another. */
+function hoursFor({ followsMembers, severity }: Issue, now: number): ChooseHours {
+  const endOf = (hours: QuietHours): number => outsideQuietHoursAt(hours, severity, now);
+  return (first, second) => (followsMembers && endOf(second) < endOf(first) ? second : first);
+}
+
 /** Merges the options of two routes to one receiver. Quiet hours and teams apply only if both routes have them. */
-function merged(first: NotifyOptions | undefined, second: NotifyOptions): NotifyOptions {
+function merged(first: NotifyOptions | undefined, second: NotifyOptions, choose: ChooseHours): NotifyOptions {
   if (!first) return second;
   const mention = [...new Set([...(first.mention ?? []), ...(second.mention ?? [])])];
   return {
     mention: mention.length > 0 ? mention : undefined,
     remindEvery: first.remindEvery ?? second.remindEvery,
-    quietHours: second.quietHours && first.quietHours,
+    quietHours: first.quietHours && second.quietHours && choose(first.quietHours, second.quietHours),
     escalated: first.escalated ?? second.escalated,
     teams: ifBoth(first.teams, second.teams),
     escalatedFor: ifBoth(first.escalatedFor, second.escalatedFor),
@@ -43,10 +53,11 @@ function optionsByReceiver(
   { routes, teams, subscribers }: MatchedRoutes,
   escalating: MatchedRoutes['teams'],
   settings: Settings,
+  choose: ChooseHours,
 ): Map<string, NotifyOptions> {
   const notifyOptions = new Map<string, NotifyOptions>();
   const add = (name: string, more: NotifyOptions): unknown =>
-    notifyOptions.set(name, merged(notifyOptions.get(name), more));
+    notifyOptions.set(name, merged(notifyOptions.get(name), more, choose));
   function addFor(route: Route, takers: Set<string | undefined>, names: string[], more: NotifyOptions): void {
     const named = [...takers].filter((team) => team !== undefined).sort();
     for (const name of names) {
@@ -97,6 +108,7 @@ function oncePerAddress(
   notifyOptions: Map<string, NotifyOptions>,
   { receivers }: Routable,
   settings: Settings,
+  choose: ChooseHours,
 ): Map<string, NotifyOptions> {
   const names = [...receivers, ...notifyOptions.keys()].reverse();
   const firstAt = new Map(names.map((name) => [receiverNamed(settings, name)?.address, name]));
@@ -104,7 +116,7 @@ function oncePerAddress(
   for (const [name, each] of notifyOptions) {
     const address = receiverNamed(settings, name)?.address;
     const first = (address && firstAt.get(address)) ?? name;
-    once.set(first, merged(once.get(first), each));
+    once.set(first, merged(once.get(first), each, choose));
   }
   return once;
 }
@@ -115,10 +127,11 @@ export function receiversOf(
   matched: MatchedRoutes,
   escalating: MatchedRoutes['teams'],
   settings: Settings,
+  choose: ChooseHours = (first) => first,
 ): Map<string, NotifyOptions> {
-  const routed = optionsByReceiver(matched, escalating, settings);
+  const routed = optionsByReceiver(matched, escalating, settings, choose);
   if (!matched.isToNoOne) addFallback(routed, issue, settings);
-  return oncePerAddress(routed, issue, settings);
+  return oncePerAddress(routed, issue, settings, choose);
 }
 
 type AssignContext = Omit<RoutingContext, 'members'> & { members: Issue[] };
@@ -170,7 +183,9 @@ function withReceivers(issue: Issue, routed: Map<string, NotifyOptions>, now: nu
     .map((name): [string, NotifyOptions] => {
       const before = notifyOptionsFor(issue, name);
       const { teams, escalatedFor } = before;
-      return [name, withStateFor(issue, before).snooze ? before : { teams, escalatedFor }];
+      // A rollup loses a route when a member recovers, which is no reason to wake that member's receiver.
+      const quietHours = issue.followsMembers ? before.quietHours : undefined;
+      return [name, withStateFor(issue, before).snooze ? before : { teams, escalatedFor, quietHours }];
     });
   const withOptions = [...routed, ...dropped].filter(([, each]) => Object.values(each).some(Boolean));
   const next = {
@@ -199,7 +214,7 @@ export function assignReceivers(given: Issue, context: AssignContext): Staged {
   if (tracked.snooze && !tracked.teamStates)
     return { issue: withoutEscalation(withUnmutedReceivers(tracked, context)) };
   const { issue, escalating, evaluateAt } = escalationOf(tracked, matched, context);
-  const routed = receiversOf(issue, matched, escalating, settings);
+  const routed = receiversOf(issue, matched, escalating, settings, hoursFor(issue, now));
   for (const [name, options] of routed) if (withStateFor(issue, options).snooze) routed.delete(name);
   const next = withReceivers(issue, routed, now);
   return { issue: next.snooze ? withUnmutedReceivers(next, context) : next, evaluateAt };

@@ -2,7 +2,7 @@ import { plural, someOf } from '../lib/text.ts';
 import { HOUR, MINUTE } from '../lib/time.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { isManagerKind } from '../model/facts.ts';
-import { issueKey, type Subject } from '../model/issue.ts';
+import { issueKey, type Issue, type Subject } from '../model/issue.ts';
 import { CLEAR, EXCLUDED, found, UNKNOWN, type Answer, type Evaluation, type Result } from '../model/result.ts';
 import type { ReceiverFailure, SelfStatus } from '../model/self-status.ts';
 import { receiverNamed } from '../model/settings.ts';
@@ -68,6 +68,14 @@ export function blindWatches(cluster: Cluster): Watch[] {
   return [...cluster.watchStatus.watches.filter(({ state }) => state === 'blind'), ...refusedManagers(cluster)];
 }
 
+/** An issue keeps the wording of release 0.1.0, or in a rolling upgrade the workers would edit it back and forth. */
+function unwatchedLine(blind: Watch[], stored: Issue | undefined): string {
+  const kinds = [...new Set(blind.map(({ kind }) => kind))];
+  const isFromFirstRelease = stored?.description.details?.[0]?.startsWith('Out of sight: ');
+  const names = kinds.map((kind) => (isFromFirstRelease ? `${kind}s` : plural(kind)));
+  return `${isFromFirstRelease ? 'Out of sight' : 'Not watched'}: ${someOf(names, 12)}`;
+}
+
 function evaluateWatches(subject: Subject, selfStatus: SelfStatus, context: Context): Answer<SelfReason> {
   const { cluster, now } = context;
   const { watched, watches } = cluster.watchStatus;
@@ -93,7 +101,6 @@ function evaluateWatches(subject: Subject, selfStatus: SelfStatus, context: Cont
   const blind = blindWatches(cluster);
   const [first] = blind;
   if (!first) return watches.some(({ state }) => state === 'listing') ? UNKNOWN : CLEAR;
-  const kinds = [...new Set(blind.map(({ kind }) => plural(kind)))];
   return found({
     ...finding,
     onset: { at: Math.min(...blind.map(({ since }) => since)), exact: true },
@@ -101,7 +108,7 @@ function evaluateWatches(subject: Subject, selfStatus: SelfStatus, context: Cont
       what,
       why: `: ${first.why ?? 'the watch has failed'}`,
       action,
-      details: [`Not watched: ${someOf(kinds, 12)}`],
+      details: [unwatchedLine(blind, context.issueAt(watchKeyOf(cluster.name)))],
     },
   });
 }

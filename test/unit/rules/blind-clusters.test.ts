@@ -217,3 +217,42 @@ test('its clusters are not announced one by one when the first cluster is remove
   t.wait(10 * MINUTE);
   expect(t.news()).toEqual(['post', 'excluded', 'post'].map((did) => `console ${did} self/Clusters/clusters`));
 });
+
+const quiet = (from: string, to: string, holdCritical = true) => ({ from, to, holdCritical });
+
+test.for([
+  { others: quiet('20:00', '08:00'), at: '2m' },
+  { others: quiet('08:00', '20:00', false), at: '2m' },
+  { others: quiet('08:00', '10:00'), at: '60m' },
+  { others: quiet('08:00', '20:00'), at: '120m' },
+])("one cluster's quiet hours do not hold back the others: $others", ({ others, at }) => {
+  const routes = [
+    { match: { cluster: 'c1' }, to: 'ops', quietHours: quiet('08:00', '11:00') },
+    { to: 'ops', quietHours: others },
+  ];
+  const t = fleet(5, { ...TWO_RECEIVERS, routes }, { step: MINUTE });
+  t.set('blind', 1, 2, 3);
+  t.wait(3 * HOUR);
+  expect(t.heard()).toEqual([`${at} post WatchBlind clusters`]);
+});
+
+test('a receiver keeps its quiet hours when its own cluster is back', () => {
+  const routes = [{ match: { cluster: 'c1' }, to: 'edge', quietHours: quiet('08:00', '12:00') }, { to: 'ops' }];
+  const t = fleet(5, { ...TWO_RECEIVERS, routes }, { step: MINUTE });
+  t.set('blind', 1, 2, 3, 4);
+  t.wait(10 * MINUTE);
+  t.set('live', 1);
+  t.wait(HOUR);
+  expect(t.news()).toEqual(['ops post self/Clusters/clusters']);
+});
+
+test("a blind cluster's message keeps the wording of release 0.1.0, whose workers would change it back", () => {
+  const t = fleet(2);
+  t.set('blind', 1);
+  t.wait(5 * MINUTE);
+  const details = () => t.issue('WatchBlind')!.description.details;
+  expect(details()).toEqual(['Not watched: Applications']);
+  t.issue('WatchBlind')!.description.details = ['Out of sight: Applications'];
+  t.feed('GitRepository', 'blind', 'c1');
+  expect(details()).toEqual(['Out of sight: Applications, GitRepositorys']);
+});
