@@ -1,5 +1,5 @@
+import { setFlagsFromString } from 'node:v8';
 import { loadConfig, secretsOf, type ConfigFlags } from '../config/load.ts';
-import { tuneHeap } from '../runtime/heap.ts';
 import { consoleWarningsTo, createLog } from '../runtime/log.ts';
 import type { Role } from '../service/instance.ts';
 import { startService, type Setup } from '../service/service.ts';
@@ -10,7 +10,10 @@ export async function run(options: ConfigFlags & { role: Role }): Promise<void> 
     return { config, log: createLog({ level: config.log.level, secrets: secretsOf(config) }) };
   }
 
-  tuneHeap();
+  // Left alone, V8 lets the heap reach four times its live size between full collections.
+  setFlagsFromString('--heap-growing-percent=25');
+  // It also learns that Redis's replies live long, and then keeps every row in them until the next full collection.
+  setFlagsFromString('--no-allocation-site-pretenuring');
   const setup = read();
   console.warn = consoleWarningsTo(setup.log);
   const stopped = new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { parsedJson } from '../lib/fields.ts';
-import { noteDroppedBuffers } from '../runtime/heap.ts';
+import { noteDroppedBuffers } from '../net/buffers.ts';
 import type { ApiServer } from './connect.ts';
 import { linesOf } from './lines.ts';
 import { ApiError, type ListSource } from './list.ts';

@@ -8,9 +8,7 @@ const PROGRAM = String.raw`
   import { constants, PerformanceObserver } from 'node:perf_hooks';
   import { setImmediate } from 'node:timers/promises';
   import { watchRound } from './src/kube/watch-round.ts';
-  import { tuneHeap } from './src/runtime/heap.ts';
 
-  tuneHeap();
   const event = Buffer.alloc(15_000, 'x').fill('\n', 14_999);
   const server = createServer(async (_, response) => {
     for (let count = 0; count < 2000; count++) if (!response.write(event)) await once(response, 'drain');
