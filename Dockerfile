@@ -25,6 +25,8 @@ RUN chmod +x dist/cli/main.js \
 # The embedded Redis keeps its files under /data.
 ENV NODE_ENV=production XDG_STATE_HOME=/data
 VOLUME /data
+# Node 24 would give its young generation more room than Node 20 does, and that can only be set at launch.
+ENV NODE_OPTIONS=--max-semi-space-size=16
 # By number, so that Kubernetes can verify runAsNonRoot.
 USER 1000:1000
 EXPOSE 9464
